@@ -1,0 +1,123 @@
+/* The invariant checker. Only tests call it, and the Lua module is built without it. */
+#include "scheduler.h"
+
+typedef struct audit {
+  const tw_scheduler *scheduler;
+  const tw_pool *pool;
+  const char *broken;              /* the first invariant that failed */
+  size_t unplaced[TW_JOINING + 1]; /* by state: nodes in the pool, less those found in place */
+} audit;
+
+#define EXPECT(condition) expect(check, condition, #condition)
+
+static void expect(audit *check, bool holds, const char *invariant) {
+  if (!holds && !check->broken)
+    check->broken = invariant;
+}
+
+/* Accounts for a node that was found in the structure for `state`. */
+static const tw_node *placed(audit *check, uint32_t slot, tw_state state) {
+  const tw_node *node = tw_pool_node(check->pool, slot);
+  EXPECT(node->state == state);
+  check->unplaced[state]--;
+  return node;
+}
+
+static void check_page(audit *check, const tw_page *page) {
+  uint32_t live = 0;
+  uint32_t usable = 0;
+  for (uint32_t offset = 0; offset < page->capacity; offset++) {
+    const tw_node *node = &page->nodes[offset];
+    EXPECT(node->state == TW_FREE || node->generation < TW_GENERATIONS);
+    check->unplaced[node->state]++;
+    live += node->state != TW_FREE;
+    usable += node->state == TW_FREE && node->generation < TW_GENERATIONS;
+  }
+  EXPECT(live == page->live);
+  uint32_t offset = page->nodes ? page->first_free : TW_NO_SLOT;
+  for (; offset != TW_NO_SLOT && usable > 0; offset = page->nodes[offset].place.next_free, usable--)
+    EXPECT(page->nodes[offset].state == TW_FREE);
+  EXPECT(offset == TW_NO_SLOT && usable == 0);
+}
+
+static void check_pool(audit *check) {
+  const tw_pool *pool = check->pool;
+  uint32_t open = 0;
+  for (uint32_t number = 0; number < pool->page_count; number++) {
+    check_page(check, &pool->pages[number]);
+    open += pool->pages[number].first_free != TW_NO_SLOT;
+  }
+  uint32_t number = pool->open;
+  for (; number != TW_NO_SLOT && open > 0; number = pool->pages[number].next_open, open--)
+    EXPECT(pool->pages[number].first_free != TW_NO_SLOT);
+  EXPECT(number == TW_NO_SLOT && open == 0);
+}
+
+static void check_chunk(audit *check, const tw_wheel *wheel, const tw_chunk *chunk) {
+  const tw_bucket *bucket = chunk->bucket;
+  unsigned level = bucket->level;
+  unsigned live = 0;
+  for (unsigned offset = chunk->first; offset < chunk->end; offset++) {
+    if (chunk->entries[offset] == TW_NO_SLOT)
+      continue;
+    const tw_node *node = placed(check, chunk->entries[offset], TW_QUEUED);
+    tw_tick due = tw_node_due(node);
+    EXPECT(node->place.chunk == chunk && node->offset == offset);
+    EXPECT(bucket == tw_wheel_bucket(wheel, level, due) && bucket->earliest <= due);
+    EXPECT(due >= wheel->cursor && (level == 0 || due >= wheel->horizon[level - 1]));
+    EXPECT(due < wheel->horizon[level] + tw_span(level + 1));
+    EXPECT(due / tw_span(level) - wheel->cursor / tw_span(level) < TW_RING);
+    live++;
+  }
+  EXPECT(live > 0 && live == chunk->live);
+}
+
+static void check_bucket(audit *check, const tw_wheel *wheel, const tw_bucket *bucket) {
+  const tw_chunk *previous = NULL;
+  uint32_t chunks = 0;
+  for (const tw_chunk *chunk = bucket->head; chunk && !check->broken; chunk = chunk->next) {
+    EXPECT(chunk->bucket == bucket && chunk->previous == previous);
+    check_chunk(check, wheel, chunk);
+    previous = chunk;
+    chunks++;
+  }
+  uint64_t word = wheel->levels[bucket->level]->occupied[bucket->index / 64];
+  EXPECT(bucket->tail == previous && bucket->chunks == chunks);
+  EXPECT((word >> bucket->index % 64 & 1) == (chunks > 0));
+}
+
+static void check_wheel(audit *check, const tw_wheel *wheel) {
+  EXPECT(wheel->cursor * TW_MILLISECOND <= check->scheduler->round);
+  for (unsigned level = 1; level < TW_LEVELS; level++)
+    EXPECT(wheel->horizon[level - 1] <= wheel->horizon[level]);
+  for (unsigned level = 0; level < wheel->level_count; level++)
+    for (unsigned index = 0; index < TW_RING; index++)
+      check_bucket(check, wheel, &wheel->levels[level]->buckets[index]);
+}
+
+/* Returns the chain's length. */
+static size_t check_chain(audit *check, const tw_chain *chain, tw_links_of *links) {
+  uint32_t previous = TW_NO_SLOT;
+  size_t length = 0;
+  for (uint32_t slot = chain->first; slot != TW_NO_SLOT && !check->broken; length++) {
+    EXPECT(tw_pool_node(check->pool, slot)->state != TW_FREE);
+    EXPECT(links(check->pool, slot)->previous == previous);
+    previous = slot;
+    slot = links(check->pool, slot)->next;
+  }
+  EXPECT(chain->last == previous);
+  return length;
+}
+
+const char *tw_check(const tw_scheduler *scheduler) {
+  audit state = {.scheduler = scheduler, .pool = &scheduler->pool};
+  audit *check = &state;
+  check_pool(check);
+  EXPECT(scheduler->pending == check->unplaced[TW_QUEUED] + check->unplaced[TW_JOINING]);
+  EXPECT(check->unplaced[TW_IDLE] <= (scheduler->running != TW_NO_SLOT));
+  check_wheel(check, &scheduler->queue);
+  EXPECT(check->unplaced[TW_QUEUED] == 0);
+  size_t joining = check_chain(check, &scheduler->joining, tw_joining_links);
+  EXPECT(joining == check->unplaced[TW_JOINING]);
+  return check->broken;
+}

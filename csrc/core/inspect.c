@@ -1,0 +1,18 @@
+/* Questions that change nothing. */
+#include "scheduler.h"
+
+bool tw_inspect(const tw_scheduler *scheduler, tw_time now, tw_id id, tw_info *info) {
+  uint32_t slot;
+  const tw_node *node = tw_pool_find(&scheduler->pool, id, &slot);
+  if (!node)
+    return false;
+  tw_describe(scheduler, node, slot, &info->timer);
+  info->pending = tw_node_pending(node);
+  info->remaining = info->pending ? tw_time_left(node, tw_clamp(scheduler, now)) : 0;
+  info->period = node->period;
+  return true;
+}
+
+tw_stats tw_get_stats(const tw_scheduler *scheduler) {
+  return (tw_stats){.pending = scheduler->pending, .bytes = scheduler->memory.bytes};
+}

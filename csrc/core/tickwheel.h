@@ -1,0 +1,176 @@
+/* tickwheel's core: timers for C and C++, with no clock, I/O, threads or globals of its own.
+ *
+ * The caller supplies the time and an allocator, and pulls the timers that are due:
+ *
+ *   tw_add(scheduler, now, 100 * TW_MILLISECOND, &options, &id);
+ *   ...
+ *   tw_call call;
+ *   tw_begin(scheduler, now);
+ *   while (tw_next(scheduler, &call) == TW_OK)
+ *     handle(call.timer.data);
+ *
+ * The loop's body may call any function here but tw_begin, tw_next and tw_free. A function that
+ * fails changes nothing. A scheduler is for one thread at a time; schedulers share nothing. */
+#ifndef TICKWHEEL_H
+#define TICKWHEEL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A shared object that contains the core does not export it, so two copies never mix. */
+#if defined(__GNUC__) && !defined(_WIN32)
+#define TW_API __attribute__((visibility("hidden")))
+#else
+#define TW_API
+#endif
+
+/* Nanoseconds. Every `now` is a reading of one clock of the caller's, at most TW_MAX_TIME. A
+ * reading from before the millisecond of the last tw_begin counts as that millisecond. */
+typedef uint64_t tw_time;
+
+#define TW_MILLISECOND UINT64_C(1000000)
+#define TW_YEAR (UINT64_C(31557600000) * TW_MILLISECOND)
+#define TW_MAX_DELAY (100 * TW_YEAR)
+#define TW_MAX_TIME (250 * TW_YEAR)
+#define TW_NEVER UINT64_MAX
+
+/* Positive, below 2^53, and never given twice by one scheduler. */
+typedef uint64_t tw_id;
+
+typedef enum tw_status {
+  TW_OK,
+  TW_NONE,      /* no such timer, or nothing more is due */
+  TW_INVALID,   /* an argument is out of its range */
+  TW_NO_MEMORY, /* the allocator refused */
+  TW_LIMIT,     /* the scheduler has all the timers that it can name */
+  TW_CLOSED     /* after tw_close */
+} tw_status;
+
+typedef struct tw_scheduler tw_scheduler;
+
+/* ---- Schedulers ---- */
+
+/* Works as realloc does, and frees when `new_size` is 0. Lua's allocators have this form. */
+typedef void *tw_allocator(void *context, void *block, size_t old_size, size_t new_size);
+
+typedef struct tw_config {
+  tw_allocator *allocate;
+  void *context; /* passed to `allocate` */
+  tw_time now;
+  uint64_t seed; /* schedulers with different seeds, in practice, share no ids */
+} tw_config;
+
+/* Returns NULL if memory is short or `config` is invalid. */
+TW_API tw_scheduler *tw_new(const tw_config *config);
+TW_API void tw_free(tw_scheduler *scheduler);
+
+/* The same in tw_size() bytes of the caller's, aligned for uint64_t. tw_init allocates nothing.
+ * tw_close frees all that the scheduler holds; it stays usable, empty, and refuses to grow. */
+TW_API size_t tw_size(void);
+TW_API tw_scheduler *tw_init(void *memory, const tw_config *config);
+TW_API void tw_close(tw_scheduler *scheduler);
+
+/* ---- Timers ---- */
+
+/* All zeros make a one-shot timer. */
+typedef struct tw_options {
+  tw_time period; /* 0, or TW_MILLISECOND to TW_MAX_DELAY */
+  void *data;     /* the caller's; costs memory only where it is not NULL */
+  uint8_t tag;    /* the caller's */
+} tw_options;
+
+/* A timer that is due or has ended. */
+typedef struct tw_timer {
+  tw_id id; /* 0: there is no such timer, and the other fields are unset */
+  void *data;
+  uint32_t slot; /* see "Slots" */
+  uint8_t tag;
+  bool emptied_page; /* it has ended, and was the last in its page of slots */
+} tw_timer;
+
+/* Is told of each timer that a call ends. It must not call the scheduler. */
+typedef void tw_visitor(void *context, const tw_timer *ended);
+
+/* Adds a timer, due at the first whole millisecond at or after now + delay. With no delay it is
+ * due from the next tw_begin. `options` may be NULL. */
+TW_API tw_status tw_add(tw_scheduler *scheduler, tw_time now, tw_time delay,
+                        const tw_options *options, tw_id *id);
+
+/* Moves the next call to now + delay; during a timer's last call, gives it one more. `change` may
+ * be NULL; its period, unless 0, replaces the timer's, and its tag's bits are added. */
+TW_API tw_status tw_reset(tw_scheduler *scheduler, tw_time now, tw_id id, tw_time delay,
+                          const tw_options *change);
+
+/* Ends a timer, and describes it in `ended` unless that is NULL. True if that prevented a call,
+ * which it does not during the timer's last one. Never fails. */
+TW_API bool tw_cancel(tw_scheduler *scheduler, tw_id id, tw_timer *ended);
+
+/* Cancels every timer; returns how many had a call to come. `visit` may be NULL. */
+TW_API size_t tw_clear(tw_scheduler *scheduler, tw_visitor *visit, void *context);
+
+/* ---- Running what is due ---- */
+
+typedef struct tw_call {
+  tw_timer timer;
+  uint64_t missed; /* periods dropped before this call */
+} tw_call;
+
+/* Starts a round over the timers that are due at `now`. A round may be left at any point, and
+ * after TW_NO_MEMORY from either function: the rest stays due, in order. */
+TW_API tw_status tw_begin(tw_scheduler *scheduler, tw_time now);
+
+/* Gives the round's next call, by due millisecond and then in the order of arming, or TW_NONE.
+ * A cyclic timer is already armed again. */
+TW_API tw_status tw_next(tw_scheduler *scheduler, tw_call *call);
+
+/* Ends the call that tw_next gave. True if its timer ends with it; `ended`, unless NULL, then
+ * describes it. tw_next does this itself for a caller that has nothing to release. */
+TW_API bool tw_finish(tw_scheduler *scheduler, tw_timer *ended);
+
+/* The earliest time at which a round has a call to give, or TW_NEVER. It can be too early after a
+ * timer was taken out of the queue, but is never in the past of a completed round for that. */
+TW_API tw_time tw_next_due(const tw_scheduler *scheduler);
+
+/* ---- Looking inside ---- */
+
+typedef struct tw_info {
+  tw_timer timer;
+  bool pending;      /* false during its last call */
+  tw_time remaining; /* to the exact deadline; 0 if overdue */
+  tw_time period;
+} tw_info;
+
+typedef struct tw_stats {
+  size_t pending; /* timers with a call to come */
+  size_t bytes;   /* held from the allocator, without the scheduler itself */
+} tw_stats;
+
+/* False if the id is unknown or its timer has ended. */
+TW_API bool tw_inspect(const tw_scheduler *scheduler, tw_time now, tw_id id, tw_info *info);
+TW_API tw_stats tw_get_stats(const tw_scheduler *scheduler);
+
+/* For tests: walks every structure, and returns the first broken invariant or NULL. */
+TW_API const char *tw_check(const tw_scheduler *scheduler);
+
+/* ---- Slots ----
+ * A timer keeps one slot number for its life, so a host can store more about it in pages of its
+ * own: slot / TW_PAGE_SLOTS is the page, and the remainder is below that page's capacity. */
+
+enum { TW_PAGE_SLOTS = 2048, TW_FIRST_PAGE_SLOTS = 16, TW_SMALL_PAGES = 7 };
+
+static inline uint32_t tw_page_capacity(uint32_t page) {
+  return page < TW_SMALL_PAGES ? (uint32_t)TW_FIRST_PAGE_SLOTS << page : (uint32_t)TW_PAGE_SLOTS;
+}
+
+/* The slot that tw_add would use now. */
+TW_API tw_status tw_next_slot(tw_scheduler *scheduler, uint32_t *slot);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
