@@ -1,0 +1,120 @@
+#include "arguments.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "scheduler.h"
+
+enum { MAX_CALL_CHAIN = 15 };
+
+int twl_refuse(lua_State *L, twl_value value, const char *reason) {
+  if (value.option)
+    reason = lua_pushfstring(L, "option '%s': %s", value.option, reason);
+  return luaL_argerror(L, value.argument, reason);
+}
+
+int twl_refuse_type(lua_State *L, twl_value value, const char *expected) {
+  twl_refuse_colon(L);
+  const char *actual = luaL_typename(L, value.index);
+  return twl_refuse(L, value, lua_pushfstring(L, "%s expected, got %s", expected, actual));
+}
+
+double twl_check_number(lua_State *L, twl_value value) {
+  if (!lua_isnumber(L, value.index))
+    twl_refuse_type(L, value, "number");
+  double number = lua_tonumber(L, value.index);
+  if (isnan(number))
+    twl_refuse(L, value, "number is NaN");
+  if (isinf(number))
+    twl_refuse(L, value, "number is infinite");
+  return number;
+}
+
+int64_t twl_check_integer(lua_State *L, twl_value value) {
+  int64_t integer = 0;
+  twl_check_number(L, value);
+  if (!twl_to_integer(L, value.index, &integer))
+    twl_refuse(L, value, "number has no integer representation");
+  return integer;
+}
+
+double twl_check_speed(lua_State *L, twl_value value) {
+  double speed = twl_check_number(L, value);
+  if (speed < 0)
+    twl_refuse(L, value, "speed is negative");
+  if (speed > TWL_MAX_SPEED)
+    twl_refuse(L, value, "speed is past the limit of 1000000");
+  return speed;
+}
+
+void twl_check_callable(lua_State *L, int index) {
+  if (lua_isnone(L, index))
+    twl_refuse_type(L, twl_argument(index), "function or callable value");
+  lua_pushvalue(L, index);
+  for (int depth = 0; !lua_isfunction(L, -1); depth++) {
+    if (depth == MAX_CALL_CHAIN || !luaL_getmetafield(L, -1, "__call"))
+      twl_refuse_type(L, twl_argument(index), "function or callable value");
+    lua_remove(L, -2);
+  }
+  lua_pop(L, 1);
+}
+
+tw_time twl_check_any_delay(lua_State *L, twl_value value) {
+  double ms = twl_check_number(L, value);
+  if (ms > TWL_MAX_DELAY_MS)
+    twl_refuse(L, value, "delay is past the limit of 100 years");
+  return ms > 0 ? twl_floor_ns(ms) : 0;
+}
+
+tw_time twl_check_period(lua_State *L, twl_value value) {
+  double ms = twl_check_number(L, value);
+  if (ms < 1)
+    twl_refuse(L, value, "period is under 1 ms");
+  if (ms > TWL_MAX_DELAY_MS)
+    twl_refuse(L, value, "period is past the limit of 100 years");
+  return twl_floor_ns(ms);
+}
+
+/* `ms` is 0 to TW_MAX_TIME. */
+static tw_time ceiling_ns(double ms) {
+  tw_time floor = twl_floor_ns(ms);
+  double fraction = (ms - (double)(int64_t)ms) * 1e6;
+  return floor + (fraction > (double)(int64_t)fraction);
+}
+
+tw_time twl_check_span(lua_State *L, twl_value value, tw_time most) {
+  double ms = twl_check_number(L, value);
+  if (ms < 0)
+    twl_refuse(L, value, "time is negative");
+  if (ms > (double)TW_MAX_TIME / 1e6 || ceiling_ns(ms) > most)
+    twl_refuse(L, value, "the clock would pass its limit of 250 years");
+  return ceiling_ns(ms);
+}
+
+/* The position in `names` of the key below the top of the stack. */
+static int find_option(lua_State *L, int index, const char *const names[], const char *hint) {
+  if (lua_type(L, -2) != LUA_TSTRING)
+    luaL_argerror(L, index,
+                  lua_pushfstring(L, "unknown option (a %s key)%s", luaL_typename(L, -2), hint));
+  size_t length;
+  const char *key = lua_tolstring(L, -2, &length);
+  for (int which = 0; names[which]; which++)
+    if (length == strlen(names[which]) && strcmp(key, names[which]) == 0)
+      return which;
+  lua_pushlstring(L, key, length < 40 ? length : 40);
+  return luaL_argerror(L, index,
+                       lua_pushfstring(L, "unknown option '%s'%s", lua_tostring(L, -1), hint));
+}
+
+void twl_read_options(lua_State *L, int index, const char *const names[], const char *hint,
+                      twl_option_reader *read, void *target) {
+  if (!lua_istable(L, index))
+    twl_refuse_type(L, twl_argument(index), "table");
+  if (lua_getmetatable(L, index))
+    luaL_argerror(L, index, lua_pushfstring(L, "options must be a plain table%s", hint));
+  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
+    int which = find_option(L, index, names, hint);
+    if (lua_toboolean(L, -1))
+      read(L, (twl_value){lua_gettop(L), index, names[which]}, which, target);
+  }
+}

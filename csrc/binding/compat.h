@@ -1,0 +1,51 @@
+/* The parts of Lua's C API that differ between versions. */
+#ifndef TWL_COMPAT_H
+#define TWL_COMPAT_H
+
+#include <lauxlib.h>
+#include <lua.h>
+
+#include "../core/compiler.h"
+#include "../core/tickwheel.h"
+
+static inline void twl_push_integer(lua_State *L, uint64_t value) {
+  lua_pushinteger(L, (lua_Integer)value);
+}
+
+/* Whole values become integers, so that they print without ".0". `value` is within 2^53. */
+static inline void twl_push_number(lua_State *L, double value) {
+  if (value == (double)(int64_t)value)
+    lua_pushinteger(L, (lua_Integer)value);
+  else
+    lua_pushnumber(L, value);
+}
+
+static inline bool twl_to_integer(lua_State *L, int index, int64_t *value) {
+  int converted;
+  *value = lua_tointegerx(L, index, &converted);
+  return converted;
+}
+
+/* An object is a userdata that keeps one table alive. */
+static inline void *twl_new_object(lua_State *L, size_t size) {
+  return lua_newuserdatauv(L, size, 1);
+}
+
+static inline void twl_get_table(lua_State *L, int object) { lua_getiuservalue(L, object, 1); }
+static inline void twl_set_table(lua_State *L, int object) { lua_setiuservalue(L, object, 1); }
+
+/* A page is a fixed array of Lua values; storing into it never allocates. User values are faster
+ * than a table's entries, because a store does not first read the old value. */
+enum { TWL_PAGE_TYPE = LUA_TUSERDATA };
+
+static inline void twl_new_page(lua_State *L, int size) { lua_newuserdatauv(L, 0, size); }
+
+static inline void twl_page_get(lua_State *L, int page, int position) {
+  lua_getiuservalue(L, page, position);
+}
+
+static inline void twl_page_set(lua_State *L, int page, int position) {
+  lua_setiuservalue(L, page, position);
+}
+
+#endif

@@ -1,0 +1,117 @@
+#include "dispatch.h"
+
+#include "errors.h"
+#include "store.h"
+
+/* The stack of the protected call. */
+enum { ANCHORS = 1, DISPATCH, ERROR };
+
+/* Moves a frozen clock to the next whole millisecond that needs a round. False at the end. */
+static bool step_clock(twl_dispatch *dispatch) {
+  twl_clock *clock = &dispatch->scheduler->clock;
+  tw_time now = twl_clock_read(clock);
+  tw_time first = (now / TW_MILLISECOND + 1) * TW_MILLISECOND;
+  tw_time last = (now + dispatch->left) / TW_MILLISECOND * TW_MILLISECOND;
+  if (first > last) {
+    twl_clock_skip(clock, dispatch->left);
+    dispatch->left = 0;
+    return !dispatch->begun;
+  }
+  tw_time due = tw_next_due(twl_core(dispatch->scheduler));
+  tw_time step = (due < first ? first : due > last ? last : due) - now;
+  twl_clock_skip(clock, step);
+  dispatch->left -= step;
+  return true;
+}
+
+static bool begin_round(lua_State *L, twl_dispatch *dispatch) {
+  if (dispatch->advancing ? !step_clock(dispatch) : dispatch->begun)
+    return false;
+  twl_scheduler *scheduler = dispatch->scheduler;
+  tw_status status = tw_begin(twl_core(scheduler), twl_clock_read(&scheduler->clock));
+  if (status != TW_OK)
+    twl_raise(L, status);
+  dispatch->begun = dispatch->in_round = true;
+  return true;
+}
+
+TW_HOT void end_call(lua_State *L, int anchors, twl_dispatch *dispatch) {
+  tw_timer ended;
+  dispatch->call.timer.id = 0;
+  if (tw_finish(twl_core(dispatch->scheduler), &ended))
+    twl_store_release(L, anchors, &ended);
+}
+
+TW_HOT void make_call(lua_State *L, twl_dispatch *dispatch) {
+  const tw_timer *timer = &dispatch->call.timer;
+  dispatch->calls++;
+  dispatch->in_callback = true;
+  twl_store_get(L, ANCHORS, timer->slot, TWL_CALLBACK);
+  lua_call(L, timer->tag ? twl_store_push_arguments(L, ANCHORS, timer) : 0, 0);
+  dispatch->in_callback = false;
+}
+
+static void finish_round(lua_State *L, twl_dispatch *dispatch) {
+  tw_status status;
+  while ((status = tw_next(twl_core(dispatch->scheduler), &dispatch->call)) == TW_OK) {
+    make_call(L, dispatch);
+    end_call(L, ANCHORS, dispatch);
+  }
+  if (status != TW_NONE)
+    twl_raise(L, status);
+  dispatch->in_round = false;
+}
+
+static void report_failure(lua_State *L, twl_dispatch *dispatch) {
+  twl_take_traceback(L, ANCHORS);
+  twl_self self = {.scheduler = dispatch->scheduler, .anchors = ANCHORS};
+  twl_report(L, self, dispatch->call.timer.id);
+  end_call(L, ANCHORS, dispatch);
+}
+
+static int proceed(lua_State *L) {
+  twl_dispatch *dispatch = lua_touserdata(L, DISPATCH);
+  if (dispatch->call.timer.id)
+    report_failure(L, dispatch);
+  while (dispatch->in_round || begin_round(L, dispatch))
+    finish_round(L, dispatch);
+  return 0;
+}
+
+/* The catcher and `proceed` are on top of the stack, then nil. Returns true if that nil has been
+ * replaced by an error that is no callback's. Nothing here can raise. */
+static bool proceed_to_end(lua_State *L, int anchors, twl_dispatch *dispatch) {
+  int catcher = lua_gettop(L) - 2;
+  for (;;) {
+    lua_pushvalue(L, catcher + 1);
+    lua_pushvalue(L, anchors);
+    lua_pushlightuserdata(L, dispatch);
+    lua_pushvalue(L, catcher + 2);
+    if (lua_pcall(L, ERROR, 0, catcher) == LUA_OK)
+      return false;
+    lua_replace(L, catcher + 2);
+    if (!dispatch->in_callback)
+      return true;
+    dispatch->in_callback = false;
+  }
+}
+
+void twl_run_dispatch(lua_State *L, twl_self self, twl_dispatch *dispatch) {
+  lua_rawgeti(L, self.anchors, TWL_CATCHER);
+  lua_pushcfunction(L, proceed);
+  lua_pushnil(L);
+  dispatch->scheduler = self.scheduler;
+  self.scheduler->dispatch = dispatch;
+  if (dispatch->advancing)
+    twl_clock_freeze(&self.scheduler->clock);
+  bool failed = proceed_to_end(L, self.anchors, dispatch);
+  twl_clock_thaw(&self.scheduler->clock);
+  self.scheduler->dispatch = NULL;
+  if (failed) {
+    end_call(L, self.anchors, dispatch);
+    twl_take_traceback(L, self.anchors);
+    lua_pop(L, 1);
+    lua_error(L);
+  }
+  lua_pop(L, 3);
+}

@@ -1,0 +1,103 @@
+#include "scheduler.h"
+
+#include "arguments.h"
+#include "errors.h"
+
+void twl_push_shared(lua_State *L, const char *field) {
+  lua_getfield(L, LUA_REGISTRYINDEX, TWL_SHARED);
+  lua_getfield(L, -1, field);
+  lua_remove(L, -2);
+}
+
+int twl_raise(lua_State *L, tw_status status) {
+  switch (status) {
+  case TW_NO_MEMORY:
+    lua_pushliteral(L, "not enough memory");
+    return lua_error(L);
+  case TW_LIMIT:
+    return luaL_error(L, "too many timers in one scheduler");
+  case TW_CLOSED:
+    return luaL_error(L, "the scheduler is closed");
+  default:
+    return luaL_error(L, "invalid timer request");
+  }
+}
+
+void *twl_check_object(lua_State *L, const char *kind) {
+  void *object = lua_touserdata(L, 1);
+  if (!object || !lua_getmetatable(L, 1) || !lua_rawequal(L, -1, TWL_CONTEXT))
+    luaL_argerror(L, 1,
+                  lua_pushfstring(L, "%s expected, got %s; call a method with a colon", kind,
+                                  luaL_typename(L, 1)));
+  twl_get_table(L, 1);
+  lua_copy(L, -1, 1);
+  lua_pop(L, 2);
+  return object;
+}
+
+void twl_refuse_colon(lua_State *L) {
+  if (lua_type(L, 1) != LUA_TTABLE)
+    return;
+  twl_push_shared(L, "timer");
+  if (lua_rawequal(L, 1, -1))
+    luaL_argerror(L, 1, "call the module's functions with a dot, not a colon");
+  lua_pop(L, 1);
+}
+
+twl_self twl_check_self(lua_State *L) {
+  twl_self self = twl_quick_self(L);
+  if (self.first == 1)
+    twl_refuse_colon(L);
+  return self;
+}
+
+typedef struct settings {
+  tw_config config;
+  double speed;
+} settings;
+
+static void read_setting(lua_State *L, twl_value value, int which, void *target) {
+  settings *chosen = target;
+  if (which == 0)
+    chosen->speed = twl_check_speed(L, value);
+  else
+    chosen->config.now = twl_check_span(L, value, TW_MAX_TIME);
+}
+
+static void push_anchors(lua_State *L, int scheduler) {
+  lua_createtable(L, TWL_FIRST_PAGE - 1, 0);
+  for (int key = 1; key < TWL_FIRST_PAGE; key++) {
+    lua_pushboolean(L, false);
+    lua_rawseti(L, -2, key);
+  }
+  lua_pushvalue(L, scheduler);
+  lua_rawseti(L, -2, TWL_SELF);
+  twl_push_catcher(L);
+  lua_rawseti(L, -2, TWL_CATCHER);
+}
+
+int twl_new_scheduler(lua_State *L) {
+  static const char *const names[] = {"speed", "now", NULL};
+  settings chosen = {.speed = 1};
+  twl_refuse_colon(L);
+  if (!lua_isnoneornil(L, 1))
+    twl_read_options(L, 1, names, "", read_setting, &chosen);
+
+  twl_scheduler *scheduler = twl_new_object(L, sizeof(twl_scheduler) + tw_size());
+  int index = lua_gettop(L);
+  *scheduler = (twl_scheduler){0};
+  twl_clock_set_speed(&scheduler->clock, chosen.speed);
+  twl_clock_skip(&scheduler->clock, chosen.config.now);
+  chosen.config.allocate = lua_getallocf(L, &chosen.config.context);
+  chosen.config.seed = ((uint64_t)(uintptr_t)scheduler << 20) ^ scheduler->clock.origin;
+  tw_init(scheduler->core, &chosen.config);
+  push_anchors(L, index);
+  twl_set_table(L, index);
+  luaL_setmetatable(L, TWL_SCHEDULER);
+  return 1;
+}
+
+int twl_close_scheduler(lua_State *L) {
+  tw_close(twl_core(twl_check_object(L, "scheduler")));
+  return 0;
+}

@@ -1,0 +1,46 @@
+/* Keeps callbacks and their arguments alive, by the timer's slot number.
+ *
+ * The values sit in pages that match the core's, with one page for each column. So growing never
+ * copies more than a small directory (the anchors), and a generational collection looks only at
+ * pages that changed. A column's page is made when a timer first needs it. When the core's page
+ * empties, ours are left to a weak table: reused if timers come back first, else collected.
+ *
+ * The timer's tag says which columns it uses. */
+#ifndef TWL_STORE_H
+#define TWL_STORE_H
+
+#include "scheduler.h"
+
+enum { TWL_CALLBACK, TWL_ARGUMENT, TWL_INLINE_ARGUMENTS = 3, TWL_COLUMNS = 4 };
+
+enum {
+  TWL_ARGUMENT_COUNT = 3, /* a mask: how many argument columns are used */
+  TWL_PACKED = 1 << 2,    /* the first holds all the arguments, as { count, ... } */
+};
+
+enum { TWL_MAX_ARGUMENTS = 4096 };
+
+static inline int twl_page_key(uint32_t slot, int column) {
+  return TWL_FIRST_PAGE + (int)(slot / TW_PAGE_SLOTS) * TWL_COLUMNS + column;
+}
+
+static inline int twl_position(uint32_t slot) { return (int)(slot % TW_PAGE_SLOTS) + 1; }
+
+/* Replaces the arguments from `first` to the top by what will be stored; returns their tag. */
+TW_API uint8_t twl_store_pack(lua_State *L, int first);
+
+/* Makes the pages that the next timer needs, and returns its slot. It may run finalizers; until
+ * something else does, the slot is right and twl_store_set cannot fail. */
+TW_API uint32_t twl_store_prepare(lua_State *L, twl_self self, uint8_t tag);
+
+/* Stores a copy of the value at `index`, which is positive. */
+TW_API void twl_store_set(lua_State *L, int anchors, uint32_t slot, int column, int index);
+TW_API void twl_store_get(lua_State *L, int anchors, uint32_t slot, int column);
+
+/* Pushes a timer's arguments, and returns how many. */
+TW_API int twl_store_push_arguments(lua_State *L, int anchors, const tw_timer *timer);
+
+/* Lets go of an ended timer's values. Never allocates. */
+TW_API void twl_store_release(lua_State *L, int anchors, const tw_timer *ended);
+
+#endif
