@@ -1,0 +1,74 @@
+/* What the public header promises besides order and time. */
+#include "support/fixture.h"
+
+SCHEDULER_TEST(arguments_out_of_range_are_refused) {
+  tw_id id = add_once(scheduler, 0, 5 * MS);
+  tw_id unused;
+  tw_options quick = {.period = MS - 1};
+  tw_options slow = {.period = TW_MAX_DELAY + 1};
+  assert_int_equal(tw_add(scheduler, 0, TW_MAX_DELAY + 1, NULL, &unused), TW_INVALID);
+  assert_int_equal(tw_add(scheduler, 0, 0, &quick, &unused), TW_INVALID);
+  assert_int_equal(tw_add(scheduler, 0, 0, &slow, &unused), TW_INVALID);
+  assert_int_equal(tw_reset(scheduler, 0, id, TW_MAX_DELAY + 1, NULL), TW_INVALID);
+  assert_int_equal(tw_reset(scheduler, 0, id, 0, &quick), TW_INVALID);
+  expect_round(scheduler, 5 * MS, &id, 1);
+}
+
+static void a_bad_configuration_gives_no_scheduler(void **state) {
+  (void)state;
+  ledger accounts = {0};
+  tw_config config = test_config(&accounts, TW_MAX_TIME + 1);
+  assert_null(tw_new(&config));
+  assert_null(tw_new(&(tw_config){0}));
+  config.now = 0;
+  ledger_fail(&accounts, 1, false);
+  assert_null(tw_new(&config));
+  tw_free(NULL);
+  assert_int_equal(accounts.bytes, 0);
+}
+
+SCHEDULER_TEST(any_bits_are_safe_as_an_id) {
+  tw_id id = add_once(scheduler, 0, MS);
+  assert_false(tw_cancel(scheduler, 0, NULL));
+  for (unsigned bit = 0; bit < 64; bit++)
+    assert_false(tw_cancel(scheduler, id ^ UINT64_C(1) << bit, NULL));
+  assert_true(tw_cancel(scheduler, id, NULL));
+}
+
+SCHEDULER_TEST(readings_out_of_range_are_clamped) {
+  expect_round(scheduler, 1000 * MS, NULL, 0);
+  tw_id id = add_once(scheduler, 0, 5 * MS);
+  expect_round(scheduler, 0, NULL, 0);
+  assert_int_equal(tw_next_due(scheduler), 1005 * MS);
+  expect_round(scheduler, TW_NEVER, &id, 1);
+  add_once(scheduler, TW_NEVER, TW_MAX_DELAY);
+  assert_int_equal(tw_next_due(scheduler), TW_MAX_TIME + TW_MAX_DELAY);
+}
+
+SCHEDULER_TEST(a_closed_scheduler_is_empty_and_stays_so) {
+  tw_id id = add_once(scheduler, 0, 70000 * MS);
+  tw_close(scheduler);
+  assert_int_equal(accounts->bytes, tw_size());
+  assert_false(tw_cancel(scheduler, id, NULL));
+  assert_int_equal(tw_add(scheduler, 0, MS, NULL, &id), TW_CLOSED);
+  expect_round(scheduler, 80000 * MS, NULL, 0);
+}
+
+SCHEDULER_TEST(timers_do_not_each_allocate) {
+  for (tw_time index = 0; index < 100000; index++)
+    add_once(scheduler, 0, (1 + index % 60000) * MS);
+  assert_true(accounts->requests < 100000 / 30);
+  assert_int_equal(tw_clear(scheduler, NULL, NULL), 100000);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(arguments_out_of_range_are_refused),
+      cmocka_unit_test(a_bad_configuration_gives_no_scheduler),
+      cmocka_unit_test(any_bits_are_safe_as_an_id),
+      cmocka_unit_test(readings_out_of_range_are_clamped),
+      cmocka_unit_test(a_closed_scheduler_is_empty_and_stays_so),
+      cmocka_unit_test(timers_do_not_each_allocate),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,220 @@
+#include "model.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define REQUIRE(condition) require(condition, #condition, __LINE__)
+
+static void require(bool holds, const char *what, int line) {
+  if (holds)
+    return;
+  (void)fprintf(stderr, "%s:%d: the scheduler and its model differ: %s\n", __FILE__, line, what);
+  abort();
+}
+
+static tw_time due_time(const model_timer *timer) {
+  tw_time fraction = timer->deadline % TW_MILLISECOND;
+  return timer->deadline - fraction + (fraction && !timer->at_once ? TW_MILLISECOND : 0);
+}
+
+static void insert_sorted(model_list *list, model_timer *timer) {
+  size_t position = list->length++;
+  for (; position > 0 && due_time(list->timers[position - 1]) > due_time(timer); position--)
+    list->timers[position] = list->timers[position - 1];
+  list->timers[position] = timer;
+}
+
+static bool take_out(model_list *list, const model_timer *timer) {
+  size_t kept = 0;
+  for (size_t position = 0; position < list->length; position++)
+    if (list->timers[position] != timer)
+      list->timers[kept++] = list->timers[position];
+  bool found = kept < list->length;
+  list->length = kept;
+  return found;
+}
+
+static void disarm(model *world, model_timer *timer) {
+  world->inexact |= take_out(&world->queue, timer);
+  take_out(&world->joining, timer);
+}
+
+static void arm(model *world, model_timer *timer, tw_time delay) {
+  timer->pending = true;
+  timer->deadline = world->now + delay;
+  timer->at_once = delay == 0;
+  insert_sorted(timer->at_once ? &world->joining : &world->queue, timer);
+}
+
+static tw_time time_left(const model *world, const model_timer *timer) {
+  return timer->pending && timer->deadline > world->now ? timer->deadline - world->now : 0;
+}
+
+/* True if the call went through; it may fail only for memory that was refused. */
+static bool succeeded(const model *world, tw_status status) {
+  REQUIRE(status == TW_OK || (status == TW_NO_MEMORY && world->accounts.refusals > 0));
+  return status == TW_OK;
+}
+
+static void require_same(const model_timer *timer, const tw_timer *real) {
+  REQUIRE(real->id == timer->id);
+  REQUIRE(real->data == timer->options.data && real->tag == timer->options.tag);
+}
+
+void model_open(model *world, tw_config config) {
+  memset(world, 0, sizeof *world);
+  world->now = config.now;
+  config.allocate = ledger_allocate;
+  config.context = &world->accounts;
+  world->real = tw_new(&config);
+  REQUIRE(world->real != NULL);
+}
+
+void model_close(model *world) {
+  tw_free(world->real);
+  REQUIRE(world->accounts.bytes == 0);
+}
+
+void model_add(model *world, model_timer *timer, tw_time delay, tw_options options) {
+  tw_id id;
+  if (timer->alive || !succeeded(world, tw_add(world->real, world->now, delay, &options, &id)))
+    return;
+  REQUIRE(id > 0 && id < UINT64_C(1) << 53 && id != timer->id);
+  *timer = (model_timer){.id = id, .alive = true, .options = options};
+  arm(world, timer, delay);
+}
+
+void model_reset(model *world, model_timer *timer, tw_time delay, tw_options change) {
+  tw_status status = tw_reset(world->real, world->now, timer->id, delay, &change);
+  REQUIRE((status == TW_NONE) == !timer->alive);
+  if (!timer->alive || !succeeded(world, status))
+    return;
+  if (change.period)
+    timer->options.period = change.period;
+  timer->options.tag |= change.tag;
+  disarm(world, timer);
+  arm(world, timer, delay);
+}
+
+static void end_timer(model *world, model_timer *timer) {
+  disarm(world, timer);
+  timer->alive = timer->pending = false;
+  if (world->running == timer)
+    world->running = NULL;
+}
+
+void model_cancel(model *world, model_timer *timer) {
+  tw_timer ended;
+  REQUIRE(tw_cancel(world->real, timer->id, &ended) == timer->pending);
+  if (timer->alive)
+    require_same(timer, &ended);
+  else
+    REQUIRE(ended.id == 0);
+  end_timer(world, timer);
+}
+
+static size_t count_pending(const model *world) {
+  size_t count = 0;
+  for (size_t index = 0; index < MODEL_TIMERS; index++)
+    count += world->timers[index].pending;
+  return count;
+}
+
+static void end_visited(void *context, const tw_timer *ended) {
+  model *world = context;
+  model_timer *timer = world->timers;
+  while (timer < world->timers + MODEL_TIMERS - 1 && timer->id != ended->id)
+    timer++;
+  REQUIRE(timer->alive);
+  require_same(timer, ended);
+  end_timer(world, timer);
+}
+
+void model_clear(model *world) {
+  size_t pending = count_pending(world);
+  REQUIRE(tw_clear(world->real, end_visited, world) == pending);
+  REQUIRE(count_pending(world) == 0 && !world->running);
+  world->inexact = false;
+}
+
+bool model_begin(model *world) {
+  if (!succeeded(world, tw_begin(world->real, world->now)))
+    return false;
+  for (size_t position = 0; position < world->joining.length; position++)
+    insert_sorted(&world->queue, world->joining.timers[position]);
+  world->joining.length = 0;
+  world->round = world->now - world->now % TW_MILLISECOND;
+  return true;
+}
+
+/* Returns the periods missed. */
+static uint64_t start_call(model *world, model_timer *timer) {
+  tw_time period = timer->options.period;
+  take_out(&world->queue, timer);
+  world->running = timer;
+  world->calls++;
+  timer->pending = period != 0;
+  if (!timer->pending)
+    return 0;
+  uint64_t missed = timer->deadline < world->round ? (world->round - timer->deadline) / period : 0;
+  timer->deadline += (missed + 1) * period;
+  timer->at_once = false;
+  insert_sorted(&world->queue, timer);
+  return missed;
+}
+
+bool model_next(model *world) {
+  tw_call call;
+  tw_status status = tw_next(world->real, &call);
+  model_timer *first = world->queue.length ? world->queue.timers[0] : NULL;
+  bool due = first && due_time(first) <= world->round;
+  if (status == TW_NONE) {
+    REQUIRE(!due);
+    REQUIRE(world->joining.length > 0 || tw_next_due(world->real) > world->round);
+    return false;
+  }
+  if (!succeeded(world, status))
+    return false;
+  REQUIRE(due);
+  require_same(first, &call.timer);
+  REQUIRE(call.missed == start_call(world, first));
+  return true;
+}
+
+void model_finish(model *world) {
+  model_timer *timer = world->running;
+  tw_timer ended;
+  bool ends = timer && !timer->pending;
+  REQUIRE(tw_finish(world->real, &ended) == ends);
+  if (ends) {
+    require_same(timer, &ended);
+    end_timer(world, timer);
+  }
+  world->running = NULL;
+}
+
+static void compare_next_due(const model *world) {
+  tw_time due = world->queue.length ? due_time(world->queue.timers[0]) : TW_NEVER;
+  if (world->joining.length && due_time(world->joining.timers[0]) < due)
+    due = due_time(world->joining.timers[0]);
+  tw_time real = tw_next_due(world->real);
+  bool may_be_soon = due != TW_NEVER && (world->inexact || world->accounts.refusals > 0);
+  REQUIRE(may_be_soon ? real <= due : real == due);
+}
+
+void model_compare(const model *world, const model_timer *timer) {
+  const char *broken = tw_check(world->real);
+  require(!broken, broken, __LINE__);
+  tw_stats stats = tw_get_stats(world->real);
+  REQUIRE(stats.pending == count_pending(world));
+  REQUIRE(stats.bytes + tw_size() == world->accounts.bytes);
+  compare_next_due(world);
+  tw_info info;
+  REQUIRE(tw_inspect(world->real, world->now, timer->id, &info) == timer->alive);
+  if (!timer->alive)
+    return;
+  require_same(timer, &info.timer);
+  REQUIRE(info.pending == timer->pending && info.remaining == time_left(world, timer));
+  REQUIRE(info.period == timer->options.period);
+}

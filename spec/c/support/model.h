@@ -1,0 +1,51 @@
+/* What a scheduler must do, in the plainest way: a list of timers, kept sorted by due time.
+ * Each function does one thing to both the model and a real scheduler, and aborts if they differ.
+ * If the real one runs out of memory, the model does nothing. */
+#ifndef MODEL_H
+#define MODEL_H
+
+#include "ledger.h"
+#include "tickwheel.h"
+
+enum { MODEL_TIMERS = 700 };
+
+typedef struct model_timer {
+  tw_id id; /* stays after the timer has ended, as a stale id to try */
+  bool alive, pending, at_once;
+  tw_time deadline;
+  tw_options options;
+} model_timer;
+
+typedef struct model_list {
+  model_timer *timers[MODEL_TIMERS];
+  size_t length;
+} model_list;
+
+typedef struct model {
+  tw_scheduler *real;
+  ledger accounts;
+  tw_time now, round;
+  model_timer timers[MODEL_TIMERS];
+  model_list queue, joining;
+  model_timer *running;
+  bool inexact; /* a timer has left the queue early, so tw_next_due may be too soon */
+  uint64_t calls;
+} model;
+
+void model_open(model *world, tw_config config);
+void model_close(model *world);
+
+void model_add(model *world, model_timer *timer, tw_time delay, tw_options options);
+void model_reset(model *world, model_timer *timer, tw_time delay, tw_options change);
+void model_cancel(model *world, model_timer *timer);
+void model_clear(model *world);
+
+/* Each returns false if the round cannot go on. */
+bool model_begin(model *world);
+bool model_next(model *world);
+void model_finish(model *world);
+
+/* Compares all that can be asked about one timer, and about the scheduler. */
+void model_compare(const model *world, const model_timer *timer);
+
+#endif

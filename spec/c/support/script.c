@@ -1,0 +1,145 @@
+#include "script.h"
+
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+enum { LONGEST_ROUND = 400 };
+
+typedef struct script {
+  model *world;
+  choices *source;
+  unsigned scale;  /* spans go up to 2^scale ms, so that a script has timers that meet */
+  bool only_adds;  /* nothing leaves the queue early, so tw_next_due must be exact */
+  tw_time meeting; /* a deadline that many timers share, armed at different times */
+} script;
+
+typedef void operation(script *state, model_timer *timer);
+
+static tw_time choose_span(script *state) {
+  choices *source = state->source;
+  uint64_t size = UINT64_C(1) << choose(source, state->scale + 1);
+  switch (choose(source, 5)) {
+  case 0:
+    return choose(source, 3) * TW_MILLISECOND;
+  case 1:
+    return (size - 1 + choose(source, 3)) * TW_MILLISECOND;
+  case 2:
+    return choose(source, size * TW_MILLISECOND);
+  default:
+    return choose(source, size) * TW_MILLISECOND;
+  }
+}
+
+static tw_time choose_delay(script *state) {
+  tw_time now = state->world->now;
+  if (choose(state->source, 2))
+    return choose_span(state);
+  if (state->meeting < now)
+    state->meeting = now + choose_span(state);
+  return state->meeting - now;
+}
+
+static tw_options choose_options(script *state, model_timer *timer) {
+  tw_options options = {.tag = (uint8_t)choose(state->source, 256)};
+  if (choose(state->source, 8) == 0)
+    options.period = TW_MILLISECOND + choose_span(state);
+  if (choose(state->source, 4) == 0)
+    options.data = timer;
+  return options;
+}
+
+static model_timer *choose_timer(script *state) {
+  if (state->world->running && choose(state->source, 2))
+    return state->world->running;
+  return &state->world->timers[choose(state->source, MODEL_TIMERS)];
+}
+
+static void add(script *state, model_timer *timer) {
+  tw_time delay = choose_delay(state);
+  model_add(state->world, timer, delay, choose_options(state, timer));
+}
+
+/* Enough for one bucket to need several chunks. */
+static void add_many(script *state, model_timer *timer) {
+  tw_time delay = choose_delay(state);
+  tw_time spread = choose(state->source, 3) * TW_MILLISECOND;
+  const model_timer *end = state->world->timers + MODEL_TIMERS;
+  for (uint64_t left = choose(state->source, 200); left && timer < end; left--, timer++)
+    model_add(state->world, timer, delay + left % 4 * spread, (tw_options){0});
+}
+
+static void reset(script *state, model_timer *timer) {
+  tw_time delay = choose_delay(state);
+  model_reset(state->world, timer, delay, choose_options(state, timer));
+}
+
+static void cancel(script *state, model_timer *timer) { model_cancel(state->world, timer); }
+
+/* Leaves chunks that are mostly blank. */
+static void cancel_many(script *state, model_timer *timer) {
+  uint64_t spared = 2 + choose(state->source, 30);
+  const model_timer *end = state->world->timers + MODEL_TIMERS;
+  for (uint64_t left = choose(state->source, 200); left && timer < end; left--, timer++)
+    if (left % spared)
+      model_cancel(state->world, timer);
+}
+
+static void clear_rarely(script *state, model_timer *timer) {
+  (void)timer;
+  if (choose(state->source, 32) == 1)
+    model_clear(state->world);
+}
+
+/* Often by a part of the way to the meeting, which crosses each level's last turn in steps. */
+static void pass_time(script *state, model_timer *timer) {
+  (void)timer;
+  model *world = state->world;
+  tw_time span = choose_span(state) >> choose(state->source, 4);
+  if (state->meeting > world->now && choose(state->source, 4))
+    span = (state->meeting - world->now) / (2 + choose(state->source, 6));
+  if (world->now + span <= TW_MAX_TIME)
+    world->now += span;
+}
+
+static void act(script *state) {
+  enum { HARMLESS = 5 };
+  static operation *const operations[] = {
+      add,   add,   add_many, pass_time, pass_time,   add,
+      reset, reset, cancel,   cancel,    cancel_many, clear_rarely,
+  };
+  model_timer *timer = choose_timer(state);
+  operations[choose(state->source, state->only_adds ? HARMLESS : COUNT(operations))](state, timer);
+  model_compare(state->world, timer);
+}
+
+/* Callbacks act, and some rounds stop short as under a budget. */
+static void run_round(script *state) {
+  model *world = state->world;
+  uint64_t budget = choose(state->source, 4) == 1 ? choose(state->source, 8) : LONGEST_ROUND;
+  if (!model_begin(world))
+    return;
+  for (; budget > 0 && model_next(world); budget--) {
+    while (choose(state->source, 16) == 1)
+      act(state);
+    model_finish(world);
+  }
+  model_compare(world, choose_timer(state));
+}
+
+void script_open(model *world, choices *source, tw_config config) {
+  unsigned bits = (unsigned)choose(source, 43);
+  config.now = (TW_MILLISECOND << bits) - choose(source, TW_MILLISECOND << (bits < 9 ? bits : 9));
+  config.seed = choose(source, 256);
+  model_open(world, config);
+}
+
+void script_run(model *world, choices *source, unsigned steps) {
+  script state = {.world = world, .source = source};
+  state.scale = 4 + (unsigned)choose(source, 38);
+  state.only_adds = choose(source, 5) == 1;
+  for (; steps > 0 && !choices_spent(source); steps--) {
+    if (choose(source, 4) == 0)
+      run_round(&state);
+    else
+      act(&state);
+  }
+}
