@@ -1,0 +1,50 @@
+-- What every workload needs: inputs, a stopwatch, memory readings and a counting callback.
+local native = require "native"
+
+local measure = {}
+
+-- `count` random whole delays. Every library gets the same ones.
+function measure.delays(count, least, most)
+  local delays = {}
+  for index = 1, count do
+    delays[index] = math.random(least, most)
+  end
+  return delays
+end
+
+function measure.shuffle(list)
+  for index = #list, 2, -1 do
+    local other = math.random(index)
+    list[index], list[other] = list[other], list[index]
+  end
+end
+
+-- Nanoseconds that `action(...)` takes.
+function measure.time(action, ...)
+  local start = native.nanoseconds()
+  action(...)
+  return native.nanoseconds() - start
+end
+
+-- Resident bytes after a full collection.
+function measure.resident()
+  collectgarbage()
+  local status <close> = assert(io.open "/proc/self/status")
+  return tonumber(status:read("a"):match "RssAnon:%s*(%d+)") * 1024
+end
+
+local calls = 0
+
+function measure.callback() calls = calls + 1 end
+
+function measure.fresh_callback(step)
+  return function() calls = calls + step end
+end
+
+-- Fails unless the callbacks have run exactly `expected` times since the last check.
+function measure.check_calls(expected)
+  assert(calls == expected, ("%d callbacks ran, not %d"):format(calls, expected))
+  calls = 0
+end
+
+return measure
