@@ -34,10 +34,12 @@ export LUA_PATH := $(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(CURDIR)/?.lua;
 export LUA_CPATH := $(abspath $(BUILD))/?.so;;
 unexport LUA_PATH_5_4 LUA_CPATH_5_4
 
-.PHONY: all demo test test-c test-lua bench rock lint format sanitize clean
+.PHONY: all programs demo test test-c test-lua bench rock lint format sanitize clean
 .SECONDARY:
 
 all: $(MODULE)
+
+programs: $(MODULE) $(C_TESTS)
 
 $(MODULE): $(BINDING)
 	@mkdir -p $(@D)
@@ -54,6 +56,9 @@ $(BUILD)/%.o: %.c
 $(BUILD)/spec/c/%_test: $(BUILD)/spec/c/%_test.o $(C_SUPPORT) $(CORE)
 	$(CC) $(CFLAGS) $^ $(LDFLAGS) -lcmocka -o $@
 
+$(BUILD)/native.so: $(call objects,spec/bench/native.c csrc/os/*.c)
+	$(CC) $(CFLAGS) $(SHARED) $^ $(LDFLAGS) -o $@
+
 demo:
 	@.ci/need $(BASE_PACKAGES)
 	@$(MAKE) -s all
@@ -61,7 +66,7 @@ demo:
 
 test:
 	@.ci/need $(TEST_PACKAGES)
-	@$(MAKE) -s -j2 all $(C_TESTS)
+	@$(MAKE) -s -j2 programs
 	@$(MAKE) -s test-c test-lua
 
 test-c: $(C_TESTS)
@@ -75,7 +80,7 @@ test-lua: $(MODULE)
 
 bench:
 	@.ci/need $(BENCH_PACKAGES)
-	@$(MAKE) -s all
+	@$(MAKE) -s all $(BUILD)/native.so
 	@LUA=$(LUA) $(LUA) spec/bench/main.lua $(BENCH_FLAGS)
 
 rock:

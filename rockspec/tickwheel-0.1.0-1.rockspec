@@ -1,0 +1,47 @@
+rockspec_format = "3.0"
+package = "tickwheel"
+version = "0.1.0-1"
+
+-- `luarocks make` builds the checkout and ignores this. `make rock` writes a copy of this file
+-- with the checkout's own URL.
+source = { url = "git+file://." }
+
+description = {
+  summary = "Exact, fast timers for Lua game servers",
+  detailed = 'A hierarchical timing wheel in C, loaded with require "timer".',
+  license = "MIT",
+}
+
+dependencies = { "lua >= 5.4, < 5.5" }
+
+build = {
+  type = "builtin",
+  copy_directories = { "docs" },
+  modules = {
+    ["timer.init"] = "lua/timer/init.lua",
+    ["timer.report"] = "lua/timer/report.lua",
+    ["timer.types"] = "lua/timer/types.lua",
+    ["timer.core"] = {
+      "csrc/binding/arguments.c",
+      "csrc/binding/clock.c",
+      "csrc/binding/dispatch.c",
+      "csrc/binding/errors.c",
+      "csrc/binding/module.c",
+      "csrc/binding/scheduler.c",
+      "csrc/binding/store.c",
+      "csrc/binding/time.c",
+      "csrc/binding/timers.c",
+      "csrc/binding/trigger.c",
+      "csrc/core/bucket.c",
+      "csrc/core/inspect.c",
+      "csrc/core/pool.c",
+      "csrc/core/round.c",
+      "csrc/core/scheduler.c",
+      "csrc/core/timers.c",
+      "csrc/core/wheel.c",
+      "csrc/os/system.c",
+    },
+  },
+}
+
+test = { type = "command", command = "make test" }

@@ -1,0 +1,140 @@
+local process = require "spec.support.process"
+local support = require "spec.support"
+
+describe("callbacks", function()
+  local s, log, note
+  before_each(function()
+    s = support.scheduler()
+    log, note = support.journal()
+  end)
+
+  describe("may do anything:", function()
+    it("cancel a timer that is due in the same ms", function()
+      local second
+      s:add(5, function() log[1] = s:cancel(second) end)
+      second = s:add(5, note "B")
+      s:add(5, note "C")
+      s:advance(5)
+      assert.same({ true, "C" }, log)
+      assert.equal(0, s:count())
+    end)
+
+    it("cancel themselves, add a timer and collect", function()
+      s:add(5, function()
+        assert.is_true(s:cancel(s:current()))
+        s:add(20, note "new")
+        support.collect()
+      end, true)
+      assert.equal(2, s:advance(100))
+      assert.same({ "new" }, log)
+    end)
+
+    it("clear the scheduler", function()
+      s:add(5, function() log[1] = s:clear() end)
+      s:add(5, note "B")
+      s:advance(5)
+      assert.same({ 1 }, log)
+    end)
+
+    it("have no call to come during the last one, until reset", function()
+      s:add(5, function()
+        local id = s:current()
+        assert.is_nil(s:remaining(id))
+        assert.equal(0, s:count())
+        log[#log + 1] = s:now() < 10 and s:reset(id, 7)
+      end)
+      s:advance(100)
+      assert.same({ true, false }, log)
+    end)
+
+    it("cannot come back once cancelled or cleared", function()
+      s:add(1, function()
+        assert.is_false(s:cancel(s:current()))
+        log[1] = s:reset(s:current(), 1)
+      end)
+      s:add(2, function()
+        assert.equal(0, s:clear())
+        log[2] = s:reset(s:current(), 1)
+      end)
+      assert.equal(2, s:advance(10))
+      assert.same({ false, false }, log)
+    end)
+
+    it("drive another scheduler", function()
+      local inner = support.scheduler()
+      inner:add(10, note "inner")
+      s:add(5, function() inner:advance(5) end, true)
+      s:advance(10)
+      assert.same({ "inner" }, log)
+    end)
+
+    it("but a nested trigger, advance or run is an error in that callback", function()
+      local errors = support.errors(s)
+      local names = { "trigger", "advance", "run" }
+      for _, name in ipairs(names) do
+        s:add(1, function() s[name](s) end)
+        s:add(1, note(name))
+      end
+      assert.equal(6, s:advance(1))
+      assert.same(names, log)
+      for index, name in ipairs(names) do
+        support.contains(errors[index].err, "nested call to '" .. name .. "'")
+      end
+    end)
+
+    it("and so is a yield", function()
+      local errors = support.errors(s)
+      s:add(0, function() coroutine.yield() end)
+      s:add(0, note "next")
+      assert.equal(2, coroutine.wrap(function() return s:trigger() end)())
+      support.contains(errors[1].err, "yield")
+      assert.same({ "next" }, log)
+    end)
+  end)
+
+  describe("one error hurts no other timer:", function()
+    it("the rest run, each error is reported untouched, and a cyclic timer goes on", function()
+      local errors, object = support.errors(s), {}
+      local function explode() error "text" end
+      local cyclic = s:add(5, function() explode() end, true)
+      local once = s:add(5, error, false, object)
+      s:add(5, error)
+      s:add(5, note "fine")
+      assert.equal(5, s:advance(10))
+      assert.same({ "fine" }, log)
+      assert.same({ cyclic, once, cyclic }, { errors[1].id, errors[2].id, errors[4].id })
+      assert.equal(object, errors[2].err)
+      support.contains(errors[1].traceback, "explode")
+    end)
+
+    it("an error in the handler leaves trigger, and the rest stays due", function()
+      local object = {}
+      s:add(0, error, false, object)
+      s:add(0, note "later")
+      assert.equal(object, select(2, pcall(s.trigger, s)))
+      assert.is_nil(s:current())
+      assert.equal(1, s:count())
+      assert.equal(1, s:trigger())
+      assert.same({ "later" }, log)
+    end)
+
+    it("on_error gives the previous handler, and nil restores the default", function()
+      s:on_error(nil)
+      local default = s:on_error(print)
+      assert.equal(print, s:on_error())
+      assert.equal(default, s:on_error())
+    end)
+
+    it("the default handler writes any value to stderr #process", function()
+      local script = [[
+        timer.add(0, function() error "boom" end)
+        timer.add(0, error, false, setmetatable({}, { __tostring = error }))
+        io.stdout:close()
+        assert(timer.trigger() == 2)
+      ]]
+      local output = process.lua(script)
+      support.contains(output, "boom\nstack traceback:")
+      support.contains(output, "error object is a table value")
+    end)
+  end)
+end)

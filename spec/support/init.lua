@@ -1,0 +1,75 @@
+-- What the specs share.
+local assert = require "luassert"
+local timer = require "timer"
+
+local support = { DAY = 86400000, YEAR = 31557600000 }
+
+function support.nothing() end
+
+-- A scheduler with a stopped clock, on which a failed assertion in a callback fails the spec.
+function support.scheduler(options)
+  options = options or {}
+  options.speed = options.speed or 0
+  local scheduler = timer.new(options)
+  scheduler:on_error(function(err) error(err, 0) end)
+  return scheduler
+end
+
+-- Returns a list, and a maker of callbacks that append a name to it.
+function support.journal()
+  local log = {}
+  return log, function(name)
+    return function() log[#log + 1] = name end
+  end
+end
+
+-- Returns a list, and a callback that appends the scheduler's time to it.
+function support.stopwatch(scheduler)
+  local times = {}
+  return times, function() times[#times + 1] = scheduler:now() end
+end
+
+-- Returns the list that the scheduler's errors go to from now on.
+function support.errors(scheduler)
+  local list = {}
+  scheduler:on_error(
+    function(err, traceback, id) list[#list + 1] = { err = err, traceback = traceback, id = id } end
+  )
+  return list
+end
+
+function support.pack(...) return { n = select("#", ...), ... } end
+
+function support.weak(values) return setmetatable(values or {}, { __mode = "v" }) end
+
+function support.collect()
+  for _ = 1, 3 do
+    collectgarbage()
+  end
+end
+
+function support.contains(text, part)
+  assert.is_true(text:find(part, 1, true) ~= nil, ("%q is not in %q"):format(part, text))
+end
+
+-- `action` must raise at one of its own lines, with `reason` in the message.
+function support.refuses(reason, action)
+  local ok, message = pcall(action)
+  assert.is_false(ok, "nothing was raised; expected: " .. reason)
+  support.contains(message, reason)
+  local where = debug.getinfo(action, "S")
+  local file, line = message:match "^(.-):(%d+):"
+  assert.equal(where.short_src, file)
+  assert.is_true(tonumber(line) >= where.linedefined and tonumber(line) <= where.lastlinedefined)
+end
+
+-- Repeatable on every Lua version. The function returned gives an integer from 1 to `most`.
+function support.random(seed)
+  local state = seed * 7919 % 2147483646 + 1
+  return function(most)
+    state = state * 48271 % 2147483647
+    return state % most + 1
+  end
+end
+
+return support

@@ -1,0 +1,29 @@
+-- Child processes, for what one Lua state cannot show of itself.
+local process = { LUA = os.getenv "LUA" or "lua5.4" }
+
+function process.quote(text) return "'" .. text:gsub("'", [['\'']]) .. "'" end
+
+-- Returns all that a shell command printed, and its exit status.
+function process.run(command)
+  local pipe = assert(io.popen("(" .. command .. '\n) 2>&1; echo "status $?"'))
+  local output, status = pipe:read("*a"):match "^(.*)status (%d+)\n$"
+  pipe:close()
+  return output, tonumber(status)
+end
+
+-- As `run`, but raises unless the command succeeds.
+function process.check(command)
+  local output, status = process.run(command)
+  assert(status == 0, ("%s\nended with status %d:\n%s"):format(command, status, output))
+  return output
+end
+
+-- Runs Lua source, with the module loaded as `timer`. `prefix` goes before the command.
+function process.lua(source, prefix)
+  source = process.quote('local timer = require "timer" ' .. source)
+  return process.check(("%s %s -e %s"):format(prefix or "", process.LUA, source))
+end
+
+function process.temporary_folder() return (process.check("mktemp -d"):gsub("\n", "")) end
+
+return process
