@@ -99,7 +99,7 @@ lint:
 	  -Icsrc/core -fno-caret-diagnostics $(patsubst -I%,-isystem %,$(LUA_CFLAGS))
 	luacheck --quiet --no-color .
 	stylua --check lua spec docs
-	lua-language-server --check . --checklevel=Warning --logpath=build/luals --metapath=build/luals
+	lua-language-server --check . --checklevel=Warning --logpath=$(CURDIR)/build/luals
 
 format:
 	clang-format -i $(C_FILES)
