@@ -4,8 +4,8 @@
 typedef struct audit {
   const tw_scheduler *scheduler;
   const tw_pool *pool;
-  const char *broken;              /* the first invariant that failed */
-  size_t unplaced[TW_JOINING + 1]; /* by state: nodes in the pool, less those found in place */
+  const char *broken;         /* the first invariant that failed */
+  size_t unplaced[TW_STATES]; /* by state: nodes in the pool, less those found in place */
 } audit;
 
 #define EXPECT(condition) expect(check, condition, #condition)
@@ -109,15 +109,63 @@ static size_t check_chain(audit *check, const tw_chain *chain, tw_links_of *link
   return length;
 }
 
+static void check_heap(audit *check, const tw_heap *heap) {
+  EXPECT(heap->count <= heap->room);
+  for (uint32_t position = 0; position < heap->count; position++) {
+    const tw_heap_entry *entry = &heap->entries[position];
+    const tw_node *node = placed(check, entry->slot, TW_QUEUED);
+    EXPECT(node->place.position == position && entry->key == tw_node_due(node));
+    EXPECT(position == 0 || tw_heap_before(&heap->entries[(position - 1) / TW_HEAP_ARITY], entry));
+  }
+}
+
+/* Returns how many timers the group has. */
+static size_t check_group(audit *check, const tw_group *group) {
+  EXPECT(group->held == (group->paused || group->parent->held));
+  EXPECT(group->depth == group->parent->depth + 1);
+  EXPECT(group == (group->next ? group->next->previous : group->parent->last_child));
+  size_t length = check_chain(check, &group->timers, tw_member_links);
+  uint32_t pending = 0;
+  uint32_t slot = check->broken ? TW_NO_SLOT : group->timers.first;
+  for (; slot != TW_NO_SLOT; slot = tw_member_links(check->pool, slot)->next) {
+    EXPECT(tw_pool_member(check->pool, slot)->group == group);
+    pending += tw_node_pending(tw_pool_node(check->pool, slot));
+  }
+  EXPECT(pending == group->pending);
+  return length;
+}
+
+static void check_groups_and_pauses(audit *check) {
+  const tw_pool *pool = check->pool;
+  const tw_group *root = &check->scheduler->root;
+  size_t members = 0;
+  for (const tw_group *group = root->first_child; group; group = tw_group_after(group, root))
+    members += check_group(check, group);
+  for (uint32_t slot = 0; (slot = tw_pool_scan(pool, slot)) != TW_NO_SLOT; slot++) {
+    const tw_node *node = tw_pool_node(pool, slot);
+    members -= (node->flags & TW_GROUPED) != 0;
+    EXPECT(!tw_node_pending(node) ||
+           (node->state == TW_HELD) == tw_is_held(check->scheduler, node, slot));
+  }
+  EXPECT(members == 0);
+}
+
 const char *tw_check(const tw_scheduler *scheduler) {
   audit state = {.scheduler = scheduler, .pool = &scheduler->pool};
   audit *check = &state;
   check_pool(check);
-  EXPECT(scheduler->pending == check->unplaced[TW_QUEUED] + check->unplaced[TW_JOINING]);
+  size_t pending = 0;
+  for (int kind = TW_IDLE + 1; kind < TW_STATES; kind++)
+    pending += check->unplaced[kind];
+  EXPECT(pending == scheduler->pending);
   EXPECT(check->unplaced[TW_IDLE] <= (scheduler->running != TW_NO_SLOT));
-  check_wheel(check, &scheduler->queue);
+  if (scheduler->queue.is_heap)
+    check_heap(check, &scheduler->queue.heap);
+  else
+    check_wheel(check, &scheduler->queue.wheel);
   EXPECT(check->unplaced[TW_QUEUED] == 0);
   size_t joining = check_chain(check, &scheduler->joining, tw_joining_links);
   EXPECT(joining == check->unplaced[TW_JOINING]);
+  check_groups_and_pauses(check);
   return check->broken;
 }

@@ -10,9 +10,16 @@ bool tw_inspect(const tw_scheduler *scheduler, tw_time now, tw_id id, tw_info *i
   info->pending = tw_node_pending(node);
   info->remaining = info->pending ? tw_time_left(node, tw_clamp(scheduler, now)) : 0;
   info->period = node->period;
+  info->times =
+      node->flags & TW_COUNTED ? *tw_pool_times(&scheduler->pool, slot) : node->period == 0;
+  info->paused = tw_is_held(scheduler, node, slot);
   return true;
 }
 
 tw_stats tw_get_stats(const tw_scheduler *scheduler) {
-  return (tw_stats){.pending = scheduler->pending, .bytes = scheduler->memory.bytes};
+  return (tw_stats){.pending = scheduler->pending,
+                    .bytes = scheduler->memory.bytes,
+                    .fired = scheduler->fired,
+                    .missed = scheduler->missed,
+                    .max_late = scheduler->max_late};
 }

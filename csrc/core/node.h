@@ -19,11 +19,17 @@ typedef enum tw_state {
   TW_IDLE,    /* has no call to come: its last one is running */
   TW_QUEUED,  /* counting down */
   TW_JOINING, /* armed with no time left: joins the queue when the next round begins */
+  TW_HELD,    /* paused, by itself or by a group; `deadline` is its time left */
+  TW_STATES
 } tw_state;
 
 enum {
   TW_AT_ONCE = 1 << 0, /* due in the millisecond of its deadline, not at the end of it */
   TW_HAS_DATA = 1 << 1,
+  TW_GROUPED = 1 << 2,
+  TW_COUNTED = 1 << 3, /* ends after the calls in its times column */
+  TW_CATCHUP = 1 << 4,
+  TW_PAUSED = 1 << 5,
 };
 
 typedef struct tw_node {
@@ -32,6 +38,7 @@ typedef struct tw_node {
   union {
     uint32_t next_free;     /* TW_FREE: an offset in the page */
     struct tw_chunk *chunk; /* in the wheel, with `offset` */
+    uint32_t position;      /* in a heap */
     tw_links joining;
   } place;
   uint32_t generation;

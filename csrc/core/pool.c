@@ -1,6 +1,10 @@
 #include "pool.h"
 
-static const size_t column_width[TW_COLUMNS] = {[TW_DATA_COLUMN] = sizeof(void *)};
+static const size_t column_width[TW_COLUMNS] = {
+    [TW_DATA_COLUMN] = sizeof(void *),
+    [TW_MEMBER_COLUMN] = sizeof(tw_member),
+    [TW_TIMES_COLUMN] = sizeof(uint32_t),
+};
 
 /* Spreads every bit of the seed over 52. Bit 52 is set, which makes every id positive. */
 static uint64_t make_salt(uint64_t seed) {

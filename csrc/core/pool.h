@@ -17,7 +17,12 @@ enum {
 };
 
 /* Arrays beside a page's nodes, each allocated when a timer of that page first needs it. */
-typedef enum tw_column { TW_DATA_COLUMN, TW_COLUMNS } tw_column;
+typedef enum tw_column { TW_DATA_COLUMN, TW_MEMBER_COLUMN, TW_TIMES_COLUMN, TW_COLUMNS } tw_column;
+
+typedef struct tw_member {
+  tw_group *group;
+  tw_links links;
+} tw_member;
 
 typedef struct tw_page {
   tw_node *nodes;
@@ -58,6 +63,14 @@ static inline tw_node *tw_pool_node(const tw_pool *pool, uint32_t slot) {
 
 static inline void **tw_pool_data(const tw_pool *pool, uint32_t slot) {
   return (void **)tw_pool_page(pool, slot)->columns[TW_DATA_COLUMN] + slot % TW_PAGE_SLOTS;
+}
+
+static inline tw_member *tw_pool_member(const tw_pool *pool, uint32_t slot) {
+  return (tw_member *)tw_pool_page(pool, slot)->columns[TW_MEMBER_COLUMN] + slot % TW_PAGE_SLOTS;
+}
+
+static inline uint32_t *tw_pool_times(const tw_pool *pool, uint32_t slot) {
+  return (uint32_t *)tw_pool_page(pool, slot)->columns[TW_TIMES_COLUMN] + slot % TW_PAGE_SLOTS;
 }
 
 static inline tw_id tw_pool_id(const tw_pool *pool, const tw_node *node, uint32_t slot) {

@@ -9,7 +9,7 @@ static bool join_queue(tw_scheduler *scheduler) {
       return false;
     tw_disarm(scheduler, node, slot);
     node->state = TW_QUEUED;
-    tw_wheel_insert(&scheduler->queue, node, slot, tw_node_due(node));
+    tw_queue_insert(&scheduler->queue, node, slot, tw_node_due(node));
   }
   return true;
 }
@@ -23,43 +23,65 @@ tw_status tw_begin(tw_scheduler *scheduler, tw_time now) {
 
 /* The later points of a cyclic timer's grid that this round has also reached. */
 TW_HOT uint64_t periods_missed(const tw_scheduler *scheduler, const tw_node *node) {
-  if (node->deadline + node->period > scheduler->round)
+  if (node->flags & TW_CATCHUP || node->deadline + node->period > scheduler->round)
     return 0;
   return (scheduler->round - node->deadline) / node->period;
 }
 
-TW_HOT void start_last_call(tw_scheduler *scheduler, tw_node *node) {
-  tw_wheel_remove(&scheduler->queue, node);
+/* A counted timer's last call leaves its count at 1, which is what a reset then gives it. */
+TW_HOT bool is_last_call(const tw_scheduler *scheduler, const tw_node *node, uint32_t slot) {
+  return node->period == 0 ||
+         (node->flags & TW_COUNTED && *tw_pool_times(&scheduler->pool, slot) == 1);
+}
+
+TW_HOT void start_last_call(tw_scheduler *scheduler, tw_node *node, uint32_t slot) {
+  tw_queue_remove(&scheduler->queue, node);
   node->state = TW_IDLE;
-  scheduler->pending--;
+  tw_count(scheduler, node, slot, -1);
 }
 
 /* Counting from the old deadline, not from now, is what keeps a timer on its grid. */
 TW_HOT bool start_cyclic_call(tw_scheduler *scheduler, tw_node *node, uint32_t slot,
-                              tw_call *call) {
-  call->missed = periods_missed(scheduler, node);
-  tw_time delay = (call->missed + 1) * node->period;
+                              uint64_t missed) {
+  tw_time delay = (missed + 1) * node->period;
   if (!tw_reserve(scheduler, node->deadline + delay))
     return false;
-  tw_wheel_remove(&scheduler->queue, node);
+  if (node->flags & TW_COUNTED)
+    --*tw_pool_times(&scheduler->pool, slot);
+  tw_queue_remove(&scheduler->queue, node);
   tw_arm(scheduler, node, slot, node->deadline, delay);
   return true;
+}
+
+TW_HOT tw_status front(tw_scheduler *scheduler, uint32_t *slot) {
+  return tw_queue_front(&scheduler->queue, scheduler->round / TW_MILLISECOND, slot);
+}
+
+tw_status tw_peek(tw_scheduler *scheduler) {
+  uint32_t slot;
+  return front(scheduler, &slot);
 }
 
 tw_status tw_next(tw_scheduler *scheduler, tw_call *call) {
   if (scheduler->running != TW_NO_SLOT)
     tw_finish(scheduler, NULL);
   uint32_t slot;
-  tw_status status = tw_wheel_front(&scheduler->queue, scheduler->round / TW_MILLISECOND, &slot);
+  tw_status status = front(scheduler, &slot);
   if (status != TW_OK)
     return status;
   tw_node *node = tw_pool_node(&scheduler->pool, slot);
-  call->missed = 0;
-  if (node->period == 0)
-    start_last_call(scheduler, node);
-  else if (!start_cyclic_call(scheduler, node, slot, call))
+  tw_time late = scheduler->round - tw_node_due(node) * TW_MILLISECOND;
+  uint64_t missed = node->period ? periods_missed(scheduler, node) : 0;
+  if (is_last_call(scheduler, node, slot))
+    start_last_call(scheduler, node, slot);
+  else if (!start_cyclic_call(scheduler, node, slot, missed))
     return TW_NO_MEMORY;
   scheduler->running = slot;
+  scheduler->fired++;
+  scheduler->missed += missed;
+  if (late > scheduler->max_late)
+    scheduler->max_late = late;
+  call->missed = missed;
   tw_describe(scheduler, node, slot, &call->timer);
   return TW_OK;
 }
@@ -77,7 +99,7 @@ bool tw_finish(tw_scheduler *scheduler, tw_timer *ended) {
 }
 
 tw_time tw_next_due(const tw_scheduler *scheduler) {
-  tw_tick tick = tw_wheel_earliest(&scheduler->queue);
+  tw_tick tick = tw_queue_earliest(&scheduler->queue);
   if (scheduler->joining.first != TW_NO_SLOT) {
     tw_tick joining = tw_node_due(tw_pool_node(&scheduler->pool, scheduler->joining.first));
     tick = joining < tick ? joining : tick;

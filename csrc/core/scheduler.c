@@ -4,7 +4,8 @@
 size_t tw_size(void) { return sizeof(tw_scheduler); }
 
 static bool valid(const tw_config *config) {
-  return config->allocate && config->now <= TW_MAX_TIME;
+  return config->allocate && config->now <= TW_MAX_TIME &&
+         (config->queue == TW_WHEEL || config->queue == TW_HEAP);
 }
 
 static void make_empty(tw_scheduler *scheduler) {
@@ -21,13 +22,14 @@ tw_scheduler *tw_init(void *memory, const tw_config *config) {
   *scheduler = (tw_scheduler){.memory = {.allocate = config->allocate, .context = config->context},
                               .round = tick * TW_MILLISECOND};
   tw_pool_init(&scheduler->pool, &scheduler->memory, config->seed);
-  tw_wheel_init(&scheduler->queue, &scheduler->pool, tick);
+  tw_queue_init(&scheduler->queue, config->queue, &scheduler->pool, tick);
   make_empty(scheduler);
   return scheduler;
 }
 
 void tw_close(tw_scheduler *scheduler) {
-  tw_wheel_close(&scheduler->queue);
+  tw_queue_close(&scheduler->queue);
+  tw_groups_close(scheduler);
   tw_pool_close(&scheduler->pool);
   make_empty(scheduler);
 }

@@ -2,12 +2,12 @@
 #ifndef TW_SCHEDULER_H
 #define TW_SCHEDULER_H
 
-#include "chain.h"
-#include "wheel.h"
+#include "group.h"
+#include "queue.h"
 
 struct tw_scheduler {
   tw_pool pool;
-  tw_wheel queue;
+  tw_queue queue;
   tw_memory memory;
   /* Timers armed with no time left wait here for the next round, so that a round always ends.
    * Nothing armed later can be due before them, so the wait does not change the order. */
@@ -15,6 +15,9 @@ struct tw_scheduler {
   tw_time round;    /* the whole millisecond of the last tw_begin */
   uint32_t running; /* the slot of the call in progress, or TW_NO_SLOT */
   size_t pending;
+  uint64_t fired, missed;
+  tw_time max_late;
+  tw_group root; /* around the outermost groups; it has no timers */
 };
 
 static inline tw_links *tw_joining_links(const tw_pool *pool, uint32_t slot) {
@@ -36,12 +39,27 @@ TW_HOT void tw_describe(const tw_scheduler *scheduler, const tw_node *node, uint
 }
 
 static inline tw_time tw_time_left(const tw_node *node, tw_time now) {
+  if (node->state == TW_HELD)
+    return node->deadline;
   return node->flags & TW_AT_ONCE || node->deadline < now ? 0 : node->deadline - now;
+}
+
+TW_HOT bool tw_is_held(const tw_scheduler *scheduler, const tw_node *node, uint32_t slot) {
+  if (!(node->flags & (TW_PAUSED | TW_GROUPED)))
+    return false;
+  return node->flags & TW_PAUSED || tw_pool_member(&scheduler->pool, slot)->group->held;
+}
+
+/* Counts a timer that has gained (1) or lost (-1) its call to come. */
+TW_HOT void tw_count(tw_scheduler *scheduler, const tw_node *node, uint32_t slot, int change) {
+  scheduler->pending += (size_t)change;
+  if (node->flags & TW_GROUPED)
+    tw_pool_member(&scheduler->pool, slot)->group->pending += (uint32_t)change;
 }
 
 /* After this, one tw_arm for that deadline cannot fail. */
 TW_HOT bool tw_reserve(tw_scheduler *scheduler, tw_time deadline) {
-  return tw_wheel_reserve(&scheduler->queue, tw_tick_after(deadline));
+  return tw_queue_reserve(&scheduler->queue, tw_tick_after(deadline));
 }
 
 /* Starts the countdown of a node that is in no queue. */
@@ -51,7 +69,7 @@ TW_HOT void tw_arm(tw_scheduler *scheduler, tw_node *node, uint32_t slot, tw_tim
   if (delay > 0) {
     node->state = TW_QUEUED;
     node->flags &= (uint8_t)~TW_AT_ONCE;
-    tw_wheel_insert(&scheduler->queue, node, slot, tw_tick_after(now + delay));
+    tw_queue_insert(&scheduler->queue, node, slot, tw_tick_after(now + delay));
   } else {
     node->state = TW_JOINING;
     node->flags |= TW_AT_ONCE;
@@ -59,10 +77,21 @@ TW_HOT void tw_arm(tw_scheduler *scheduler, tw_node *node, uint32_t slot, tw_tim
   }
 }
 
+/* As tw_arm, but a paused timer is held with that delay. */
+TW_HOT void tw_start(tw_scheduler *scheduler, tw_node *node, uint32_t slot, tw_time now,
+                     tw_time delay) {
+  if (tw_is_held(scheduler, node, slot)) {
+    node->state = TW_HELD;
+    node->deadline = delay;
+  } else {
+    tw_arm(scheduler, node, slot, now, delay);
+  }
+}
+
 /* Takes a node out of the queue that it is in, if any. The caller sets its next state. */
 TW_HOT void tw_disarm(tw_scheduler *scheduler, const tw_node *node, uint32_t slot) {
   if (node->state == TW_QUEUED)
-    tw_wheel_remove(&scheduler->queue, node);
+    tw_queue_remove(&scheduler->queue, node);
   else if (node->state == TW_JOINING)
     tw_chain_remove(&scheduler->joining, &scheduler->pool, tw_joining_links, slot);
 }
@@ -73,6 +102,9 @@ TW_HOT void tw_release(tw_scheduler *scheduler, tw_node *node, uint32_t slot, tw
     tw_describe(scheduler, node, slot, ended);
   if (scheduler->running == slot)
     scheduler->running = TW_NO_SLOT;
+  if (node->flags & TW_GROUPED)
+    tw_chain_remove(&tw_pool_member(&scheduler->pool, slot)->group->timers, &scheduler->pool,
+                    tw_member_links, slot);
   bool emptied_page = tw_pool_give(&scheduler->pool, node, slot);
   if (ended)
     ended->emptied_page = emptied_page;

@@ -44,25 +44,30 @@ typedef uint64_t tw_id;
 
 typedef enum tw_status {
   TW_OK,
-  TW_NONE,      /* no such timer, or nothing more is due */
+  TW_NONE,      /* no such timer, nothing to change, or nothing more is due */
   TW_INVALID,   /* an argument is out of its range */
   TW_NO_MEMORY, /* the allocator refused */
-  TW_LIMIT,     /* the scheduler has all the timers that it can name */
+  TW_LIMIT,     /* too many timers, or groups nested too deeply */
   TW_CLOSED     /* after tw_close */
 } tw_status;
 
 typedef struct tw_scheduler tw_scheduler;
+typedef struct tw_group tw_group;
 
 /* ---- Schedulers ---- */
 
 /* Works as realloc does, and frees when `new_size` is 0. Lua's allocators have this form. */
 typedef void *tw_allocator(void *context, void *block, size_t old_size, size_t new_size);
 
+/* The two behave alike. A wheel's operations are O(1); a heap's are O(log n), but it is small. */
+typedef enum tw_queue_kind { TW_WHEEL, TW_HEAP } tw_queue_kind;
+
 typedef struct tw_config {
   tw_allocator *allocate;
   void *context; /* passed to `allocate` */
   tw_time now;
   uint64_t seed; /* schedulers with different seeds, in practice, share no ids */
+  tw_queue_kind queue;
 } tw_config;
 
 /* Returns NULL if memory is short or `config` is invalid. */
@@ -70,7 +75,8 @@ TW_API tw_scheduler *tw_new(const tw_config *config);
 TW_API void tw_free(tw_scheduler *scheduler);
 
 /* The same in tw_size() bytes of the caller's, aligned for uint64_t. tw_init allocates nothing.
- * tw_close frees all that the scheduler holds; it stays usable, empty, and refuses to grow. */
+ * tw_close frees all that the scheduler holds; its groups too; it stays usable and empty, and
+ * refuses to grow. */
 TW_API size_t tw_size(void);
 TW_API tw_scheduler *tw_init(void *memory, const tw_config *config);
 TW_API void tw_close(tw_scheduler *scheduler);
@@ -79,9 +85,12 @@ TW_API void tw_close(tw_scheduler *scheduler);
 
 /* All zeros make a one-shot timer. */
 typedef struct tw_options {
-  tw_time period; /* 0, or TW_MILLISECOND to TW_MAX_DELAY */
-  void *data;     /* the caller's; costs memory only where it is not NULL */
-  uint8_t tag;    /* the caller's */
+  tw_time period;  /* 0, or TW_MILLISECOND to TW_MAX_DELAY */
+  void *data;      /* the caller's; costs memory only where it is not NULL */
+  uint8_t tag;     /* the caller's */
+  bool catchup;    /* needs a period: after a stall, make every missed call instead of one */
+  uint32_t times;  /* needs a period: the calls to make, or 0 for no end */
+  tw_group *group; /* one of this scheduler's, or NULL */
 } tw_options;
 
 /* A timer that is due or has ended. */
@@ -102,9 +111,14 @@ TW_API tw_status tw_add(tw_scheduler *scheduler, tw_time now, tw_time delay,
                         const tw_options *options, tw_id *id);
 
 /* Moves the next call to now + delay; during a timer's last call, gives it one more. `change` may
- * be NULL; its period, unless 0, replaces the timer's, and its tag's bits are added. */
+ * be NULL. Its period, times and catchup replace the timer's unless zero, and its tag's bits are
+ * added. */
 TW_API tw_status tw_reset(tw_scheduler *scheduler, tw_time now, tw_id id, tw_time delay,
                           const tw_options *change);
+
+/* Holds a timer's time left, or arms it again with that. TW_NONE if its own state was so already.
+ */
+TW_API tw_status tw_set_paused(tw_scheduler *scheduler, tw_time now, tw_id id, bool paused);
 
 /* Ends a timer, and describes it in `ended` unless that is NULL. True if that prevented a call,
  * which it does not during the timer's last one. Never fails. */
@@ -112,6 +126,25 @@ TW_API bool tw_cancel(tw_scheduler *scheduler, tw_id id, tw_timer *ended);
 
 /* Cancels every timer; returns how many had a call to come. `visit` may be NULL. */
 TW_API size_t tw_clear(tw_scheduler *scheduler, tw_visitor *visit, void *context);
+
+/* ---- Groups ----
+ * Each call covers the inner groups too, and takes time in proportion to their size at most. */
+
+enum { TW_MAX_DEPTH = 100 };
+
+/* `parent` may be NULL. The group lasts until tw_group_free, or until its scheduler ends. */
+TW_API tw_status tw_group_new(tw_scheduler *scheduler, tw_group *parent, tw_group **made);
+
+/* False, and frees nothing, while the group has a timer or an inner group. */
+TW_API bool tw_group_free(tw_scheduler *scheduler, tw_group *group);
+
+TW_API size_t tw_group_count(const tw_group *top);
+TW_API size_t tw_group_clear(tw_scheduler *scheduler, tw_group *top, tw_visitor *visit,
+                             void *context);
+
+/* A timer counts down only while neither it nor a group around it is paused. */
+TW_API tw_status tw_group_set_paused(tw_scheduler *scheduler, tw_time now, tw_group *group,
+                                     bool paused);
 
 /* ---- Running what is due ---- */
 
@@ -128,6 +161,10 @@ TW_API tw_status tw_begin(tw_scheduler *scheduler, tw_time now);
  * A cyclic timer is already armed again. */
 TW_API tw_status tw_next(tw_scheduler *scheduler, tw_call *call);
 
+/* What tw_next would return, without taking the call. It also completes a round that was left with
+ * nothing more to give. */
+TW_API tw_status tw_peek(tw_scheduler *scheduler);
+
 /* Ends the call that tw_next gave. True if its timer ends with it; `ended`, unless NULL, then
  * describes it. tw_next does this itself for a caller that has nothing to release. */
 TW_API bool tw_finish(tw_scheduler *scheduler, tw_timer *ended);
@@ -143,19 +180,49 @@ typedef struct tw_info {
   bool pending;      /* false during its last call */
   tw_time remaining; /* to the exact deadline; 0 if overdue */
   tw_time period;
+  uint32_t times; /* calls left; 0 for a cyclic timer with no end */
+  bool paused;    /* by itself or by a group */
 } tw_info;
+
+typedef struct tw_entry {
+  tw_id id;
+  uint64_t order[3]; /* private */
+} tw_entry;
 
 typedef struct tw_stats {
   size_t pending; /* timers with a call to come */
   size_t bytes;   /* held from the allocator, without the scheduler itself */
+  uint64_t fired;
+  uint64_t missed;  /* periods dropped after stalls */
+  tw_time max_late; /* the most that a round was behind a timer's due millisecond */
 } tw_stats;
 
 /* False if the id is unknown or its timer has ended. */
 TW_API bool tw_inspect(const tw_scheduler *scheduler, tw_time now, tw_id id, tw_info *info);
 TW_API tw_stats tw_get_stats(const tw_scheduler *scheduler);
 
+/* Lists the pending timers, soonest first, and returns how many. `entries` has room for all. */
+TW_API size_t tw_list(const tw_scheduler *scheduler, tw_time now, tw_entry *entries);
+
 /* For tests: walks every structure, and returns the first broken invariant or NULL. */
 TW_API const char *tw_check(const tw_scheduler *scheduler);
+
+/* ---- Cooldowns ----
+ * A limit on a rate, which needs no scheduler. It regains one charge each period. */
+
+typedef struct tw_cooldown {
+  tw_time period;   /* not 0 */
+  uint64_t charges; /* when full: at least 1, and at most TW_MAX_DELAY / period */
+  tw_time full_at;  /* 0 makes it full */
+} tw_cooldown;
+
+/* Spends a charge and returns 0, or returns the time to wait for one. */
+TW_API tw_time tw_cooldown_try(tw_cooldown *cooldown, tw_time now);
+TW_API tw_time tw_cooldown_wait(const tw_cooldown *cooldown, tw_time now);
+TW_API uint64_t tw_cooldown_charges(const tw_cooldown *cooldown, tw_time now);
+
+/* The time until it is full. */
+TW_API tw_time tw_cooldown_debt(const tw_cooldown *cooldown, tw_time now);
 
 /* ---- Slots ----
  * A timer keeps one slot number for its life, so a host can store more about it in pages of its

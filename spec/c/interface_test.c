@@ -8,6 +8,8 @@ SCHEDULER_TEST(arguments_out_of_range_are_refused) {
   tw_options slow = {.period = TW_MAX_DELAY + 1};
   assert_int_equal(tw_add(scheduler, 0, TW_MAX_DELAY + 1, NULL, &unused), TW_INVALID);
   assert_int_equal(tw_add(scheduler, 0, 0, &quick, &unused), TW_INVALID);
+  assert_int_equal(tw_add(scheduler, 0, 0, &(tw_options){.times = 2}, &unused), TW_INVALID);
+  assert_int_equal(tw_reset(scheduler, 0, id, 0, &(tw_options){.catchup = true}), TW_INVALID);
   assert_int_equal(tw_add(scheduler, 0, 0, &slow, &unused), TW_INVALID);
   assert_int_equal(tw_reset(scheduler, 0, id, TW_MAX_DELAY + 1, NULL), TW_INVALID);
   assert_int_equal(tw_reset(scheduler, 0, id, 0, &quick), TW_INVALID);
@@ -61,6 +63,19 @@ SCHEDULER_TEST(timers_do_not_each_allocate) {
   assert_int_equal(tw_clear(scheduler, NULL, NULL), 100000);
 }
 
+SCHEDULER_TEST(a_group_is_freed_only_when_empty) {
+  tw_group *outer;
+  tw_group *inner;
+  assert_int_equal(tw_group_new(scheduler, NULL, &outer), TW_OK);
+  assert_int_equal(tw_group_new(scheduler, outer, &inner), TW_OK);
+  tw_id id = add_timer(scheduler, 0, MS, (tw_options){.group = inner});
+  assert_false(tw_group_free(scheduler, inner));
+  expect_round(scheduler, MS, &id, 1);
+  assert_false(tw_group_free(scheduler, outer));
+  assert_true(tw_group_free(scheduler, inner));
+  assert_true(tw_group_free(scheduler, outer));
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(arguments_out_of_range_are_refused),
@@ -69,6 +84,7 @@ int main(void) {
       cmocka_unit_test(readings_out_of_range_are_clamped),
       cmocka_unit_test(a_closed_scheduler_is_empty_and_stays_so),
       cmocka_unit_test(timers_do_not_each_allocate),
+      cmocka_unit_test(a_group_is_freed_only_when_empty),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,6 +7,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include <stdlib.h>
+#include <string.h>
+
 #include <cmocka.h>
 
 #include "ledger.h"
@@ -25,8 +28,13 @@
   }                                                                                                \
   static void name##_body(tw_scheduler *scheduler, ledger *accounts __attribute__((unused)))
 
+/* `make test` runs every test once for each TIMER_QUEUE. */
 static inline tw_config test_config(ledger *accounts, tw_time now) {
-  return (tw_config){.allocate = ledger_allocate, .context = accounts, .now = now};
+  const char *queue = getenv("TIMER_QUEUE");
+  return (tw_config){.allocate = ledger_allocate,
+                     .context = accounts,
+                     .now = now,
+                     .queue = queue && strcmp(queue, "heap") == 0 ? TW_HEAP : TW_WHEEL};
 }
 
 static inline void assert_sound(const tw_scheduler *scheduler) {

@@ -40,15 +40,32 @@ static void disarm(model *world, model_timer *timer) {
   take_out(&world->joining, timer);
 }
 
+static bool is_inside(const model_timer *timer, const model_group *outer) {
+  const model_group *group = timer->group;
+  while (group && group != outer)
+    group = group->parent;
+  return group == outer;
+}
+
+static bool should_be_held(const model_timer *timer) {
+  bool held = timer->paused;
+  for (const model_group *group = timer->group; group; group = group->parent)
+    held |= group->paused;
+  return held;
+}
+
 static void arm(model *world, model_timer *timer, tw_time delay) {
   timer->pending = true;
-  timer->deadline = world->now + delay;
+  timer->held = should_be_held(timer);
+  timer->deadline = timer->held ? delay : world->now + delay;
   timer->at_once = delay == 0;
-  insert_sorted(timer->at_once ? &world->joining : &world->queue, timer);
+  if (!timer->held)
+    insert_sorted(timer->at_once ? &world->joining : &world->queue, timer);
 }
 
 static tw_time time_left(const model *world, const model_timer *timer) {
-  return timer->pending && timer->deadline > world->now ? timer->deadline - world->now : 0;
+  tw_time now = timer->held ? 0 : world->now;
+  return timer->pending && timer->deadline > now ? timer->deadline - now : 0;
 }
 
 /* True if the call went through; it may fail only for memory that was refused. */
@@ -69,6 +86,13 @@ void model_open(model *world, tw_config config) {
   config.context = &world->accounts;
   world->real = tw_new(&config);
   REQUIRE(world->real != NULL);
+  static const int parents[MODEL_GROUPS] = {-1, 0, 1, 0, -1, 4};
+  for (int index = 0; index < MODEL_GROUPS; index++) {
+    model_group *group = &world->groups[index];
+    group->parent = parents[index] < 0 ? NULL : &world->groups[parents[index]];
+    tw_group *outer = group->parent ? group->parent->real : NULL;
+    REQUIRE(tw_group_new(world->real, outer, &group->real) == TW_OK);
+  }
 }
 
 void model_close(model *world) {
@@ -81,7 +105,10 @@ void model_add(model *world, model_timer *timer, tw_time delay, tw_options optio
   if (timer->alive || !succeeded(world, tw_add(world->real, world->now, delay, &options, &id)))
     return;
   REQUIRE(id > 0 && id < UINT64_C(1) << 53 && id != timer->id);
-  *timer = (model_timer){.id = id, .alive = true, .options = options};
+  *timer = (model_timer){.id = id, .alive = true, .options = options, .birth = world->births++};
+  for (int index = 0; index < MODEL_GROUPS; index++)
+    if (world->groups[index].real == options.group)
+      timer->group = &world->groups[index];
   arm(world, timer, delay);
 }
 
@@ -92,9 +119,51 @@ void model_reset(model *world, model_timer *timer, tw_time delay, tw_options cha
     return;
   if (change.period)
     timer->options.period = change.period;
+  if (change.times)
+    timer->options.times = change.times;
+  timer->options.catchup |= change.catchup;
   timer->options.tag |= change.tag;
   disarm(world, timer);
   arm(world, timer, delay);
+}
+
+static void follow_pauses(model *world, model_timer *timer) {
+  if (!timer->pending || timer->held == should_be_held(timer))
+    return;
+  disarm(world, timer);
+  arm(world, timer, time_left(world, timer));
+}
+
+void model_set_paused(model *world, model_timer *timer, bool paused) {
+  tw_status status = tw_set_paused(world->real, world->now, timer->id, paused);
+  REQUIRE((status == TW_NONE) == (!timer->pending || timer->paused == paused));
+  if (status == TW_NONE || !succeeded(world, status))
+    return;
+  timer->paused = paused;
+  follow_pauses(world, timer);
+}
+
+static int by_group_and_birth(const void *one, const void *other) {
+  const model_timer *left = *(model_timer *const *)one;
+  const model_timer *right = *(model_timer *const *)other;
+  if (left->group != right->group)
+    return left->group < right->group ? -1 : 1;
+  return left->birth < right->birth ? -1 : 1;
+}
+
+void model_set_group_paused(model *world, model_group *group, bool paused) {
+  tw_status status = tw_group_set_paused(world->real, world->now, group->real, paused);
+  REQUIRE((status == TW_NONE) == (group->paused == paused));
+  if (status == TW_NONE || !succeeded(world, status))
+    return;
+  group->paused = paused;
+  model_list members = {0};
+  for (size_t index = 0; index < MODEL_TIMERS; index++)
+    if (world->timers[index].pending && is_inside(&world->timers[index], group))
+      members.timers[members.length++] = &world->timers[index];
+  qsort(members.timers, members.length, sizeof(model_timer *), by_group_and_birth);
+  for (size_t index = 0; index < members.length; index++)
+    follow_pauses(world, members.timers[index]);
 }
 
 static void end_timer(model *world, model_timer *timer) {
@@ -114,10 +183,10 @@ void model_cancel(model *world, model_timer *timer) {
   end_timer(world, timer);
 }
 
-static size_t count_pending(const model *world) {
+static size_t count_pending(const model *world, const model_group *group) {
   size_t count = 0;
   for (size_t index = 0; index < MODEL_TIMERS; index++)
-    count += world->timers[index].pending;
+    count += world->timers[index].pending && is_inside(&world->timers[index], group);
   return count;
 }
 
@@ -131,11 +200,14 @@ static void end_visited(void *context, const tw_timer *ended) {
   end_timer(world, timer);
 }
 
-void model_clear(model *world) {
-  size_t pending = count_pending(world);
-  REQUIRE(tw_clear(world->real, end_visited, world) == pending);
-  REQUIRE(count_pending(world) == 0 && !world->running);
-  world->inexact = false;
+void model_clear(model *world, const model_group *group) {
+  size_t pending = count_pending(world, group);
+  size_t others = count_pending(world, NULL) - pending;
+  REQUIRE(pending == (group ? tw_group_clear(world->real, group->real, end_visited, world)
+                            : tw_clear(world->real, end_visited, world)));
+  REQUIRE(count_pending(world, group) == 0 && count_pending(world, NULL) == others);
+  REQUIRE(!world->running || !is_inside(world->running, group));
+  world->inexact &= group != NULL;
 }
 
 bool model_begin(model *world) {
@@ -154,10 +226,16 @@ static uint64_t start_call(model *world, model_timer *timer) {
   take_out(&world->queue, timer);
   world->running = timer;
   world->calls++;
-  timer->pending = period != 0;
+  uint64_t missed = 0;
+  if (period && !timer->options.catchup && timer->deadline < world->round)
+    missed = (world->round - timer->deadline) / period;
+  world->missed += missed;
+  if (world->round - due_time(timer) > world->max_late)
+    world->max_late = world->round - due_time(timer);
+  timer->pending = period != 0 && timer->options.times != 1;
   if (!timer->pending)
-    return 0;
-  uint64_t missed = timer->deadline < world->round ? (world->round - timer->deadline) / period : 0;
+    return missed;
+  timer->options.times -= timer->options.times > 0;
   timer->deadline += (missed + 1) * period;
   timer->at_once = false;
   insert_sorted(&world->queue, timer);
@@ -203,12 +281,35 @@ static void compare_next_due(const model *world) {
   REQUIRE(may_be_soon ? real <= due : real == due);
 }
 
+static void compare_list(const model *world) {
+  tw_entry entries[MODEL_TIMERS];
+  size_t length = tw_list(world->real, world->now, entries);
+  REQUIRE(length == count_pending(world, NULL));
+  tw_time soonest = 0;
+  for (size_t index = 0; index < length; index++) {
+    tw_info info;
+    REQUIRE(tw_inspect(world->real, world->now, entries[index].id, &info));
+    REQUIRE(info.remaining + TW_MILLISECOND > soonest);
+    soonest = info.remaining;
+  }
+}
+
+static void compare_totals(const model *world) {
+  tw_stats stats = tw_get_stats(world->real);
+  REQUIRE(stats.pending == count_pending(world, NULL));
+  REQUIRE(stats.bytes + tw_size() == world->accounts.bytes);
+  REQUIRE(stats.fired == world->calls && stats.missed == world->missed);
+  REQUIRE(stats.max_late == world->max_late);
+  const model_group *group = &world->groups[world->births % MODEL_GROUPS];
+  REQUIRE(tw_group_count(group->real) == count_pending(world, group));
+  if (world->births % 32 == 1)
+    compare_list(world);
+}
+
 void model_compare(const model *world, const model_timer *timer) {
   const char *broken = tw_check(world->real);
   require(!broken, broken, __LINE__);
-  tw_stats stats = tw_get_stats(world->real);
-  REQUIRE(stats.pending == count_pending(world));
-  REQUIRE(stats.bytes + tw_size() == world->accounts.bytes);
+  compare_totals(world);
   compare_next_due(world);
   tw_info info;
   REQUIRE(tw_inspect(world->real, world->now, timer->id, &info) == timer->alive);
@@ -216,5 +317,6 @@ void model_compare(const model *world, const model_timer *timer) {
     return;
   require_same(timer, &info.timer);
   REQUIRE(info.pending == timer->pending && info.remaining == time_left(world, timer));
-  REQUIRE(info.period == timer->options.period);
+  REQUIRE(info.period == timer->options.period && info.paused == should_be_held(timer));
+  REQUIRE(info.times == (info.period ? timer->options.times : 1));
 }

@@ -7,12 +7,21 @@
 #include "ledger.h"
 #include "tickwheel.h"
 
-enum { MODEL_TIMERS = 700 };
+enum { MODEL_TIMERS = 700, MODEL_GROUPS = 6 };
+
+/* The groups are two trees, numbered in the order of a walk: 0 (1 (2), 3) and 4 (5). */
+typedef struct model_group {
+  tw_group *real;
+  struct model_group *parent;
+  bool paused;
+} model_group;
 
 typedef struct model_timer {
   tw_id id; /* stays after the timer has ended, as a stale id to try */
-  bool alive, pending, at_once;
-  tw_time deadline;
+  bool alive, pending, at_once, paused, held;
+  tw_time deadline; /* while held, the time left */
+  uint64_t birth;
+  model_group *group;
   tw_options options;
 } model_timer;
 
@@ -26,10 +35,12 @@ typedef struct model {
   ledger accounts;
   tw_time now, round;
   model_timer timers[MODEL_TIMERS];
+  model_group groups[MODEL_GROUPS];
   model_list queue, joining;
   model_timer *running;
   bool inexact; /* a timer has left the queue early, so tw_next_due may be too soon */
-  uint64_t calls;
+  uint64_t births, calls, missed;
+  tw_time max_late;
 } model;
 
 void model_open(model *world, tw_config config);
@@ -38,7 +49,11 @@ void model_close(model *world);
 void model_add(model *world, model_timer *timer, tw_time delay, tw_options options);
 void model_reset(model *world, model_timer *timer, tw_time delay, tw_options change);
 void model_cancel(model *world, model_timer *timer);
-void model_clear(model *world);
+void model_set_paused(model *world, model_timer *timer, bool paused);
+void model_set_group_paused(model *world, model_group *group, bool paused);
+
+/* `group` is NULL for all timers. */
+void model_clear(model *world, const model_group *group);
 
 /* Each returns false if the round cannot go on. */
 bool model_begin(model *world);

@@ -38,10 +38,19 @@ static tw_time choose_delay(script *state) {
   return state->meeting - now;
 }
 
+static model_group *choose_group(script *state) {
+  return &state->world->groups[choose(state->source, MODEL_GROUPS)];
+}
+
 static tw_options choose_options(script *state, model_timer *timer) {
   tw_options options = {.tag = (uint8_t)choose(state->source, 256)};
-  if (choose(state->source, 8) == 0)
+  if (choose(state->source, 6) == 0) {
     options.period = TW_MILLISECOND + choose_span(state);
+    options.times = (uint32_t)choose(state->source, 5);
+    options.catchup = choose(state->source, options.times ? 2 : 50) == 1;
+  }
+  if (choose(state->source, 2))
+    options.group = choose_group(state)->real;
   if (choose(state->source, 4) == 0)
     options.data = timer;
   return options;
@@ -61,10 +70,11 @@ static void add(script *state, model_timer *timer) {
 /* Enough for one bucket to need several chunks. */
 static void add_many(script *state, model_timer *timer) {
   tw_time delay = choose_delay(state);
+  tw_options options = {.group = choose(state->source, 2) ? choose_group(state)->real : NULL};
   tw_time spread = choose(state->source, 3) * TW_MILLISECOND;
   const model_timer *end = state->world->timers + MODEL_TIMERS;
   for (uint64_t left = choose(state->source, 200); left && timer < end; left--, timer++)
-    model_add(state->world, timer, delay + left % 4 * spread, (tw_options){0});
+    model_add(state->world, timer, delay + left % 4 * spread, options);
 }
 
 static void reset(script *state, model_timer *timer) {
@@ -85,8 +95,18 @@ static void cancel_many(script *state, model_timer *timer) {
 
 static void clear_rarely(script *state, model_timer *timer) {
   (void)timer;
-  if (choose(state->source, 32) == 1)
-    model_clear(state->world);
+  if (choose(state->source, 8) == 1)
+    model_clear(state->world, choose(state->source, 4) ? choose_group(state) : NULL);
+}
+
+static void pause_or_resume(script *state, model_timer *timer) {
+  model_set_paused(state->world, timer, choose(state->source, 2));
+}
+
+static void pause_or_resume_group(script *state, model_timer *timer) {
+  (void)timer;
+  model_group *group = choose_group(state);
+  model_set_group_paused(state->world, group, choose(state->source, 4) == 1);
 }
 
 /* Often by a part of the way to the meeting, which crosses each level's last turn in steps. */
@@ -103,8 +123,20 @@ static void pass_time(script *state, model_timer *timer) {
 static void act(script *state) {
   enum { HARMLESS = 5 };
   static operation *const operations[] = {
-      add,   add,   add_many, pass_time, pass_time,   add,
-      reset, reset, cancel,   cancel,    cancel_many, clear_rarely,
+      add,
+      add,
+      add_many,
+      pass_time,
+      pass_time,
+      add,
+      reset,
+      reset,
+      cancel,
+      cancel,
+      cancel_many,
+      clear_rarely,
+      pause_or_resume,
+      pause_or_resume_group,
   };
   model_timer *timer = choose_timer(state);
   operations[choose(state->source, state->only_adds ? HARMLESS : COUNT(operations))](state, timer);
