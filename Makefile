@@ -70,13 +70,15 @@ test:
 	@$(MAKE) -s test-c test-lua
 
 test-c: $(C_TESTS)
-	set -e; for test in $^; do $$test; done
+	set -e; for queue in wheel heap; do for test in $^; do TIMER_QUEUE=$$queue $$test; done; done
 
 # Debian's `busted` starts whichever Lua is the default, so name the interpreter.
-BUSTED = LUA=$(LUA) $(PRELOAD) $(LUA) "$$(command -v busted)" $(BUSTED_FLAGS)
+RUN_LUA = $(if $(PRELOAD),env LD_PRELOAD=$(PRELOAD) )$(LUA)
+BUSTED = LUA='$(RUN_LUA)' $(RUN_LUA) "$$(command -v busted)" $(BUSTED_FLAGS)
 
 test-lua: $(MODULE)
-	$(BUSTED)
+	TIMER_QUEUE=wheel $(BUSTED)
+	TIMER_QUEUE=heap $(BUSTED) --exclude-tags=install
 
 bench:
 	@.ci/need $(BENCH_PACKAGES)
@@ -90,7 +92,7 @@ SANITIZERS := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-rec
 
 sanitize:
 	@$(MAKE) -s test-c test-lua CC=gcc BUILD=build/sanitize CFLAGS='-O1 -g $(SANITIZERS)' \
-	  LDFLAGS=-Wl,-z,nodelete PRELOAD="LD_PRELOAD=$$(gcc -print-file-name=libasan.so)" \
+	  LDFLAGS=-Wl,-z,nodelete PRELOAD="$$(gcc -print-file-name=libasan.so)" \
 	  BUSTED_FLAGS=--exclude-tags=install
 
 lint:

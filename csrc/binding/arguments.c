@@ -47,16 +47,44 @@ double twl_check_speed(lua_State *L, twl_value value) {
   return speed;
 }
 
-void twl_check_callable(lua_State *L, int index) {
-  if (lua_isnone(L, index))
-    twl_refuse_type(L, twl_argument(index), "function or callable value");
-  lua_pushvalue(L, index);
-  for (int depth = 0; !lua_isfunction(L, -1); depth++) {
-    if (depth == MAX_CALL_CHAIN || !luaL_getmetafield(L, -1, "__call"))
-      twl_refuse_type(L, twl_argument(index), "function or callable value");
-    lua_remove(L, -2);
+int64_t twl_check_range(lua_State *L, twl_value value, int64_t least, int64_t most) {
+  int64_t integer = twl_check_integer(L, value);
+  if (integer < least)
+    twl_refuse(L, value, lua_pushfstring(L, "must be at least %d", (int)least));
+  if (integer > most) {
+    twl_push_integer(L, (uint64_t)most);
+    twl_refuse(L, value, lua_pushfstring(L, "past the limit of %s", lua_tostring(L, -1)));
   }
-  lua_pop(L, 1);
+  return integer;
+}
+
+bool twl_check_boolean(lua_State *L, twl_value value) {
+  if (!lua_isboolean(L, value.index))
+    twl_refuse_type(L, value, "boolean");
+  return lua_toboolean(L, value.index);
+}
+
+bool twl_find_function(lua_State *L) {
+  for (int depth = 0; depth < MAX_CALL_CHAIN && !lua_isfunction(L, -1); depth++)
+    if (luaL_getmetafield(L, -1, "__call"))
+      lua_remove(L, -2);
+  return lua_isfunction(L, -1);
+}
+
+void twl_check_callable(lua_State *L, int index) {
+  if (!lua_isnone(L, index)) {
+    lua_pushvalue(L, index);
+    bool callable = twl_find_function(L);
+    lua_pop(L, 1);
+    if (callable)
+      return;
+  }
+  twl_refuse_type(L, twl_argument(index), "function or callable value");
+}
+
+bool twl_is_text(lua_State *L, int index, const char *text) {
+  return lua_type(L, index) == LUA_TSTRING && lua_rawlen(L, index) == strlen(text) &&
+         strcmp(lua_tostring(L, index), text) == 0;
 }
 
 tw_time twl_check_any_delay(lua_State *L, twl_value value) {
@@ -99,22 +127,24 @@ static int find_option(lua_State *L, int index, const char *const names[], const
   size_t length;
   const char *key = lua_tolstring(L, -2, &length);
   for (int which = 0; names[which]; which++)
-    if (length == strlen(names[which]) && strcmp(key, names[which]) == 0)
+    if (twl_is_text(L, -2, names[which]))
       return which;
   lua_pushlstring(L, key, length < 40 ? length : 40);
   return luaL_argerror(L, index,
                        lua_pushfstring(L, "unknown option '%s'%s", lua_tostring(L, -1), hint));
 }
 
-void twl_read_options(lua_State *L, int index, const char *const names[], const char *hint,
-                      twl_option_reader *read, void *target) {
+int twl_read_options(lua_State *L, int index, const char *const names[], const char *hint,
+                     twl_option_reader *read, void *target) {
   if (!lua_istable(L, index))
     twl_refuse_type(L, twl_argument(index), "table");
   if (lua_getmetatable(L, index))
     luaL_argerror(L, index, lua_pushfstring(L, "options must be a plain table%s", hint));
-  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
+  int count = 0;
+  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1), count++) {
     int which = find_option(L, index, names, hint);
     if (lua_toboolean(L, -1))
       read(L, (twl_value){lua_gettop(L), index, names[which]}, which, target);
   }
+  return count;
 }

@@ -22,7 +22,15 @@ TW_API int twl_refuse_type(lua_State *L, twl_value value, const char *expected);
 TW_API double twl_check_number(lua_State *L, twl_value value);
 TW_API int64_t twl_check_integer(lua_State *L, twl_value value);
 TW_API double twl_check_speed(lua_State *L, twl_value value);
+TW_API int64_t twl_check_range(lua_State *L, twl_value value, int64_t least, int64_t most);
+TW_API bool twl_check_boolean(lua_State *L, twl_value value);
 TW_API void twl_check_callable(lua_State *L, int index);
+
+/* Follows `__call` from the value on top of the stack, and replaces it. False if no function is
+ * there. */
+TW_API bool twl_find_function(lua_State *L);
+
+TW_API bool twl_is_text(lua_State *L, int index, const char *text);
 
 /* Milliseconds as nanoseconds. Delays and periods round down, and spans that move a clock round up,
  * so that float error never makes a timer miss its millisecond. */
@@ -33,9 +41,10 @@ TW_API tw_time twl_check_span(lua_State *L, twl_value value, tw_time most);
 /* Is given each option that is not false; `which` is its position in the list of names. */
 typedef void twl_option_reader(lua_State *L, twl_value value, int which, void *target);
 
-/* Reads a table of options. `hint` follows the reason when the table has no place here. */
-TW_API void twl_read_options(lua_State *L, int index, const char *const names[], const char *hint,
-                             twl_option_reader *read, void *target);
+/* Reads a table of options, and returns how many it has. `hint` follows the reason when the table
+ * has no place here. */
+TW_API int twl_read_options(lua_State *L, int index, const char *const names[], const char *hint,
+                            twl_option_reader *read, void *target);
 
 #define TWL_MAX_DELAY_MS ((double)TW_MAX_DELAY / 1e6)
 

@@ -34,6 +34,12 @@ static inline void *twl_new_object(lua_State *L, size_t size) {
 static inline void twl_get_table(lua_State *L, int object) { lua_getiuservalue(L, object, 1); }
 static inline void twl_set_table(lua_State *L, int object) { lua_setiuservalue(L, object, 1); }
 
+/* From a finalizer: asks for it to be called again, at a later collection. */
+static inline void twl_finalize_again(lua_State *L, int object) {
+  lua_getmetatable(L, object);
+  lua_setmetatable(L, object);
+}
+
 /* A page is a fixed array of Lua values; storing into it never allocates. User values are faster
  * than a table's entries, because a store does not first read the old value. */
 enum { TWL_PAGE_TYPE = LUA_TUSERDATA };

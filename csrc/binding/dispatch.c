@@ -1,6 +1,7 @@
 #include "dispatch.h"
 
 #include "errors.h"
+#include "profile.h"
 #include "store.h"
 
 /* The stack of the protected call. */
@@ -42,30 +43,65 @@ TW_HOT void end_call(lua_State *L, int anchors, twl_dispatch *dispatch) {
     twl_store_release(L, anchors, &ended);
 }
 
+static int push_extras(lua_State *L, const tw_timer *timer) {
+  if (timer->tag & TWL_NAMED) {
+    twl_store_get(L, ANCHORS, timer->slot, TWL_NAME);
+    lua_rawseti(L, ANCHORS, TWL_CALL_NAME);
+  }
+  return twl_store_push_arguments(L, ANCHORS, timer);
+}
+
 TW_HOT void make_call(lua_State *L, twl_dispatch *dispatch) {
   const tw_timer *timer = &dispatch->call.timer;
   dispatch->calls++;
   dispatch->in_callback = true;
   twl_store_get(L, ANCHORS, timer->slot, TWL_CALLBACK);
-  lua_call(L, timer->tag ? twl_store_push_arguments(L, ANCHORS, timer) : 0, 0);
+  lua_call(L, timer->tag ? push_extras(L, timer) : 0, 0);
   dispatch->in_callback = false;
 }
 
+static void stop_timing(lua_State *L, twl_dispatch *dispatch) {
+  tw_time started = dispatch->timed_from;
+  dispatch->timed_from = 0;
+  twl_profile_stop(L, ANCHORS, started);
+}
+
+static void make_timed_call(lua_State *L, twl_dispatch *dispatch) {
+  dispatch->timed_from = twl_profile_start(L, ANCHORS, &dispatch->call.timer);
+  make_call(L, dispatch);
+  stop_timing(L, dispatch);
+}
+
+static bool budget_is_spent(const twl_dispatch *dispatch) {
+  return dispatch->calls > 0 &&
+         (dispatch->calls >= dispatch->most_calls ||
+          (dispatch->real_end != TW_NEVER && tw_system_monotonic() >= dispatch->real_end));
+}
+
 static void finish_round(lua_State *L, twl_dispatch *dispatch) {
-  tw_status status;
-  while ((status = tw_next(twl_core(dispatch->scheduler), &dispatch->call)) == TW_OK) {
-    make_call(L, dispatch);
+  twl_scheduler *scheduler = dispatch->scheduler;
+  while (!(dispatch->has_budget && budget_is_spent(dispatch))) {
+    tw_status status = tw_next(twl_core(scheduler), &dispatch->call);
+    if (status == TW_NONE)
+      return;
+    if (status != TW_OK)
+      twl_raise(L, status);
+    if (scheduler->profiling)
+      make_timed_call(L, dispatch);
+    else
+      make_call(L, dispatch);
     end_call(L, ANCHORS, dispatch);
   }
-  if (status != TW_NONE)
-    twl_raise(L, status);
-  dispatch->in_round = false;
+  tw_peek(twl_core(scheduler)); /* so that next_due is 0 only if something is left */
 }
 
 static void report_failure(lua_State *L, twl_dispatch *dispatch) {
+  dispatch->scheduler->errors++;
   twl_take_traceback(L, ANCHORS);
+  if (dispatch->timed_from)
+    stop_timing(L, dispatch);
   twl_self self = {.scheduler = dispatch->scheduler, .anchors = ANCHORS};
-  twl_report(L, self, dispatch->call.timer.id);
+  twl_report(L, self, &dispatch->call.timer);
   end_call(L, ANCHORS, dispatch);
 }
 
@@ -73,7 +109,7 @@ static int proceed(lua_State *L) {
   twl_dispatch *dispatch = lua_touserdata(L, DISPATCH);
   if (dispatch->call.timer.id)
     report_failure(L, dispatch);
-  while (dispatch->in_round || begin_round(L, dispatch))
+  for (; dispatch->in_round || begin_round(L, dispatch); dispatch->in_round = false)
     finish_round(L, dispatch);
   return 0;
 }
@@ -109,6 +145,7 @@ void twl_run_dispatch(lua_State *L, twl_self self, twl_dispatch *dispatch) {
   self.scheduler->dispatch = NULL;
   if (failed) {
     end_call(L, self.anchors, dispatch);
+    twl_set_false(L, self.anchors, TWL_SUBJECT);
     twl_take_traceback(L, self.anchors);
     lua_pop(L, 1);
     lua_error(L);

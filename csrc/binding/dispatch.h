@@ -12,14 +12,18 @@ typedef struct twl_dispatch {
   /* What to do; all zeros are one trigger. */
   bool advancing;
   tw_time left; /* still to advance */
+  bool has_budget;
+  uint64_t most_calls;
+  tw_time real_end; /* of the budget, or TW_NEVER */
 
   /* How far it has come. */
   twl_scheduler *scheduler;
   uint64_t calls;
-  bool begun;       /* some round has begun */
-  bool in_round;    /* the last one has more to give */
-  bool in_callback; /* an error now, or the one just caught, is the callback's */
-  tw_call call;     /* the id is 0 between calls */
+  bool begun;         /* some round has begun */
+  bool in_round;      /* the last one has more to give */
+  bool in_callback;   /* an error now, or the one just caught, is the callback's */
+  tw_time timed_from; /* when the call began, if it is being profiled; else 0 */
+  tw_call call;       /* the id is 0 between calls */
 } twl_dispatch;
 
 /* No dispatch is in progress on this scheduler. Raises what the error handler raises. */

@@ -1,6 +1,7 @@
 #include "errors.h"
 
 #include "arguments.h"
+#include "store.h"
 
 /* Level 1 is the catcher, so level 2 is what raised. */
 static int make_traceback(lua_State *L) {
@@ -30,23 +31,27 @@ void twl_take_traceback(lua_State *L, int anchors) {
   lua_remove(L, -2);
 }
 
-static void push_handler(lua_State *L, int anchors) {
-  lua_rawgeti(L, anchors, TWL_HANDLER);
-  if (lua_toboolean(L, -1))
-    return;
-  lua_pop(L, 1);
+/* True if it is the default one. */
+static bool push_handler(lua_State *L, int anchors) {
   twl_push_shared(L, "default_handler");
+  lua_rawgeti(L, anchors, TWL_HANDLER);
+  bool is_default = !lua_toboolean(L, -1) || lua_rawequal(L, -1, -2);
+  lua_remove(L, is_default ? -1 : -2);
+  return is_default;
 }
 
-void twl_report(lua_State *L, twl_self self, tw_id id) {
+/* The default handler alone gets a fourth argument: the timer's name. */
+void twl_report(lua_State *L, twl_self self, const tw_timer *timer) {
   if (lua_isnil(L, -1)) { /* Lua calls no message handler for a memory error */
     lua_pop(L, 1);
     lua_pushliteral(L, "stack traceback: not available");
   }
-  push_handler(L, self.anchors);
+  bool with_name = push_handler(L, self.anchors) && timer->tag & TWL_NAMED;
   lua_insert(L, -3);
-  twl_push_integer(L, id);
-  lua_call(L, 3, 0);
+  twl_push_integer(L, timer->id);
+  if (with_name)
+    lua_rawgeti(L, self.anchors, TWL_CALL_NAME);
+  lua_call(L, 3 + with_name, 0);
 }
 
 static int on_error(lua_State *L) {

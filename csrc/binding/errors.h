@@ -11,6 +11,6 @@ TW_API void twl_push_catcher(lua_State *L);
 TW_API void twl_take_traceback(lua_State *L, int anchors);
 
 /* Pops an error and its traceback, and gives them to the handler, which may raise. */
-TW_API void twl_report(lua_State *L, twl_self self, tw_id id);
+TW_API void twl_report(lua_State *L, twl_self self, const tw_timer *timer);
 
 #endif

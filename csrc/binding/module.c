@@ -10,8 +10,13 @@
 /* The table being built is first on the stack. */
 enum { SHARED = 1 };
 
-static const luaL_Reg *const scheduler_calls[] = {twl_timer_calls, twl_time_calls,
-                                                  twl_trigger_calls, twl_error_calls, NULL};
+static const luaL_Reg *const scheduler_calls[] = {
+    twl_timer_calls,  twl_time_calls,      twl_trigger_calls,
+    twl_error_calls,  twl_inspect_calls,   twl_profile_calls,
+    twl_group_makers, twl_cooldown_makers, NULL};
+static const luaL_Reg *const group_calls[] = {twl_group_calls, NULL};
+static const luaL_Reg *const cooldown_calls[] = {twl_cooldown_calls, NULL};
+static const luaL_Reg no_events[] = {{NULL, NULL}};
 static const luaL_Reg scheduler_events[] = {{"__gc", twl_close_scheduler}, {NULL, NULL}};
 static const luaL_Reg module_calls[] = {
     {"new", twl_new_scheduler}, {"tick_diff", twl_tick_diff}, {NULL, NULL}};
@@ -69,6 +74,8 @@ int luaopen_timer_core(lua_State *L) {
   lua_settop(L, 0);
   lua_newtable(L);
   define_class(L, TWL_SCHEDULER, scheduler_calls, scheduler_events);
+  define_class(L, TWL_GROUP, group_calls, twl_group_events);
+  define_class(L, TWL_COOLDOWN, cooldown_calls, no_events);
   define_module(L);
   lua_pushvalue(L, SHARED);
   lua_setfield(L, LUA_REGISTRYINDEX, TWL_SHARED);

@@ -29,10 +29,22 @@ void *twl_check_object(lua_State *L, const char *kind) {
     luaL_argerror(L, 1,
                   lua_pushfstring(L, "%s expected, got %s; call a method with a colon", kind,
                                   luaL_typename(L, 1)));
-  twl_get_table(L, 1);
-  lua_copy(L, -1, 1);
-  lua_pop(L, 2);
+  lua_pop(L, 1);
   return object;
+}
+
+twl_scheduler *twl_check_scheduler(lua_State *L) {
+  twl_scheduler *scheduler = twl_check_object(L, "scheduler");
+  twl_get_table(L, 1);
+  lua_replace(L, 1);
+  return scheduler;
+}
+
+void *twl_new_member(lua_State *L, int anchors, size_t size) {
+  void *member = twl_new_object(L, size);
+  lua_pushvalue(L, anchors);
+  twl_set_table(L, -2);
+  return member;
 }
 
 void twl_refuse_colon(lua_State *L) {
@@ -56,20 +68,30 @@ typedef struct settings {
   double speed;
 } settings;
 
+enum { SPEED, NOW, QUEUE };
+
+static tw_queue_kind check_queue(lua_State *L, twl_value value) {
+  if (twl_is_text(L, value.index, "heap"))
+    return TW_HEAP;
+  if (!twl_is_text(L, value.index, "wheel"))
+    twl_refuse(L, value, "'wheel' or 'heap' expected");
+  return TW_WHEEL;
+}
+
 static void read_setting(lua_State *L, twl_value value, int which, void *target) {
   settings *chosen = target;
-  if (which == 0)
+  if (which == SPEED)
     chosen->speed = twl_check_speed(L, value);
-  else
+  else if (which == NOW)
     chosen->config.now = twl_check_span(L, value, TW_MAX_TIME);
+  else
+    chosen->config.queue = check_queue(L, value);
 }
 
 static void push_anchors(lua_State *L, int scheduler) {
   lua_createtable(L, TWL_FIRST_PAGE - 1, 0);
-  for (int key = 1; key < TWL_FIRST_PAGE; key++) {
-    lua_pushboolean(L, false);
-    lua_rawseti(L, -2, key);
-  }
+  for (int key = 1; key < TWL_FIRST_PAGE; key++)
+    twl_set_false(L, lua_gettop(L), key);
   lua_pushvalue(L, scheduler);
   lua_rawseti(L, -2, TWL_SELF);
   twl_push_catcher(L);
@@ -77,7 +99,7 @@ static void push_anchors(lua_State *L, int scheduler) {
 }
 
 int twl_new_scheduler(lua_State *L) {
-  static const char *const names[] = {"speed", "now", NULL};
+  static const char *const names[] = {"speed", "now", "queue", NULL};
   settings chosen = {.speed = 1};
   twl_refuse_colon(L);
   if (!lua_isnoneornil(L, 1))
@@ -98,6 +120,8 @@ int twl_new_scheduler(lua_State *L) {
 }
 
 int twl_close_scheduler(lua_State *L) {
-  tw_close(twl_core(twl_check_object(L, "scheduler")));
+  twl_scheduler *scheduler = twl_check_object(L, "scheduler");
+  scheduler->closed = true;
+  tw_close(twl_core(scheduler));
   return 0;
 }

@@ -11,6 +11,8 @@
 #include "compat.h"
 
 #define TWL_SCHEDULER "timer.scheduler"
+#define TWL_GROUP "timer.group"
+#define TWL_COOLDOWN "timer.cooldown"
 
 /* The registry's key for the table that `require "timer.core"` returns. */
 #define TWL_SHARED "tickwheel"
@@ -23,14 +25,25 @@ enum {
   TWL_HANDLER,     /* what `on_error` was given */
   TWL_CATCHER,     /* the message handler for callbacks */
   TWL_SPARE_PAGES, /* see store.h */
+  TWL_CALL_NAME,   /* the name of the last named timer to run, for an error report */
+  TWL_PROFILE,     /* see profile.c */
+  TWL_SUBJECT,     /* what the call being profiled goes by */
   TWL_FIRST_PAGE
 };
+
+static inline void twl_set_false(lua_State *L, int table, int key) {
+  lua_pushboolean(L, false);
+  lua_rawseti(L, table, key);
+}
 
 typedef struct twl_scheduler {
   twl_clock clock;
   struct twl_dispatch *dispatch; /* the trigger in progress, or NULL */
-  bool stopping;                 /* `stop` was called */
-  uint64_t core[];               /* tw_size() bytes, valid even after the finalizer */
+  uint64_t errors;
+  bool profiling;
+  bool closed;     /* its finalizer has run */
+  bool stopping;   /* `stop` was called */
+  uint64_t core[]; /* tw_size() bytes, valid even after the finalizer */
 } twl_scheduler;
 
 static inline tw_scheduler *twl_core(twl_scheduler *scheduler) {
@@ -48,9 +61,15 @@ typedef struct twl_self {
  * are the default scheduler and its anchors. For a method they are nil and the metatable. */
 enum { TWL_BOUND = lua_upvalueindex(1), TWL_CONTEXT = lua_upvalueindex(2) };
 
-/* Checks a method's first argument against the metatable, and returns the userdata. Its table
- * takes its place on the stack, which keeps a scheduler alive just as well. */
+/* Checks a method's first argument against the metatable, and returns the userdata. */
 TW_API void *twl_check_object(lua_State *L, const char *kind);
+
+/* The same for a scheduler. Its anchors, which keep it alive as well, take its place on the stack.
+ */
+TW_API twl_scheduler *twl_check_scheduler(lua_State *L);
+
+/* Pushes a new userdata that keeps the scheduler of these anchors alive. */
+TW_API void *twl_new_member(lua_State *L, int anchors, size_t size);
 
 /* Raises if the first argument is the module: a colon was typed for a dot. */
 TW_API void twl_refuse_colon(lua_State *L);
@@ -60,7 +79,7 @@ TW_HOT twl_self twl_quick_self(lua_State *L) {
   twl_scheduler *bound = lua_touserdata(L, TWL_BOUND);
   if (bound)
     return (twl_self){.scheduler = bound, .anchors = TWL_CONTEXT, .first = 1};
-  return (twl_self){.scheduler = twl_check_object(L, "scheduler"), .anchors = 1, .first = 2};
+  return (twl_self){.scheduler = twl_check_scheduler(L), .anchors = 1, .first = 2};
 }
 
 TW_API twl_self twl_check_self(lua_State *L);
@@ -77,7 +96,11 @@ TW_API int twl_close_scheduler(lua_State *L);
 
 /* The calls that the module and schedulers share, by source file. */
 TW_API extern const luaL_Reg twl_timer_calls[], twl_time_calls[], twl_trigger_calls[],
-    twl_error_calls[];
+    twl_error_calls[], twl_inspect_calls[], twl_profile_calls[], twl_group_makers[],
+    twl_cooldown_makers[];
+
+/* The methods and metamethods of other objects. */
+TW_API extern const luaL_Reg twl_group_calls[], twl_group_events[], twl_cooldown_calls[];
 
 TW_API int twl_tick_diff(lua_State *L);
 

@@ -1,7 +1,9 @@
 #include "store.h"
 
 /* A bit for each column that a timer with this tag uses. */
-static unsigned columns_of(uint8_t tag) { return (2U << (tag & TWL_ARGUMENT_COUNT)) - 1; }
+static unsigned columns_of(uint8_t tag) {
+  return ((2U << (tag & TWL_ARGUMENT_COUNT)) - 1) | (tag & TWL_NAMED ? 1U << TWL_NAME : 0);
+}
 
 uint8_t twl_store_pack(lua_State *L, int first) {
   int count = lua_gettop(L) - first + 1;
@@ -22,11 +24,6 @@ static bool holds(lua_State *L, int table, int key, int type) {
   bool held = lua_rawgeti(L, table, key) == type;
   lua_pop(L, 1);
   return held;
-}
-
-static void set_false(lua_State *L, int table, int key) {
-  lua_pushboolean(L, false);
-  lua_rawseti(L, table, key);
 }
 
 static void push_spare_pages(lua_State *L, int anchors) {
@@ -69,13 +66,12 @@ static void make_page(lua_State *L, int anchors, uint32_t slot, int column) {
   /* Gaps would push the directory out of the table's array part. */
   for (int other = twl_page_key(slot, 0); other < twl_page_key(slot, TWL_COLUMNS); other++)
     if (holds(L, anchors, other, LUA_TNIL))
-      set_false(L, anchors, other);
+      twl_set_false(L, anchors, other);
   lua_pushvalue(L, -1);
   lua_rawseti(L, anchors, key);
 }
 
-/* True if there was nothing to make, so that no finalizer has run. */
-static bool has_pages(lua_State *L, int anchors, uint32_t slot, uint8_t tag) {
+bool twl_store_has_pages(lua_State *L, int anchors, uint32_t slot, uint8_t tag) {
   for (unsigned columns = columns_of(tag); columns; columns &= columns - 1) {
     int column = (int)tw_lowest_bit(columns);
     if (!holds(L, anchors, twl_page_key(slot, column), TWL_PAGE_TYPE)) {
@@ -92,7 +88,7 @@ uint32_t twl_store_prepare(lua_State *L, twl_self self, uint8_t tag) {
     tw_status status = tw_next_slot(twl_core(self.scheduler), &slot);
     if (status != TW_OK)
       twl_raise(L, status);
-  } while (!has_pages(L, self.anchors, slot, tag));
+  } while (!twl_store_has_pages(L, self.anchors, slot, tag));
   return slot;
 }
 
@@ -101,6 +97,13 @@ void twl_store_set(lua_State *L, int anchors, uint32_t slot, int column, int ind
   lua_pushvalue(L, index);
   twl_page_set(L, -2, twl_position(slot));
   lua_pop(L, 1);
+}
+
+void twl_store_set_extras(lua_State *L, int anchors, uint32_t slot, uint8_t tag, int index) {
+  if (tag & TWL_NAMED)
+    twl_store_set(L, anchors, slot, TWL_NAME, index);
+  for (int argument = 0; argument < (tag & TWL_ARGUMENT_COUNT); argument++)
+    twl_store_set(L, anchors, slot, TWL_ARGUMENT + argument, index + 1 + argument);
 }
 
 void twl_store_get(lua_State *L, int anchors, uint32_t slot, int column) {
@@ -131,7 +134,7 @@ int twl_store_push_arguments(lua_State *L, int anchors, const tw_timer *timer) {
 static void drop_pages(lua_State *L, int anchors, uint32_t slot) {
   for (int column = 0; column < TWL_COLUMNS; column++)
     if (holds(L, anchors, twl_page_key(slot, column), TWL_PAGE_TYPE))
-      set_false(L, anchors, twl_page_key(slot, column));
+      twl_set_false(L, anchors, twl_page_key(slot, column));
 }
 
 void twl_store_release(lua_State *L, int anchors, const tw_timer *ended) {

@@ -11,11 +11,12 @@
 
 #include "scheduler.h"
 
-enum { TWL_CALLBACK, TWL_ARGUMENT, TWL_INLINE_ARGUMENTS = 3, TWL_COLUMNS = 4 };
+enum { TWL_CALLBACK, TWL_ARGUMENT, TWL_INLINE_ARGUMENTS = 3, TWL_NAME = 4, TWL_COLUMNS };
 
 enum {
   TWL_ARGUMENT_COUNT = 3, /* a mask: how many argument columns are used */
   TWL_PACKED = 1 << 2,    /* the first holds all the arguments, as { count, ... } */
+  TWL_NAMED = 1 << 3,
 };
 
 enum { TWL_MAX_ARGUMENTS = 4096 };
@@ -32,6 +33,13 @@ TW_API uint8_t twl_store_pack(lua_State *L, int first);
 /* Makes the pages that the next timer needs, and returns its slot. It may run finalizers; until
  * something else does, the slot is right and twl_store_set cannot fail. */
 TW_API uint32_t twl_store_prepare(lua_State *L, twl_self self, uint8_t tag);
+
+/* True if a slot has the pages for this tag. If not, makes one of them, which may run finalizers.
+ */
+TW_API bool twl_store_has_pages(lua_State *L, int anchors, uint32_t slot, uint8_t tag);
+
+/* Stores what the tag calls for: the name, from `index`, and the arguments after it. */
+TW_API void twl_store_set_extras(lua_State *L, int anchors, uint32_t slot, uint8_t tag, int index);
 
 /* Stores a copy of the value at `index`, which is positive. */
 TW_API void twl_store_set(lua_State *L, int anchors, uint32_t slot, int column, int index);

@@ -1,58 +1,86 @@
-/* add, reset, cancel, clear, and the questions about timers. */
+/* The calls that make, change and end timers. */
+#include "timers.h"
+
 #include "arguments.h"
+#include "options.h"
 #include "store.h"
 
-static void read_cyclic(lua_State *L, int first, tw_options *options) {
-  int cyclic = first + 2;
-  if (!lua_toboolean(L, cyclic))
-    return;
-  if (!lua_isboolean(L, cyclic))
-    luaL_argerror(L, cyclic,
-                  lua_pushfstring(L,
-                                  "'cyclic' must be a boolean, got %s; the callback's "
-                                  "arguments go after it: add(ms, fn, false, ...)",
-                                  luaL_typename(L, cyclic)));
-  options->period = twl_check_period(L, twl_argument(first));
+static int push_group_anchors(lua_State *L) {
+  twl_get_table(L, 1);
+  return lua_gettop(L);
 }
 
-static int add(lua_State *L) {
-  twl_self self = twl_quick_self(L);
+TW_HOT int add_to(lua_State *L, twl_self self, const twl_group *handle) {
   tw_time delay = twl_check_delay(L, self.first);
   int callback = self.first + 1;
   if (!lua_isfunction(L, callback))
     twl_check_callable(L, callback);
   tw_options options = {0};
   if (lua_gettop(L) > callback) {
-    read_cyclic(L, self.first, &options);
-    options.tag = twl_store_pack(L, callback + 2);
+    twl_read_cyclic(L, callback + 1, &options);
+    options.tag |= twl_store_pack(L, callback + 2);
   }
+  if (handle)
+    self.anchors = push_group_anchors(L);
   uint32_t slot = twl_store_prepare(L, self, options.tag);
+  options.group = handle ? twl_check_open(L, handle) : NULL;
   tw_id id;
   tw_time now = twl_clock_read(&self.scheduler->clock);
   tw_status status = tw_add(twl_core(self.scheduler), now, delay, &options, &id);
   if (status != TW_OK)
     return twl_raise(L, status);
   twl_store_set(L, self.anchors, slot, TWL_CALLBACK, callback);
-  for (int argument = 0; argument < (options.tag & TWL_ARGUMENT_COUNT); argument++)
-    twl_store_set(L, self.anchors, slot, TWL_ARGUMENT + argument, callback + 2 + argument);
+  if (options.tag)
+    twl_store_set_extras(L, self.anchors, slot, options.tag, callback + 1);
   twl_push_integer(L, id);
   return 1;
+}
+
+int twl_add(lua_State *L, twl_self self, const twl_group *handle) {
+  return add_to(L, self, handle);
+}
+
+static int add(lua_State *L) { return add_to(L, twl_quick_self(L), NULL); }
+
+static tw_status reset_and_change(lua_State *L, twl_self self, tw_id id, tw_time delay) {
+  tw_scheduler *core = twl_core(self.scheduler);
+  int index = self.first + 2;
+  tw_options change = {0};
+  twl_read_change(L, index, &change);
+  tw_info info;
+  do {
+    if (!tw_inspect(core, 0, id, &info))
+      return TW_NONE;
+  } while (change.tag && !twl_store_has_pages(L, self.anchors, info.timer.slot, change.tag));
+  if (info.period == 0 && twl_lacks_period(&change))
+    change.period = twl_check_period(L, twl_argument(self.first + 1));
+  tw_status status = tw_reset(core, twl_clock_read(&self.scheduler->clock), id, delay, &change);
+  if (status == TW_OK)
+    twl_store_set_extras(L, self.anchors, info.timer.slot, change.tag, index);
+  return status;
 }
 
 static int reset(lua_State *L) {
   twl_self self = twl_quick_self(L);
   tw_id id = twl_check_id(L, self.first);
   tw_time delay = twl_check_delay(L, self.first + 1);
-  tw_options change = {0};
   if (lua_toboolean(L, self.first + 2))
-    change.period = twl_check_period(L, twl_argument(self.first + 2));
+    return twl_return_status(L, reset_and_change(L, self, id, delay));
   tw_time now = twl_clock_read(&self.scheduler->clock);
-  tw_status status = tw_reset(twl_core(self.scheduler), now, id, delay, &change);
-  if (status > TW_NONE)
-    return twl_raise(L, status);
-  lua_pushboolean(L, status == TW_OK);
-  return 1;
+  return twl_return_status(L, tw_reset(twl_core(self.scheduler), now, id, delay, NULL));
 }
+
+static int set_paused(lua_State *L, bool paused) {
+  twl_self self = twl_quick_self(L);
+  luaL_argcheck(L, !lua_isnone(L, self.first), self.first,
+                "timer id expected; to hold all timers, use a group or speed(0)");
+  tw_id id = twl_check_id(L, self.first);
+  tw_time now = twl_clock_read(&self.scheduler->clock);
+  return twl_return_status(L, tw_set_paused(twl_core(self.scheduler), now, id, paused));
+}
+
+static int pause_timer(lua_State *L) { return set_paused(L, true); }
+static int resume_timer(lua_State *L) { return set_paused(L, false); }
 
 static int cancel(lua_State *L) {
   twl_self self = twl_quick_self(L);
@@ -74,33 +102,23 @@ static void release(void *context, const tw_timer *ended) {
   twl_store_release(state->L, state->anchors, ended);
 }
 
-static int clear(lua_State *L) {
-  twl_self self = twl_check_self(L);
+int twl_clear(lua_State *L, twl_self self, const twl_group *handle) {
   luaL_argcheck(L, lua_isnone(L, self.first), self.first,
                 "no argument expected; cancel(id) ends one timer");
-  sweep state = {L, self.anchors};
-  twl_push_integer(L, tw_clear(twl_core(self.scheduler), release, &state));
+  tw_scheduler *core = twl_core(self.scheduler);
+  sweep state = {L, handle ? push_group_anchors(L) : self.anchors};
+  size_t count = 0;
+  if (!handle)
+    count = tw_clear(core, release, &state);
+  else if (twl_open_group(handle))
+    count = tw_group_clear(core, handle->group, release, &state);
+  twl_push_integer(L, count);
   return 1;
 }
 
-static int remaining(lua_State *L) {
-  twl_self self = twl_quick_self(L);
-  tw_id id = twl_check_id(L, self.first);
-  tw_time now = twl_clock_read(&self.scheduler->clock);
-  tw_info info;
-  if (tw_inspect(twl_core(self.scheduler), now, id, &info) && info.pending)
-    twl_push_integer(L, twl_ceiling_ms(info.remaining));
-  else
-    lua_pushnil(L);
-  return 1;
-}
-
-static int count(lua_State *L) {
-  twl_push_integer(L, tw_get_stats(twl_core(twl_check_self(L).scheduler)).pending);
-  return 1;
-}
+static int clear(lua_State *L) { return twl_clear(L, twl_check_self(L), NULL); }
 
 const luaL_Reg twl_timer_calls[] = {
-    {"add", add},     {"reset", reset},         {"cancel", cancel}, {"clear", clear},
-    {"count", count}, {"remaining", remaining}, {NULL, NULL},
+    {"add", add},       {"reset", reset}, {"pause", pause_timer}, {"resume", resume_timer},
+    {"cancel", cancel}, {"clear", clear}, {NULL, NULL},
 };

@@ -11,9 +11,24 @@ static twl_self check_idle(lua_State *L, const char *name) {
   return self;
 }
 
+enum { CALLS, MS };
+
+/* A frame that has already overrun asks for a negative time, which is simply spent. */
+static void read_budget(lua_State *L, twl_value value, int which, void *target) {
+  twl_dispatch *dispatch = target;
+  dispatch->has_budget = true;
+  if (which == CALLS)
+    dispatch->most_calls = (uint64_t)twl_check_range(L, value, 0, INT64_MAX);
+  else
+    dispatch->real_end = tw_system_monotonic() + twl_check_any_delay(L, value);
+}
+
 static int trigger(lua_State *L) {
+  static const char *const names[] = {"calls", "ms", NULL};
   twl_self self = check_idle(L, "trigger");
-  twl_dispatch dispatch = {0};
+  twl_dispatch dispatch = {.most_calls = UINT64_MAX, .real_end = TW_NEVER};
+  if (lua_toboolean(L, self.first))
+    twl_read_options(L, self.first, names, "", read_budget, &dispatch);
   twl_run_dispatch(L, self, &dispatch);
   twl_push_integer(L, dispatch.calls);
   return 1;

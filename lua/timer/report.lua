@@ -10,6 +10,8 @@ end
 ---@param err any
 ---@param traceback string
 ---@param id timer.Id
-return function(err, traceback, id)
-  io.stderr:write(("timer %.0f failed: "):format(id), describe(err), "\n", traceback, "\n")
+---@param name? string
+return function(err, traceback, id, name)
+  local who = name and "'" .. name .. "'" or ("%.0f"):format(id)
+  io.stderr:write("timer ", who, " failed: ", describe(err), "\n", traceback, "\n")
 end

@@ -12,6 +12,48 @@
 ---@class (exact) timer.Settings
 ---@field speed? number Scheduler time per real time; 0 is a stopped clock. Default 1.
 ---@field now? number The clock's first reading. Default 0.
+---@field queue? "wheel"|"heap" A heap suits small schedulers. Default "wheel".
+
+---A table with `every`, `times` or `catchup` repeats. A false field is an absent one.
+---@class (exact) timer.Options
+---@field every? number|false The period; `ms` is then the first delay. Default `ms`.
+---@field times? integer|false Ends after this many calls.
+---@field catchup? boolean After a stall, make every missed call instead of one.
+---@field name? string|false Shown in `profile`, `list` and the default error report.
+
+---@class (exact) timer.Budget
+---@field calls? integer|false
+---@field ms? number|false Real time.
+
+---@class timer.Info
+---@field id timer.Id
+---@field name string Its name, or its function's "file:line".
+---@field remaining integer
+---@field period? number
+---@field times? integer Calls left; nil if it has no end.
+---@field paused boolean By itself or by a group.
+
+---@class timer.Stats
+---@field pending integer
+---@field fired integer
+---@field errors integer
+---@field missed integer Periods dropped after stalls.
+---@field max_late integer The most ms that a trigger was behind a timer.
+---@field bytes integer Memory held outside the Lua heap.
+
+---@class timer.ProfileRow
+---@field name string
+---@field calls integer
+---@field total_ms number
+---@field max_ms number
+
+---The timers of one owner.
+---@class timer.Group
+local Group = {}
+
+---A limit on a rate.
+---@class timer.Cooldown
+local Cooldown = {}
 
 ---The default scheduler of this Lua state.
 ---@class timer
@@ -35,7 +77,7 @@ function timer.tick_diff(a, b) end
 ---Calls `fn(...)` after `ms`; again every `ms` if `cyclic` is true.
 ---@param ms number
 ---@param fn timer.Callable
----@param cyclic? boolean
+---@param cyclic? boolean|timer.Options
 ---@param ... any
 ---@return timer.Id
 function timer.add(ms, fn, cyclic, ...) end
@@ -43,18 +85,20 @@ function timer.add(ms, fn, cyclic, ...) end
 ---Calls `fn(...)` after `ms`; again every `ms` if `cyclic` is true.
 ---@param ms number
 ---@param fn timer.Callable
----@param cyclic? boolean
+---@param cyclic? boolean|timer.Options
 ---@param ... any
 ---@return timer.Id
 function Scheduler:add(ms, fn, cyclic, ...) end
 
----Runs what is due now.
+---Runs what is due now, until the budget is spent.
+---@param budget? timer.Budget
 ---@return integer calls
-function timer.trigger() end
+function timer.trigger(budget) end
 
----Runs what is due now.
+---Runs what is due now, until the budget is spent.
+---@param budget? timer.Budget
 ---@return integer calls
-function Scheduler:trigger() end
+function Scheduler:trigger(budget) end
 
 ---True if it prevented a future call.
 ---@param id timer.Id|false|nil
@@ -69,14 +113,14 @@ function Scheduler:cancel(id) end
 ---Moves the next call to `ms` from now. False if the timer has ended.
 ---@param id timer.Id|false|nil
 ---@param ms number
----@param change? number|false A new period.
+---@param change? number|timer.Options|false A new period, or options to replace.
 ---@return boolean
 function timer.reset(id, ms, change) end
 
 ---Moves the next call to `ms` from now. False if the timer has ended.
 ---@param id timer.Id|false|nil
 ---@param ms number
----@param change? number|false A new period.
+---@param change? number|timer.Options|false A new period, or options to replace.
 ---@return boolean
 function Scheduler:reset(id, ms, change) end
 
@@ -181,3 +225,128 @@ function timer.advance(ms) end
 ---@param ms number
 ---@return integer calls
 function Scheduler:advance(ms) end
+
+---Holds a timer's remaining time. True if it was not paused itself.
+---@param id timer.Id|false|nil
+---@return boolean
+function timer.pause(id) end
+
+---Holds a timer's remaining time. True if it was not paused itself.
+---@param id timer.Id|false|nil
+---@return boolean
+function Scheduler:pause(id) end
+
+---Lets a paused timer run again. True if it was paused itself.
+---@param id timer.Id|false|nil
+---@return boolean
+function timer.resume(id) end
+
+---Lets a paused timer run again. True if it was paused itself.
+---@param id timer.Id|false|nil
+---@return boolean
+function Scheduler:resume(id) end
+
+---Totals since the scheduler was made.
+---@return timer.Stats
+function timer.stats() end
+
+---Totals since the scheduler was made.
+---@return timer.Stats
+function Scheduler:stats() end
+
+---Gives the callbacks' costs so far, costliest first, and switches their timing.
+---@param on? boolean
+---@return timer.ProfileRow[]
+function timer.profile(on) end
+
+---Gives the callbacks' costs so far, costliest first, and switches their timing.
+---@param on? boolean
+---@return timer.ProfileRow[]
+function Scheduler:profile(on) end
+
+---Describes a timer; nil if no call is to come.
+---@param id timer.Id|false|nil
+---@return timer.Info?
+function timer.info(id) end
+
+---Describes a timer; nil if no call is to come.
+---@param id timer.Id|false|nil
+---@return timer.Info?
+function Scheduler:info(id) end
+
+---Describes every timer, soonest first.
+---@return timer.Info[]
+function timer.list() end
+
+---Describes every timer, soonest first.
+---@return timer.Info[]
+function Scheduler:list() end
+
+---Makes a full cooldown, which regains one charge each `ms`.
+---@param ms number
+---@param charges? integer Default 1.
+---@return timer.Cooldown
+function timer.cooldown(ms, charges) end
+
+---Makes a full cooldown, which regains one charge each `ms`.
+---@param ms number
+---@param charges? integer Default 1.
+---@return timer.Cooldown
+function Scheduler:cooldown(ms, charges) end
+
+---Makes a group inside this one, or on this scheduler.
+---@return timer.Group
+function timer.group() end
+
+---Makes a group inside this one, or on this scheduler.
+---@return timer.Group
+function Scheduler:group() end
+
+---Makes a group inside this one, or on this scheduler.
+---@return timer.Group
+function Group:group() end
+
+---As the scheduler's `add`; the timer belongs to this group.
+---@param ms number
+---@param fn timer.Callable
+---@param cyclic? boolean|timer.Options
+---@param ... any
+---@return timer.Id
+function Group:add(ms, fn, cyclic, ...) end
+
+---Cancels its timers, and those of its inner groups.
+---@return integer cancelled
+function Group:clear() end
+
+---Holds its timers, and those added meanwhile. True if it was not paused itself.
+---@return boolean
+function Group:pause() end
+
+---Lets its timers run again. True if it was paused itself.
+---@return boolean
+function Group:resume() end
+
+---Timers with a call to come, inner groups included.
+---@return integer
+function Group:count() end
+
+---Spends a charge, or says how long to wait for one.
+---@return boolean spent
+---@return integer? wait
+function Cooldown:try() end
+
+---Milliseconds until `try` would succeed.
+---@return integer
+function Cooldown:remaining() end
+
+---The charges that it holds.
+---@return integer
+function Cooldown:charges() end
+
+---Refills it.
+function Cooldown:reset() end
+
+---Gets or sets the milliseconds until it is full.
+---@param ms? number
+---@return integer
+function Cooldown:debt(ms) end
