@@ -1,3 +1,4 @@
+local manual = require "spec.support.manual"
 local process = require "spec.support.process"
 local support = require "spec.support"
 
@@ -8,10 +9,8 @@ describe("the examples #process", function()
     assert.equal("0", output:match "calls early%s+(%d+)")
   end)
 
-  it("the README's example runs to its end", function()
-    local file = assert(io.open "README.md")
-    local example = file:read("*a"):match "```lua\n(.-)```"
-    file:close()
-    support.contains(process.lua(example), "the orc is back")
-  end)
+  it(
+    "the README's example runs to its end",
+    function() support.contains(process.lua(manual.code "README.md"), "the orc is back") end
+  )
 end)

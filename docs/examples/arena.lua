@@ -27,29 +27,27 @@ local monsters, spawn = {}, nil
 local function hurt(monster, damage)
   monster.health = monster.health - damage
   if monster.health <= 0 then
-    timer.cancel(monster.brain)
-    timer.cancel(monster.poison)
-    monster.poison = nil
+    monster.timers:clear() -- its AI and every poison on it
     score.alive, score.deaths = score.alive - 1, score.deaths + 1
     timer.add(RESPAWN, measured(RESPAWN, spawn), false, monster)
   end
 end
 
-local function think()
+local function think(monster)
   local victim = monsters[math.random(MONSTERS)]
   if victim.health <= 0 then
     return
-  elseif not victim.poison and math.random(10) == 1 then
-    victim.poison = timer.add(POISON_TICK, measured(POISON_TICK, hurt), true, victim, 8)
-  else
-    hurt(victim, math.random(5))
+  elseif math.random(10) == 1 and monster.venom:try() then
+    victim.timers:add(POISON_TICK, measured(POISON_TICK, hurt), { times = 6 }, victim, 8)
+  elseif monster.bite:try() then
+    hurt(victim, math.random(10))
   end
 end
 
 function spawn(monster)
   local period = THINK + math.random(THINK)
   monster.health = 100
-  monster.brain = timer.add(period, measured(period, think), true, monster)
+  monster.timers:add(period, measured(period, think), true, monster)
   score.alive = score.alive + 1
 end
 
@@ -60,7 +58,8 @@ local function show_status()
 end
 
 for index = 1, MONSTERS do
-  monsters[index] = {}
+  monsters[index] =
+    { timers = timer.group(), bite = timer.cooldown(300, 2), venom = timer.cooldown(2000) }
   spawn(monsters[index])
 end
 timer.add(100, show_status, true)

@@ -10,6 +10,7 @@ function support.nothing() end
 function support.scheduler(options)
   options = options or {}
   options.speed = options.speed or 0
+  options.queue = options.queue or os.getenv "TIMER_QUEUE" -- `make test` tries each
   local scheduler = timer.new(options)
   scheduler:on_error(function(err) error(err, 0) end)
   return scheduler
@@ -46,6 +47,12 @@ function support.collect()
   for _ = 1, 3 do
     collectgarbage()
   end
+end
+
+-- Bytes in use, in the Lua heap and in `scheduler`.
+function support.memory(scheduler)
+  support.collect()
+  return collectgarbage "count" * 1024 + (scheduler and scheduler:stats().bytes or 0)
 end
 
 function support.contains(text, part)

@@ -3,9 +3,10 @@ local process = { LUA = os.getenv "LUA" or "lua5.4" }
 
 function process.quote(text) return "'" .. text:gsub("'", [['\'']]) .. "'" end
 
--- Returns all that a shell command printed, and its exit status.
+-- Returns all that a shell command printed, and its exit status. A sanitizer that was preloaded is
+-- for Lua alone, and is part of `process.LUA`.
 function process.run(command)
-  local pipe = assert(io.popen("(" .. command .. '\n) 2>&1; echo "status $?"'))
+  local pipe = assert(io.popen("unset LD_PRELOAD; (" .. command .. '\n) 2>&1; echo "status $?"'))
   local output, status = pipe:read("*a"):match "^(.*)status (%d+)\n$"
   pipe:close()
   return output, tonumber(status)

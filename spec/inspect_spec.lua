@@ -1,0 +1,132 @@
+local process = require "spec.support.process"
+local support = require "spec.support"
+local timer = require "timer"
+local nothing = support.nothing
+
+local function place_of(fn)
+  local source = debug.getinfo(fn, "S")
+  return source.short_src .. ":" .. source.linedefined
+end
+
+local function column(rows, field)
+  local values = {}
+  for index, row in ipairs(rows) do
+    values[index] = row[field]
+  end
+  return values
+end
+
+describe("looking inside:", function()
+  local s
+  before_each(function() s = support.scheduler() end)
+
+  it("stats counts calls, errors, missed periods and the worst lateness", function()
+    assert.same(
+      { pending = 0, fired = 0, errors = 0, missed = 0, max_late = 0, bytes = 0 },
+      s:stats()
+    )
+    support.errors(s)
+    s:add(10, error, true)
+    s:add(40, nothing)
+    s:skip(45)
+    s:trigger()
+    local stats = s:stats()
+    assert.is_true(stats.bytes > 0)
+    stats.bytes = nil
+    assert.same({ pending = 1, fired = 2, errors = 1, missed = 3, max_late = 35 }, stats)
+  end)
+
+  it("info describes one timer", function()
+    local g = s:group()
+    local once, endless = s:add(5, nothing), g:add(2.5, nothing, { every = 7.5, name = "ai" })
+    g:pause()
+    assert.same(
+      { id = once, name = place_of(nothing), remaining = 5, times = 1, paused = false },
+      s:info(once)
+    )
+    assert.same(
+      { id = endless, name = "ai", remaining = 3, period = 7.5, paused = true },
+      s:info(endless)
+    )
+    s:advance(5)
+    assert.is_nil(s:info(once))
+    assert.is_nil(s:info(nil))
+  end)
+
+  it("an unnamed callable goes by its function", function()
+    local events = { __call = nothing }
+    s:add(1, print)
+    s:add(2, setmetatable({}, events))
+    assert.same({ "[C]", place_of(nothing) }, column(s:list(), "name"))
+    events.__call = nil
+    assert.equal("?", s:list()[2].name)
+  end)
+
+  it("list is soonest first, with ties as they will run", function()
+    assert.same({}, s:list())
+    local late, tied, paused = s:add(90000, nothing), s:add(70000, nothing), s:add(7, nothing)
+    local overdue = s:add(1, nothing)
+    s:reset(late, 70000)
+    s:pause(paused)
+    s:skip(5)
+    local at_once = s:add(0, nothing)
+    assert.same({ overdue, at_once, paused, tied, late }, column(s:list(), "id"))
+  end)
+
+  describe("profile", function()
+    it("finds the callback that eats the frame, failing or not", function()
+      local function slow()
+        local real = timer.new()
+        repeat
+        until real:now() >= 2
+        s:cancel((s:current()))
+        error "and it fails"
+      end
+      support.errors(s)
+      s:add(1, slow)
+      s:add(1, slow, true)
+      s:add(1, nothing, { times = 3, name = "quick" })
+      s:profile(true)
+      s:advance(5)
+      local rows, by_name = s:profile(), {}
+      for _, row in ipairs(rows) do
+        by_name[row.name] = row
+      end
+      local costly = by_name[place_of(slow)]
+      assert.same({ 2, 2, 3 }, { #rows, costly.calls, by_name.quick.calls })
+      assert.is_true(costly.max_ms >= 2 and costly.total_ms >= costly.max_ms + 2)
+      assert.is_true(rows[1].total_ms >= rows[2].total_ms)
+    end)
+
+    it("keeps its rows when switched off, and starts afresh when switched on", function()
+      s:add(1, nothing, true)
+      s:advance(1)
+      assert.same({}, s:profile(true))
+      s:advance(2)
+      s:profile(false)
+      s:advance(4)
+      assert.same({ 2 }, column(s:profile(), "calls"))
+      s:profile(true)
+      assert.same({}, s:profile())
+      support.refuses("boolean expected, got string", function() s:profile "off" end)
+    end)
+
+    it("keeps no callback alive", function()
+      local watched = support.weak()
+      watched[1] = function() return watched end
+      s:add(1, watched[1])
+      s:profile(true)
+      s:advance(1)
+      support.collect()
+      assert.is_nil(watched[1])
+    end)
+  end)
+
+  it("the default error report has the name, even if the timer is gone #process", function()
+    local output = process.lua [[
+      timer.add(0, function() timer.clear() error "boom" end, { name = "orc brain" })
+      timer.trigger()
+    ]]
+    support.contains(output, "timer 'orc brain' failed")
+  end)
+end)

@@ -1,0 +1,56 @@
+local support = require "spec.support"
+
+describe("pausing a timer", function()
+  local s, times, mark
+  before_each(function()
+    s = support.scheduler()
+    times, mark = support.stopwatch(s)
+  end)
+
+  it("holds its remaining time, and resuming starts a new grid", function()
+    local id = s:add(10, mark, true)
+    s:advance(13)
+    assert.same({ true, false }, { s:pause(id), s:pause(id) })
+    s:advance(87)
+    assert.same({ 7, 1 }, { s:remaining(id), s:count(), s:next_due() })
+    assert.same({ true, false }, { s:resume(id), s:resume(id) })
+    s:advance(20)
+    assert.same({ 10, 107, 117 }, times)
+  end)
+
+  it("holds 0 if it is overdue, and a resume in a trigger waits for the next", function()
+    local id = s:add(5, mark)
+    s:skip(9)
+    s:pause(id)
+    assert.equal(0, s:remaining(id))
+    s:add(0, function() s:resume(id) end)
+    assert.same({ 1, 1 }, { s:trigger(), s:trigger() })
+  end)
+
+  it("lasts through a reset", function()
+    local id = s:add(5, mark)
+    s:pause(id)
+    assert.is_true(s:reset(id, 30))
+    s:advance(100)
+    s:resume(id)
+    s:advance(100)
+    assert.same({ 130 }, times)
+  end)
+
+  it("works from its own callback, except in the last call", function()
+    local results = {}
+    local function pause_self() results[#results + 1] = s:pause((s:current())) end
+    s:add(5, pause_self, true)
+    s:add(6, pause_self)
+    assert.equal(2, s:advance(100))
+    assert.same({ true, false }, results)
+  end)
+
+  it("does not keep run waiting, and needs an id", function()
+    local id = s:add(5, mark)
+    s:pause(id)
+    s:run()
+    assert.same({ true, false, false }, { s:cancel(id), s:resume(id), s:pause(nil) })
+    support.refuses("timer id expected", function() s:pause() end)
+  end)
+end)

@@ -1,0 +1,31 @@
+-- The code in the manual, for specs to run.
+local manual = {}
+
+-- The first Lua block of a page, or the first after one of its headings.
+function manual.code(path, heading)
+  local file = assert(io.open(path))
+  local text = file:read "*a"
+  file:close()
+  local start = heading and assert(text:find("# " .. heading .. "\n", 1, true), heading)
+  return assert(text:match("```lua\n(.-)```", start))
+end
+
+-- Runs a recipe with `timer` standing for `scheduler`, and returns the globals that it defines.
+function manual.recipe(heading, scheduler)
+  local timer = setmetatable({}, {
+    __index = function(_, name)
+      local method = scheduler[name]
+      return method and function(...) return method(scheduler, ...) end or require("timer")[name]
+    end,
+  })
+  local globals = setmetatable({ timer = timer }, { __index = _G })
+  local source = manual.code("docs/recipes.md", heading)
+  if setfenv then
+    setfenv(assert(loadstring(source, heading)), globals)()
+  else
+    assert(load(source, heading, "t", globals))()
+  end
+  return globals
+end
+
+return manual
