@@ -28,7 +28,8 @@ C_FILES = $(shell find csrc spec docs -name '*.[ch]')
 
 BASE_PACKAGES := gcc libc6-dev pkg-config lua5.4 liblua5.4-dev
 TEST_PACKAGES := $(BASE_PACKAGES) libcmocka-dev lua-busted luarocks git zip unzip
-BENCH_PACKAGES := $(BASE_PACKAGES) lua-luv
+BENCH_PACKAGES := $(BASE_PACKAGES) lua-luv lua-binaryheap libev-dev libuv1-dev libevent-dev valgrind
+BENCH_PROGRAMS := $(BUILD)/native.so $(addprefix $(BUILD)/peer-,wheel libev libuv libevent)
 
 export LUA_PATH := $(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(CURDIR)/?.lua;;
 export LUA_CPATH := $(abspath $(BUILD))/?.so;;
@@ -59,6 +60,9 @@ $(BUILD)/spec/c/%_test: $(BUILD)/spec/c/%_test.o $(C_SUPPORT) $(CORE)
 $(BUILD)/native.so: $(call objects,spec/bench/native.c csrc/os/*.c)
 	$(CC) $(CFLAGS) $(SHARED) $^ $(LDFLAGS) -o $@
 
+$(BUILD)/peer-%: $(BUILD)/spec/bench/c/%.o $(call objects,spec/bench/c/driver.c csrc/os/*.c) $(CORE)
+	$(CC) $(CFLAGS) $^ $(LDFLAGS) $(patsubst lib%,-l%,$(filter lib%,$*)) -o $@
+
 demo:
 	@.ci/need $(BASE_PACKAGES)
 	@$(MAKE) -s all
@@ -82,8 +86,8 @@ test-lua: $(MODULE)
 
 bench:
 	@.ci/need $(BENCH_PACKAGES)
-	@$(MAKE) -s all $(BUILD)/native.so
-	@LUA=$(LUA) $(LUA) spec/bench/main.lua $(BENCH_FLAGS)
+	@$(MAKE) -s -j2 all $(BENCH_PROGRAMS)
+	@BUILD=$(BUILD) LUA=$(LUA) $(LUA) spec/bench/main.lua $(BENCH_FLAGS)
 
 rock:
 	@rockspec/pack build

@@ -37,6 +37,16 @@ local calls = 0
 
 function measure.callback() calls = calls + 1 end
 
+function measure.nothing() end
+
+-- Adds a counting timer for each delay, to `scheduler` or else to the default one.
+function measure.fill(scheduler, delays)
+  scheduler = scheduler or require("timer.core").default
+  for _, delay in ipairs(delays) do
+    scheduler:add(delay, measure.callback)
+  end
+end
+
 function measure.fresh_callback(step)
   return function() calls = calls + step end
 end

@@ -29,6 +29,12 @@ static int pcall_each(lua_State *L) {
   return 0;
 }
 
+/* counted(fn, ...): callgrind is told to count inside this function, by its name. */
+static int counted_call(lua_State *L) {
+  lua_call(L, lua_gettop(L) - 1, 0);
+  return 0;
+}
+
 int luaopen_native(lua_State *L);
 
 int luaopen_native(lua_State *L) {
@@ -36,7 +42,7 @@ int luaopen_native(lua_State *L) {
                                    {"sleep", sleep_for},
                                    {"empty", empty},
                                    {"pcall_each", pcall_each},
-                                   {NULL, NULL}};
+                                   {"counted", counted_call}, {NULL, NULL}};
   luaL_newlib(L, calls);
   return 1;
 }

@@ -11,31 +11,72 @@ function operations.basic(name, size)
   local handles = table.move(delays, 1, size, 1, {})
   local figures, before = {}, measure.resident()
   figures.add = measure.time(library.add, handles, delays, measure.callback) / size
-  figures.bytes = (measure.resident() - before) / size
+  figures.bytes = size >= 100000 and (measure.resident() - before) / size or nil
   measure.shuffle(handles)
   figures.reset = measure.time(library.reset, handles, later) / size
   measure.shuffle(handles)
   figures.cancel = measure.time(library.cancel, handles) / size
-  library.trigger()
+  if name ~= "floor" then
+    library.trigger()
+  end
   measure.check_calls(0)
   return figures
 end
 
--- luv's clock cannot be moved, so the delays are short and all are due when the timing starts.
-local function fire_backlog(name, size, cyclic)
-  local library, handles = libraries[name](), {}
-  local longest = math.min(size // 100, 1000)
-  library.add(handles, measure.delays(size, 1, longest), measure.callback, cyclic)
-  collectgarbage()
-  native.sleep(longest + 2)
-  local time = measure.time(library.trigger)
-  measure.check_calls(size)
+-- Every timer is pushed back by the same delay, five times over.
+function operations.heartbeat(name, size)
+  local library, handles, delays = libraries[name](), {}, measure.delays(size, 600000, 600000)
+  library.add(handles, delays, measure.callback)
+  local time = 0
+  for _ = 1, 5 do
+    measure.shuffle(handles)
+    time = time + measure.time(library.reset, handles, delays)
+    library.trigger()
+  end
   library.cancel(handles)
-  return time / size
+  measure.check_calls(0)
+  return { heartbeat = time / size / 5 }
 end
 
-function operations.fire(name, size) return { fire = fire_backlog(name, size, false) } end
+-- luv's clock cannot be moved, so the delays are short and all are due when the timing starts.
+-- Returns the time to add, the time to fire, and the bytes, each for one timer.
+local function add_and_fire(name, size, loop, callback)
+  local library, longest = libraries[name](), math.min(size // 100, 1000)
+  local delays = measure.delays(size, 1, longest)
+  local handles = table.move(delays, 1, size, 1, {})
+  local before = measure.resident()
+  local adding = measure.time(library[loop], handles, delays, callback)
+  local bytes = measure.resident() - before
+  native.sleep(longest + 2)
+  local firing = measure.time(library.trigger)
+  measure.check_calls(size)
+  library.cancel(handles)
+  return adding / size, firing / size, size >= 100000 and bytes / size or nil
+end
 
-function operations.cyclic(name, size) return { cyclic = fire_backlog(name, size, true) } end
+function operations.fire(name, size)
+  if name == "floor" then
+    local time = measure.time(native.pcall_each, measure.callback, size)
+    measure.check_calls(size)
+    return { fire = time / size }
+  end
+  local _, firing = add_and_fire(name, size, "add", measure.callback)
+  return { fire = firing }
+end
+
+function operations.cyclic(name, size)
+  local _, firing = add_and_fire(name, size, "add_cyclic", measure.callback)
+  return { cyclic = firing }
+end
+
+function operations.arguments(name, size)
+  local adding, firing, bytes = add_and_fire(name, size, "add_arguments", measure.callback)
+  return { arguments = adding + firing, argument_bytes = bytes }
+end
+
+function operations.closures(name, size)
+  local adding, firing = add_and_fire(name, size, "add_closures", measure.fresh_callback)
+  return { closures = adding + firing }
+end
 
 return operations
