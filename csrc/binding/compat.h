@@ -46,6 +46,12 @@ enum { TWL_PAGE_TYPE = LUA_TUSERDATA };
 
 static inline void twl_new_page(lua_State *L, int size) { lua_newuserdatauv(L, 0, size); }
 
+/* A guess at where the values of the page on top of the stack are, or 0: Lua keeps user values just
+ * before the memory block. It is only ever prefetched, so a wrong guess costs only speed. */
+static inline uintptr_t twl_page_address(lua_State *L, size_t bytes) {
+  return (uintptr_t)lua_touserdata(L, -1) - bytes;
+}
+
 static inline void twl_page_get(lua_State *L, int page, int position) {
   lua_getiuservalue(L, page, position);
 }

@@ -1,11 +1,12 @@
 #include "dispatch.h"
 
+#include "../core/round.h"
 #include "errors.h"
 #include "profile.h"
 #include "store.h"
 
 /* The stack of the protected call. */
-enum { ANCHORS = 1, DISPATCH, ERROR };
+enum { ANCHORS = 1, DISPATCH, COMMON, ERROR };
 
 /* Moves a frozen clock to the next whole millisecond that needs a round. False at the end. */
 static bool step_clock(twl_dispatch *dispatch) {
@@ -39,8 +40,8 @@ static bool begin_round(lua_State *L, twl_dispatch *dispatch) {
 TW_HOT void end_call(lua_State *L, int anchors, twl_dispatch *dispatch) {
   tw_timer ended;
   dispatch->call.timer.id = 0;
-  if (tw_finish(twl_core(dispatch->scheduler), &ended))
-    twl_store_release(L, anchors, &ended);
+  if (tw_finish_inline(twl_core(dispatch->scheduler), &ended))
+    twl_store_release(L, (twl_self){.scheduler = dispatch->scheduler, .anchors = anchors}, &ended);
 }
 
 static int push_extras(lua_State *L, const tw_timer *timer) {
@@ -55,8 +56,11 @@ TW_HOT void make_call(lua_State *L, twl_dispatch *dispatch) {
   const tw_timer *timer = &dispatch->call.timer;
   dispatch->calls++;
   dispatch->in_callback = true;
-  twl_store_get(L, ANCHORS, timer->slot, TWL_CALLBACK);
-  lua_call(L, timer->tag ? push_extras(L, timer) : 0, 0);
+  if (timer->tag & TWL_OWN_CALLBACK)
+    twl_store_get(L, ANCHORS, timer->slot, TWL_CALLBACK);
+  else
+    twl_page_get(L, COMMON, (int)twl_cell_in(timer->tag) + 1);
+  lua_call(L, timer->tag & TWL_EXTRAS ? push_extras(L, timer) : 0, 0);
   dispatch->in_callback = false;
 }
 
@@ -81,7 +85,7 @@ static bool budget_is_spent(const twl_dispatch *dispatch) {
 static void finish_round(lua_State *L, twl_dispatch *dispatch) {
   twl_scheduler *scheduler = dispatch->scheduler;
   while (!(dispatch->has_budget && budget_is_spent(dispatch))) {
-    tw_status status = tw_next(twl_core(scheduler), &dispatch->call);
+    tw_status status = tw_next_inline(twl_core(scheduler), &dispatch->call);
     if (status == TW_NONE)
       return;
     if (status != TW_OK)
@@ -122,6 +126,7 @@ static bool proceed_to_end(lua_State *L, int anchors, twl_dispatch *dispatch) {
     lua_pushvalue(L, catcher + 1);
     lua_pushvalue(L, anchors);
     lua_pushlightuserdata(L, dispatch);
+    lua_rawgeti(L, anchors, TWL_COMMON);
     lua_pushvalue(L, catcher + 2);
     if (lua_pcall(L, ERROR, 0, catcher) == LUA_OK)
       return false;

@@ -5,7 +5,10 @@
 #include "store.h"
 
 void twl_push_subject(lua_State *L, int anchors, const tw_timer *timer) {
-  twl_store_get(L, anchors, timer->slot, timer->tag & TWL_NAMED ? TWL_NAME : TWL_CALLBACK);
+  if (timer->tag & TWL_NAMED)
+    twl_store_get(L, anchors, timer->slot, TWL_NAME);
+  else
+    twl_store_push_callback(L, anchors, timer);
 }
 
 void twl_subject_to_text(lua_State *L) {

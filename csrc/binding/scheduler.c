@@ -88,7 +88,7 @@ static void read_setting(lua_State *L, twl_value value, int which, void *target)
     chosen->config.queue = check_queue(L, value);
 }
 
-static void push_anchors(lua_State *L, int scheduler) {
+static void push_anchors(lua_State *L, int scheduler, int cells) {
   lua_createtable(L, TWL_FIRST_PAGE - 1, 0);
   for (int key = 1; key < TWL_FIRST_PAGE; key++)
     twl_set_false(L, lua_gettop(L), key);
@@ -96,6 +96,10 @@ static void push_anchors(lua_State *L, int scheduler) {
   lua_rawseti(L, -2, TWL_SELF);
   twl_push_catcher(L);
   lua_rawseti(L, -2, TWL_CATCHER);
+  if (cells > 0) {
+    twl_new_page(L, cells);
+    lua_rawseti(L, -2, TWL_COMMON);
+  }
 }
 
 int twl_new_scheduler(lua_State *L) {
@@ -105,15 +109,19 @@ int twl_new_scheduler(lua_State *L) {
   if (!lua_isnoneornil(L, 1))
     twl_read_options(L, 1, names, "", read_setting, &chosen);
 
-  twl_scheduler *scheduler = twl_new_object(L, sizeof(twl_scheduler) + tw_size());
+  int cells = chosen.config.queue == TW_WHEEL ? TWL_CELLS : 0;
+  twl_scheduler *scheduler =
+      twl_new_object(L, sizeof *scheduler + (size_t)cells * sizeof(twl_cell));
   int index = lua_gettop(L);
-  *scheduler = (twl_scheduler){0};
+  *scheduler = (twl_scheduler){.has_cells = cells > 0};
+  for (int cell = 0; cell < cells; cell++)
+    scheduler->cells[cell] = (twl_cell){0};
   twl_clock_set_speed(&scheduler->clock, chosen.speed);
   twl_clock_skip(&scheduler->clock, chosen.config.now);
   chosen.config.allocate = lua_getallocf(L, &chosen.config.context);
   chosen.config.seed = ((uint64_t)(uintptr_t)scheduler << 20) ^ scheduler->clock.origin;
-  tw_init(scheduler->core, &chosen.config);
-  push_anchors(L, index);
+  tw_init(&scheduler->core, &chosen.config);
+  push_anchors(L, index, cells);
   twl_set_table(L, index);
   luaL_setmetatable(L, TWL_SCHEDULER);
   return 1;

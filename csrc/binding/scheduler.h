@@ -7,7 +7,9 @@
 #ifndef TWL_SCHEDULER_H
 #define TWL_SCHEDULER_H
 
+#include "../core/scheduler.h"
 #include "clock.h"
+#include "common.h"
 #include "compat.h"
 
 #define TWL_SCHEDULER "timer.scheduler"
@@ -28,6 +30,7 @@ enum {
   TWL_CALL_NAME,   /* the name of the last named timer to run, for an error report */
   TWL_PROFILE,     /* see profile.c */
   TWL_SUBJECT,     /* what the call being profiled goes by */
+  TWL_COMMON,      /* a page with the function of each cell */
   TWL_FIRST_PAGE
 };
 
@@ -41,14 +44,14 @@ typedef struct twl_scheduler {
   struct twl_dispatch *dispatch; /* the trigger in progress, or NULL */
   uint64_t errors;
   bool profiling;
-  bool closed;     /* its finalizer has run */
-  bool stopping;   /* `stop` was called */
-  uint64_t core[]; /* tw_size() bytes, valid even after the finalizer */
+  bool closed;       /* its finalizer has run */
+  bool stopping;     /* `stop` was called */
+  tw_scheduler core; /* valid even after the finalizer */
+  bool has_cells;    /* a heap scheduler does without, to stay small */
+  twl_cell cells[];
 } twl_scheduler;
 
-static inline tw_scheduler *twl_core(twl_scheduler *scheduler) {
-  return (tw_scheduler *)scheduler->core;
-}
+static inline tw_scheduler *twl_core(twl_scheduler *scheduler) { return &scheduler->core; }
 
 /* The target of a call. */
 typedef struct twl_self {

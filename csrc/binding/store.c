@@ -1,14 +1,15 @@
 #include "store.h"
 
 /* A bit for each column that a timer with this tag uses. */
-static unsigned columns_of(uint8_t tag) {
-  return ((2U << (tag & TWL_ARGUMENT_COUNT)) - 1) | (tag & TWL_NAMED ? 1U << TWL_NAME : 0);
+static unsigned columns_of(uint16_t tag) {
+  return ((1U << (tag & TWL_ARGUMENT_COUNT)) - 1) << TWL_ARGUMENT |
+         (tag & TWL_OWN_CALLBACK ? 1U << TWL_CALLBACK : 0) | (tag & TWL_NAMED ? 1U << TWL_NAME : 0);
 }
 
-uint8_t twl_store_pack(lua_State *L, int first) {
+uint16_t twl_store_pack(lua_State *L, int first) {
   int count = lua_gettop(L) - first + 1;
   if (count <= TWL_INLINE_ARGUMENTS)
-    return (uint8_t)(count > 0 ? count : 0);
+    return (uint16_t)(count > 0 ? count : 0);
   if (count > TWL_MAX_ARGUMENTS)
     luaL_argerror(L, first + TWL_MAX_ARGUMENTS, "too many arguments: the limit is 4096");
   lua_createtable(L, count + 1, 0);
@@ -56,60 +57,109 @@ static void push_empty_page(lua_State *L, int anchors, uint32_t page, int key) {
   lua_remove(L, -2);
 }
 
+static void hint_page(lua_State *L, const tw_pool *pool, uint32_t slot) {
+  size_t bytes = (size_t)tw_page_capacity(slot / TW_PAGE_SLOTS) * TW_HINT_STRIDE;
+  uintptr_t address = twl_page_address(L, bytes);
+  tw_page *page = address && !pool->closed ? tw_pool_page(pool, slot) : NULL;
+  if (page && page->hint_count < TW_MAX_HINTS)
+    page->hints[page->hint_count++] = address;
+}
+
 /* Leaves the page on the stack, so that it outlasts a finalizer that empties it meanwhile. */
-static void make_page(lua_State *L, int anchors, uint32_t slot, int column) {
+static void make_page(lua_State *L, twl_self self, uint32_t slot, int column) {
+  int anchors = self.anchors;
   int key = twl_page_key(slot, column);
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   push_empty_page(L, anchors, slot / TW_PAGE_SLOTS, key);
   if (holds(L, anchors, key, TWL_PAGE_TYPE))
     return; /* a finalizer made it first */
   /* Gaps would push the directory out of the table's array part. */
-  for (int other = twl_page_key(slot, 0); other < twl_page_key(slot, TWL_COLUMNS); other++)
-    if (holds(L, anchors, other, LUA_TNIL))
-      twl_set_false(L, anchors, other);
+  for (int other = (int)lua_rawlen(L, anchors) + 1; other < key; other++)
+    twl_set_false(L, anchors, other);
   lua_pushvalue(L, -1);
   lua_rawseti(L, anchors, key);
+  hint_page(L, &self.scheduler->core.pool, slot);
 }
 
-bool twl_store_has_pages(lua_State *L, int anchors, uint32_t slot, uint8_t tag) {
+bool twl_store_has_pages(lua_State *L, twl_self self, uint32_t slot, uint16_t tag) {
   for (unsigned columns = columns_of(tag); columns; columns &= columns - 1) {
     int column = (int)tw_lowest_bit(columns);
-    if (!holds(L, anchors, twl_page_key(slot, column), TWL_PAGE_TYPE)) {
-      make_page(L, anchors, slot, column);
+    if (!holds(L, self.anchors, twl_page_key(slot, column), TWL_PAGE_TYPE)) {
+      make_page(L, self, slot, column);
       return false;
     }
   }
   return true;
 }
 
-uint32_t twl_store_prepare(lua_State *L, twl_self self, uint8_t tag) {
+static void prepare_pages(lua_State *L, twl_self self, uint16_t tag) {
   uint32_t slot = 0;
   do {
-    tw_status status = tw_next_slot(twl_core(self.scheduler), &slot);
+    tw_status status = tw_pool_reserve(&self.scheduler->core.pool, &slot);
     if (status != TW_OK)
       twl_raise(L, status);
-  } while (!twl_store_has_pages(L, self.anchors, slot, tag));
-  return slot;
+  } while (!twl_store_has_pages(L, self, slot, tag));
 }
 
-void twl_store_set(lua_State *L, int anchors, uint32_t slot, int column, int index) {
-  lua_rawgeti(L, anchors, twl_page_key(slot, column));
-  lua_pushvalue(L, index);
-  twl_page_set(L, -2, twl_position(slot));
+/* The cell is chosen last, because finalizers can give it to another function. */
+uint16_t twl_store_prepare(lua_State *L, twl_self self, uint16_t tag, int index) {
+  const void *function = self.scheduler->has_cells ? lua_topointer(L, index) : NULL;
+  unsigned cell = twl_cell_of(function);
+  if (function && twl_cell_admits(&self.scheduler->cells[cell], function) &&
+      lua_isfunction(L, index)) {
+    prepare_pages(L, self, tag);
+    if (twl_cell_admits(&self.scheduler->cells[cell], function))
+      return (uint16_t)(tag | cell << TWL_CELL_SHIFT);
+  }
+  prepare_pages(L, self, tag | TWL_OWN_CALLBACK);
+  return tag | TWL_OWN_CALLBACK;
+}
+
+/* Copies the value at `index`, or nil if that is 0, into the page under `key`. */
+static void set_value(lua_State *L, int anchors, int key, int position, int index) {
+  lua_rawgeti(L, anchors, key);
+  if (index)
+    lua_pushvalue(L, index);
+  else
+    lua_pushnil(L);
+  twl_page_set(L, -2, position);
   lua_pop(L, 1);
 }
 
-void twl_store_set_extras(lua_State *L, int anchors, uint32_t slot, uint8_t tag, int index) {
+static void set_column(lua_State *L, int anchors, uint32_t slot, int column, int index) {
+  set_value(L, anchors, twl_page_key(slot, column), twl_position(slot), index);
+}
+
+void twl_store_set_extras(lua_State *L, int anchors, uint32_t slot, uint16_t tag, int index) {
   if (tag & TWL_NAMED)
-    twl_store_set(L, anchors, slot, TWL_NAME, index);
+    set_column(L, anchors, slot, TWL_NAME, index);
   for (int argument = 0; argument < (tag & TWL_ARGUMENT_COUNT); argument++)
-    twl_store_set(L, anchors, slot, TWL_ARGUMENT + argument, index + 1 + argument);
+    set_column(L, anchors, slot, TWL_ARGUMENT + argument, index + 1 + argument);
+}
+
+void twl_store_put(lua_State *L, twl_self self, uint32_t slot, uint16_t tag, int index) {
+  if (tag & TWL_OWN_CALLBACK)
+    set_column(L, self.anchors, slot, TWL_CALLBACK, index);
+  else if (self.scheduler->cells[twl_cell_in(tag)].users++ == 0)
+    set_value(L, self.anchors, TWL_COMMON, (int)twl_cell_in(tag) + 1, index);
+  twl_store_set_extras(L, self.anchors, slot, tag, index + 1);
+}
+
+static void get_value(lua_State *L, int anchors, int key, int position) {
+  lua_rawgeti(L, anchors, key);
+  twl_page_get(L, -1, position);
+  lua_replace(L, -2);
+}
+
+void twl_store_push_callback(lua_State *L, int anchors, const tw_timer *timer) {
+  if (timer->tag & TWL_OWN_CALLBACK)
+    twl_store_get(L, anchors, timer->slot, TWL_CALLBACK);
+  else
+    get_value(L, anchors, TWL_COMMON, (int)twl_cell_in(timer->tag) + 1);
 }
 
 void twl_store_get(lua_State *L, int anchors, uint32_t slot, int column) {
-  lua_rawgeti(L, anchors, twl_page_key(slot, column));
-  twl_page_get(L, -1, twl_position(slot));
-  lua_replace(L, -2);
+  get_value(L, anchors, twl_page_key(slot, column), twl_position(slot));
 }
 
 static int unpack(lua_State *L) {
@@ -131,19 +181,18 @@ int twl_store_push_arguments(lua_State *L, int anchors, const tw_timer *timer) {
   return timer->tag & TWL_PACKED ? unpack(L) : count;
 }
 
-static void drop_pages(lua_State *L, int anchors, uint32_t slot) {
+static void drop_pages(lua_State *L, twl_self self, uint32_t slot) {
+  tw_pool_page(&self.scheduler->core.pool, slot)->hint_count = 0;
   for (int column = 0; column < TWL_COLUMNS; column++)
-    if (holds(L, anchors, twl_page_key(slot, column), TWL_PAGE_TYPE))
-      twl_set_false(L, anchors, twl_page_key(slot, column));
+    if (holds(L, self.anchors, twl_page_key(slot, column), TWL_PAGE_TYPE))
+      twl_set_false(L, self.anchors, twl_page_key(slot, column));
 }
 
-void twl_store_release(lua_State *L, int anchors, const tw_timer *ended) {
-  for (unsigned columns = columns_of(ended->tag); columns; columns &= columns - 1) {
-    lua_rawgeti(L, anchors, twl_page_key(ended->slot, (int)tw_lowest_bit(columns)));
-    lua_pushnil(L);
-    twl_page_set(L, -2, twl_position(ended->slot));
-    lua_pop(L, 1);
-  }
-  if (ended->emptied_page && ended->slot / TW_PAGE_SLOTS >= TW_SMALL_PAGES)
-    drop_pages(L, anchors, ended->slot);
+void twl_store_clear(lua_State *L, twl_self self, uint32_t slot, uint16_t tag, bool emptied_page) {
+  if (!(tag & TWL_OWN_CALLBACK) && --self.scheduler->cells[twl_cell_in(tag)].users == 0)
+    set_value(L, self.anchors, TWL_COMMON, (int)twl_cell_in(tag) + 1, 0);
+  for (unsigned columns = columns_of(tag); columns; columns &= columns - 1)
+    set_column(L, self.anchors, slot, (int)tw_lowest_bit(columns), 0);
+  if (emptied_page && slot / TW_PAGE_SLOTS >= TW_SMALL_PAGES)
+    drop_pages(L, self, slot);
 }

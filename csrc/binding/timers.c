@@ -1,6 +1,7 @@
 /* The calls that make, change and end timers. */
 #include "timers.h"
 
+#include "../core/timers.h"
 #include "arguments.h"
 #include "options.h"
 #include "store.h"
@@ -10,7 +11,7 @@ static int push_group_anchors(lua_State *L) {
   return lua_gettop(L);
 }
 
-TW_HOT int add_to(lua_State *L, twl_self self, const twl_group *handle) {
+int twl_add(lua_State *L, twl_self self, const twl_group *handle) {
   tw_time delay = twl_check_delay(L, self.first);
   int callback = self.first + 1;
   if (!lua_isfunction(L, callback))
@@ -22,25 +23,40 @@ TW_HOT int add_to(lua_State *L, twl_self self, const twl_group *handle) {
   }
   if (handle)
     self.anchors = push_group_anchors(L);
-  uint32_t slot = twl_store_prepare(L, self, options.tag);
+  options.tag = twl_store_prepare(L, self, options.tag, callback);
   options.group = handle ? twl_check_open(L, handle) : NULL;
+  tw_scheduler *core = twl_core(self.scheduler);
   tw_id id;
-  tw_time now = twl_clock_read(&self.scheduler->clock);
-  tw_status status = tw_add(twl_core(self.scheduler), now, delay, &options, &id);
+  tw_status status =
+      tw_add_inline(core, twl_clock_read(&self.scheduler->clock), delay, &options, &id);
   if (status != TW_OK)
     return twl_raise(L, status);
-  twl_store_set(L, self.anchors, slot, TWL_CALLBACK, callback);
-  if (options.tag)
-    twl_store_set_extras(L, self.anchors, slot, options.tag, callback + 1);
+  twl_store_put(L, self, tw_pool_slot(&core->pool, id), options.tag, callback);
   twl_push_integer(L, id);
   return 1;
 }
 
-int twl_add(lua_State *L, twl_self self, const twl_group *handle) {
-  return add_to(L, self, handle);
+/* A one-shot whose function is in a cell already has nothing to store, and is done here. */
+static int add(lua_State *L) {
+  twl_self self = twl_quick_self(L);
+  twl_scheduler *scheduler = self.scheduler;
+  if (lua_gettop(L) != self.first + 1 || !scheduler->has_cells)
+    return twl_add(L, self, NULL);
+  const void *function = lua_topointer(L, self.first + 1);
+  unsigned cell = twl_cell_of(function);
+  if (scheduler->cells[cell].function != function || scheduler->cells[cell].users == 0)
+    return twl_add(L, self, NULL);
+  tw_time delay = twl_check_delay(L, self.first);
+  tw_options options = {.tag = (uint16_t)(cell << TWL_CELL_SHIFT)};
+  tw_id id;
+  tw_status status =
+      tw_add_inline(twl_core(scheduler), twl_clock_read(&scheduler->clock), delay, &options, &id);
+  if (status != TW_OK)
+    return twl_raise(L, status);
+  scheduler->cells[cell].users++;
+  twl_push_integer(L, id);
+  return 1;
 }
-
-static int add(lua_State *L) { return add_to(L, twl_quick_self(L), NULL); }
 
 static tw_status reset_and_change(lua_State *L, twl_self self, tw_id id, tw_time delay) {
   tw_scheduler *core = twl_core(self.scheduler);
@@ -51,7 +67,7 @@ static tw_status reset_and_change(lua_State *L, twl_self self, tw_id id, tw_time
   do {
     if (!tw_inspect(core, 0, id, &info))
       return TW_NONE;
-  } while (change.tag && !twl_store_has_pages(L, self.anchors, info.timer.slot, change.tag));
+  } while (change.tag && !twl_store_has_pages(L, self, info.timer.slot, change.tag));
   if (info.period == 0 && twl_lacks_period(&change))
     change.period = twl_check_period(L, twl_argument(self.first + 1));
   tw_status status = tw_reset(core, twl_clock_read(&self.scheduler->clock), id, delay, &change);
@@ -63,11 +79,12 @@ static tw_status reset_and_change(lua_State *L, twl_self self, tw_id id, tw_time
 static int reset(lua_State *L) {
   twl_self self = twl_quick_self(L);
   tw_id id = twl_check_id(L, self.first);
+  tw_pool_prefetch(&self.scheduler->core.pool, id);
   tw_time delay = twl_check_delay(L, self.first + 1);
   if (lua_toboolean(L, self.first + 2))
     return twl_return_status(L, reset_and_change(L, self, id, delay));
   tw_time now = twl_clock_read(&self.scheduler->clock);
-  return twl_return_status(L, tw_reset(twl_core(self.scheduler), now, id, delay, NULL));
+  return twl_return_status(L, tw_reset_inline(twl_core(self.scheduler), now, id, delay, NULL));
 }
 
 static int set_paused(lua_State *L, bool paused) {
@@ -85,28 +102,30 @@ static int resume_timer(lua_State *L) { return set_paused(L, false); }
 static int cancel(lua_State *L) {
   twl_self self = twl_quick_self(L);
   tw_timer ended;
-  bool prevented = tw_cancel(twl_core(self.scheduler), twl_check_id(L, self.first), &ended);
+  bool prevented = tw_cancel_inline(twl_core(self.scheduler), twl_check_id(L, self.first), &ended);
   if (ended.id)
-    twl_store_release(L, self.anchors, &ended);
+    twl_store_release(L, self, &ended);
   lua_pushboolean(L, prevented);
   return 1;
 }
 
 typedef struct sweep {
   lua_State *L;
-  int anchors;
+  twl_self self;
 } sweep;
 
 static void release(void *context, const tw_timer *ended) {
   const sweep *state = context;
-  twl_store_release(state->L, state->anchors, ended);
+  twl_store_release(state->L, state->self, ended);
 }
 
 int twl_clear(lua_State *L, twl_self self, const twl_group *handle) {
   luaL_argcheck(L, lua_isnone(L, self.first), self.first,
                 "no argument expected; cancel(id) ends one timer");
   tw_scheduler *core = twl_core(self.scheduler);
-  sweep state = {L, handle ? push_group_anchors(L) : self.anchors};
+  if (handle)
+    self.anchors = push_group_anchors(L);
+  sweep state = {L, self};
   size_t count = 0;
   if (!handle)
     count = tw_clear(core, release, &state);

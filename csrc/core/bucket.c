@@ -30,7 +30,7 @@ tw_chunk *tw_bucket_extend(tw_bucket *bucket, tw_spares *spares) {
   chunk->previous = bucket->tail;
   chunk->next = NULL;
   chunk->bucket = bucket;
-  chunk->first = chunk->end = chunk->live = 0;
+  chunk->first = chunk->end = chunk->live = chunk->fetched = 0;
   *(bucket->tail ? &bucket->tail->next : &bucket->head) = chunk;
   bucket->tail = chunk;
   bucket->chunks++;

@@ -8,13 +8,14 @@
 #include "pool.h"
 
 /* With its header and malloc's, a chunk takes 256 bytes. */
-enum { TW_CHUNK_ENTRIES = 55, TW_MAX_SPARE_CHUNKS = 512 };
+enum { TW_CHUNK_ENTRIES = 55, TW_MAX_SPARE_CHUNKS = 512, TW_FETCH_AHEAD = 16 };
 
 typedef struct tw_chunk {
   struct tw_chunk *previous, *next;
   struct tw_bucket *bucket;
   uint8_t first, end; /* all entries outside this range are blank */
   uint8_t live;       /* never 0 */
+  uint8_t fetched;    /* the nodes before this entry have been asked into the cache */
   uint32_t entries[TW_CHUNK_ENTRIES];
 } tw_chunk;
 
@@ -59,10 +60,26 @@ TW_HOT uint32_t tw_chunk_front(tw_chunk *chunk) {
   return chunk->entries[chunk->first];
 }
 
-static inline void tw_chunk_prefetch(const tw_chunk *chunk, const tw_pool *pool) {
-  for (unsigned offset = chunk->first; offset < chunk->end; offset++)
-    if (chunk->entries[offset] != TW_NO_SLOT)
-      TW_PREFETCH(tw_pool_node(pool, chunk->entries[offset]));
+static inline void tw_prefetch_hints(const tw_page *page, uintptr_t offset) {
+  for (uint32_t hint = 0; hint < page->hint_count; hint++) /* NOLINTNEXTLINE: only ever a guess */
+    TW_PREFETCH((const void *)(page->hints[hint] + offset * TW_HINT_STRIDE));
+}
+
+/* Keeps the nodes a little beyond `position` loading, and for `due` ones what the host keeps with
+ * them. A whole chunk at once would be more than a processor takes on: it drops the rest. */
+TW_HOT void tw_chunk_prefetch(tw_chunk *chunk, unsigned position, const tw_pool *pool, bool due) {
+  unsigned end = position + TW_FETCH_AHEAD < chunk->end ? position + TW_FETCH_AHEAD : chunk->end;
+  if (chunk->fetched == 0 && chunk->next)
+    for (size_t line = 0; line < sizeof(tw_chunk); line += 64)
+      TW_PREFETCH((const char *)chunk->next + line);
+  while (chunk->fetched < end) {
+    uint32_t slot = chunk->entries[chunk->fetched++];
+    if (slot == TW_NO_SLOT)
+      continue;
+    TW_PREFETCH(tw_pool_node(pool, slot));
+    if (due)
+      tw_prefetch_hints(tw_pool_page(pool, slot), slot % TW_PAGE_SLOTS);
+  }
 }
 
 #endif

@@ -41,11 +41,11 @@ typedef struct tw_node {
     uint32_t position;      /* in a heap */
     tw_links joining;
   } place;
-  uint32_t generation;
+  unsigned state : 3;
+  unsigned generation : 29;
   uint8_t offset;
-  uint8_t state;
   uint8_t flags;
-  uint8_t tag;
+  uint16_t tag;
 } tw_node;
 
 static inline tw_tick tw_tick_after(tw_time time) {

@@ -71,9 +71,9 @@ static tw_status fill_page(tw_pool *pool, uint32_t number) {
   uint32_t first_free = TW_NO_SLOT;
   for (uint32_t offset = capacity; offset-- > 0;) {
     uint32_t generation = page->generations ? page->generations[offset] : 0;
-    nodes[offset].state = TW_FREE;
-    nodes[offset].generation = generation;
-    nodes[offset].place.next_free = first_free;
+    nodes[offset] = (tw_node){.state = TW_FREE,
+                              .generation = generation % (2 * TW_GENERATIONS),
+                              .place.next_free = first_free};
     if (generation < TW_GENERATIONS)
       first_free = offset;
   }

@@ -13,6 +13,8 @@
 enum {
   TW_SLOT_BITS = 26,
   TW_GENERATIONS = 1 << 26,
+  TW_MAX_HINTS = 5,
+  TW_HINT_STRIDE = 16,
   TW_MAX_PAGES = (1 << TW_SLOT_BITS) / TW_PAGE_SLOTS,
 };
 
@@ -32,6 +34,10 @@ typedef struct tw_page {
   uint32_t next_open;    /* the page below this one in the stack of open pages */
   uint32_t *generations; /* only while the page is given back */
   void *columns[TW_COLUMNS];
+  /* Addresses of a host's arrays by offset, to prefetch with the nodes of due timers. Never read.
+   */
+  uint32_t hint_count;
+  uintptr_t hints[TW_MAX_HINTS];
 } tw_page;
 
 typedef struct tw_pool {
@@ -77,12 +83,25 @@ static inline tw_id tw_pool_id(const tw_pool *pool, const tw_node *node, uint32_
   return ((uint64_t)node->generation << TW_SLOT_BITS | slot) ^ pool->salt;
 }
 
+static inline uint32_t tw_pool_slot(const tw_pool *pool, tw_id id) {
+  return (uint32_t)(id ^ pool->salt) & ((1U << TW_SLOT_BITS) - 1);
+}
+
+static inline bool tw_pool_has(const tw_pool *pool, uint32_t slot) {
+  return slot / TW_PAGE_SLOTS < pool->page_count &&
+         slot % TW_PAGE_SLOTS < tw_pool_page(pool, slot)->capacity;
+}
+
+static inline void tw_pool_prefetch(const tw_pool *pool, tw_id id) {
+  if (tw_pool_has(pool, tw_pool_slot(pool, id)))
+    TW_PREFETCH(tw_pool_node(pool, tw_pool_slot(pool, id)));
+}
+
 /* The live node that `id` names, or NULL. Any 64 bits are safe to pass. */
 TW_HOT tw_node *tw_pool_find(const tw_pool *pool, tw_id id, uint32_t *slot) {
   uint64_t plain = id ^ pool->salt;
-  *slot = (uint32_t)plain & ((1U << TW_SLOT_BITS) - 1);
-  if (*slot / TW_PAGE_SLOTS >= pool->page_count ||
-      *slot % TW_PAGE_SLOTS >= tw_pool_page(pool, *slot)->capacity)
+  *slot = tw_pool_slot(pool, id);
+  if (!tw_pool_has(pool, *slot))
     return NULL;
   tw_node *node = tw_pool_node(pool, *slot);
   return node->generation == plain >> TW_SLOT_BITS && node->state != TW_FREE ? node : NULL;
@@ -113,7 +132,8 @@ TW_HOT tw_node *tw_pool_take(tw_pool *pool) {
 TW_HOT bool tw_pool_give(tw_pool *pool, tw_node *node, uint32_t slot) {
   tw_page *page = tw_pool_page(pool, slot);
   node->state = TW_FREE;
-  if (++node->generation < TW_GENERATIONS) {
+  node->generation++; /* NOLINT(bugprone-narrowing-conversions): it stops well inside its field */
+  if (node->generation < TW_GENERATIONS) {
     if (page->first_free == TW_NO_SLOT) {
       page->next_open = pool->open;
       pool->open = slot / TW_PAGE_SLOTS;

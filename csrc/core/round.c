@@ -1,5 +1,5 @@
 /* A round: handing out the timers that are due, and arming the cyclic ones again. */
-#include "scheduler.h"
+#include "round.h"
 
 static bool join_queue(tw_scheduler *scheduler) {
   while (scheduler->joining.first != TW_NO_SLOT) {
@@ -21,81 +21,18 @@ tw_status tw_begin(tw_scheduler *scheduler, tw_time now) {
   return TW_OK;
 }
 
-/* The later points of a cyclic timer's grid that this round has also reached. */
-TW_HOT uint64_t periods_missed(const tw_scheduler *scheduler, const tw_node *node) {
-  if (node->flags & TW_CATCHUP || node->deadline + node->period > scheduler->round)
-    return 0;
-  return (scheduler->round - node->deadline) / node->period;
-}
-
-/* A counted timer's last call leaves its count at 1, which is what a reset then gives it. */
-TW_HOT bool is_last_call(const tw_scheduler *scheduler, const tw_node *node, uint32_t slot) {
-  return node->period == 0 ||
-         (node->flags & TW_COUNTED && *tw_pool_times(&scheduler->pool, slot) == 1);
-}
-
-TW_HOT void start_last_call(tw_scheduler *scheduler, tw_node *node, uint32_t slot) {
-  tw_queue_remove(&scheduler->queue, node);
-  node->state = TW_IDLE;
-  tw_count(scheduler, node, slot, -1);
-}
-
-/* Counting from the old deadline, not from now, is what keeps a timer on its grid. */
-TW_HOT bool start_cyclic_call(tw_scheduler *scheduler, tw_node *node, uint32_t slot,
-                              uint64_t missed) {
-  tw_time delay = (missed + 1) * node->period;
-  if (!tw_reserve(scheduler, node->deadline + delay))
-    return false;
-  if (node->flags & TW_COUNTED)
-    --*tw_pool_times(&scheduler->pool, slot);
-  tw_queue_remove(&scheduler->queue, node);
-  tw_arm(scheduler, node, slot, node->deadline, delay);
-  return true;
-}
-
-TW_HOT tw_status front(tw_scheduler *scheduler, uint32_t *slot) {
-  return tw_queue_front(&scheduler->queue, scheduler->round / TW_MILLISECOND, slot);
-}
-
 tw_status tw_peek(tw_scheduler *scheduler) {
   uint32_t slot;
-  return front(scheduler, &slot);
+  return tw_front(scheduler, &slot);
 }
 
 tw_status tw_next(tw_scheduler *scheduler, tw_call *call) {
-  if (scheduler->running != TW_NO_SLOT)
-    tw_finish(scheduler, NULL);
-  uint32_t slot;
-  tw_status status = front(scheduler, &slot);
-  if (status != TW_OK)
-    return status;
-  tw_node *node = tw_pool_node(&scheduler->pool, slot);
-  tw_time late = scheduler->round - tw_node_due(node) * TW_MILLISECOND;
-  uint64_t missed = node->period ? periods_missed(scheduler, node) : 0;
-  if (is_last_call(scheduler, node, slot))
-    start_last_call(scheduler, node, slot);
-  else if (!start_cyclic_call(scheduler, node, slot, missed))
-    return TW_NO_MEMORY;
-  scheduler->running = slot;
-  scheduler->fired++;
-  scheduler->missed += missed;
-  if (late > scheduler->max_late)
-    scheduler->max_late = late;
-  call->missed = missed;
-  tw_describe(scheduler, node, slot, &call->timer);
-  return TW_OK;
+  tw_finish_inline(scheduler, NULL);
+  return tw_next_inline(scheduler, call);
 }
 
 bool tw_finish(tw_scheduler *scheduler, tw_timer *ended) {
-  uint32_t slot = scheduler->running;
-  if (slot == TW_NO_SLOT)
-    return false;
-  scheduler->running = TW_NO_SLOT;
-  tw_node *node = tw_pool_node(&scheduler->pool, slot);
-  if (tw_node_pending(node))
-    return false;
-  tw_release(scheduler, node, slot, ended);
-  return true;
+  return tw_finish_inline(scheduler, ended);
 }
 
 tw_time tw_next_due(const tw_scheduler *scheduler) {

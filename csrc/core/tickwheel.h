@@ -87,7 +87,7 @@ TW_API void tw_close(tw_scheduler *scheduler);
 typedef struct tw_options {
   tw_time period;  /* 0, or TW_MILLISECOND to TW_MAX_DELAY */
   void *data;      /* the caller's; costs memory only where it is not NULL */
-  uint8_t tag;     /* the caller's */
+  uint16_t tag;    /* the caller's */
   bool catchup;    /* needs a period: after a stall, make every missed call instead of one */
   uint32_t times;  /* needs a period: the calls to make, or 0 for no end */
   tw_group *group; /* one of this scheduler's, or NULL */
@@ -98,7 +98,7 @@ typedef struct tw_timer {
   tw_id id; /* 0: there is no such timer, and the other fields are unset */
   void *data;
   uint32_t slot; /* see "Slots" */
-  uint8_t tag;
+  uint16_t tag;
   bool emptied_page; /* it has ended, and was the last in its page of slots */
 } tw_timer;
 

@@ -87,13 +87,14 @@ tw_tick tw_wheel_earliest(const tw_wheel *wheel) {
 
 /* Moves a chunk's timers down to `level`. False if memory ran out on the way. */
 static bool move_down(tw_wheel *wheel, tw_chunk *chunk, unsigned level) {
-  tw_chunk_prefetch(chunk, wheel->pool);
+
   for (unsigned offset = chunk->first; offset < chunk->end; offset++) {
     uint32_t slot = chunk->entries[offset];
     if (slot == TW_NO_SLOT)
       continue;
     if (!tw_spares_reserve(&wheel->spares))
       return false;
+    tw_chunk_prefetch(chunk, offset, wheel->pool, false);
     tw_node *node = tw_pool_node(wheel->pool, slot);
     tw_wheel_append(wheel, level, node, slot, tw_node_due(node));
     chunk->entries[offset] = TW_NO_SLOT;
@@ -158,7 +159,6 @@ tw_status tw_wheel_seek(tw_wheel *wheel, tw_tick limit) {
     if (wheel->cursor >= wheel->next_cascade)
       cascade(wheel, elapsed);
   }
-  const tw_chunk *due = tw_wheel_due(wheel);
-  tw_chunk_prefetch(due, wheel->pool);
+
   return TW_OK;
 }

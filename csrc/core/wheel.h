@@ -110,6 +110,7 @@ TW_HOT tw_status tw_wheel_front(tw_wheel *wheel, tw_tick limit, uint32_t *slot) 
     chunk = tw_wheel_due(wheel);
   }
   *slot = tw_chunk_front(chunk);
+  tw_chunk_prefetch(chunk, chunk->first, wheel->pool, true);
   return TW_OK;
 }
 
