@@ -63,6 +63,31 @@ SCHEDULER_TEST(timers_do_not_each_allocate) {
   assert_int_equal(tw_clear(scheduler, NULL, NULL), 100000);
 }
 
+SCHEDULER_TEST(empty_pages_go_back_and_their_ids_stay_dead) {
+  static tw_id ids[200000];
+  for (int wave = 0; wave < 3; wave++) {
+    for (size_t index = 0; index < COUNT(ids); index++) {
+      tw_id fresh = add_once(scheduler, 0, (1 + index % 300) * MS);
+      assert_false(tw_cancel(scheduler, ids[index], NULL));
+      ids[index] = fresh;
+    }
+    size_t peak = accounts->bytes;
+    for (size_t index = 0; index < COUNT(ids); index++)
+      assert_true(tw_cancel(scheduler, ids[index * 7919 % COUNT(ids)], NULL));
+    assert_true(accounts->bytes < peak / 6);
+    assert_false(tw_cancel(scheduler, ids[COUNT(ids) / 2], NULL));
+    assert_sound(scheduler);
+  }
+}
+
+SCHEDULER_TEST(a_heartbeat_leaves_no_trail) {
+  tw_id id = add_once(scheduler, 0, 60000 * MS);
+  size_t before = accounts->bytes;
+  for (int beat = 0; beat < 100000; beat++)
+    assert_int_equal(tw_reset(scheduler, 0, id, 60000 * MS, NULL), TW_OK);
+  assert_true(accounts->bytes <= before + 1024);
+}
+
 SCHEDULER_TEST(a_group_is_freed_only_when_empty) {
   tw_group *outer;
   tw_group *inner;
@@ -84,6 +109,8 @@ int main(void) {
       cmocka_unit_test(readings_out_of_range_are_clamped),
       cmocka_unit_test(a_closed_scheduler_is_empty_and_stays_so),
       cmocka_unit_test(timers_do_not_each_allocate),
+      cmocka_unit_test(empty_pages_go_back_and_their_ids_stay_dead),
+      cmocka_unit_test(a_heartbeat_leaves_no_trail),
       cmocka_unit_test(a_group_is_freed_only_when_empty),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -43,7 +43,7 @@ static model_group *choose_group(script *state) {
 }
 
 static tw_options choose_options(script *state, model_timer *timer) {
-  tw_options options = {.tag = (uint8_t)choose(state->source, 256)};
+  tw_options options = {.tag = (uint16_t)choose(state->source, 65536)};
   if (choose(state->source, 6) == 0) {
     options.period = TW_MILLISECOND + choose_span(state);
     options.times = (uint32_t)choose(state->source, 5);

@@ -1,0 +1,83 @@
+local support = require "spec.support"
+
+describe("stored callbacks", function()
+  local s
+  before_each(function() s = support.scheduler() end)
+
+  it("are the right ones when many functions compete to be kept once", function()
+    local random, functions, expected, calls = support.random(1), {}, {}, 0
+    for number = 1, 600 do
+      functions[number] = function()
+        assert(expected[s:current()] == number)
+        calls = calls + 1
+      end
+    end
+    for _ = 1, 5000 do
+      local number = random(#functions)
+      for _ = 1, 3 do
+        expected[s:add(random(200), functions[number])] = number
+      end
+      s:advance(1)
+    end
+    s:advance(200)
+    assert.equal(15000, calls)
+  end)
+
+  it("let a common function go with its last timer, and not before", function()
+    local watched, ids = support.weak(), {}
+    watched[1] = function() return watched end
+    for index = 1, 5 do
+      ids[index] = s:add(index, watched[1])
+    end
+    for index = 1, 4 do
+      s:cancel(ids[index])
+    end
+    support.collect()
+    assert.is_function(watched[1])
+    assert.equal(1, s:advance(5))
+    support.collect()
+    assert.is_nil(watched[1])
+  end)
+
+  it("do not take a missing callback for a common one", function()
+    for _ = 1, 3 do
+      support.refuses("callable value expected, got nil", function() s:add(1, nil) end)
+    end
+    assert.equal(0, s:count())
+  end)
+
+  local function wave(count)
+    local sum = 0
+    local function total(first, _, third) sum = sum + first + third end
+    for index = 1, count do
+      s:add(1 + index % 500, total, false, index, nil, -1)
+    end
+    return function()
+      s:advance(500)
+      assert.equal(count * (count - 1) / 2, sum)
+    end
+  end
+
+  it("give their pages back, and work again afterwards", function()
+    local before = support.memory(s)
+    for _ = 1, 2 do
+      local finish = wave(200000)
+      local peak = support.memory(s) - before
+      finish()
+      assert.is_true(support.memory(s) - before < peak / 10)
+    end
+  end)
+
+  it("make no garbage in a steady state", function()
+    collectgarbage "stop"
+    finally(function() collectgarbage "restart" end)
+    local function grown()
+      local before = collectgarbage "count"
+      wave(20000)
+      s:advance(500)
+      return collectgarbage "count" - before
+    end
+    grown()
+    assert.is_true(grown() < 8) -- KiB: the wave's own closures, and a JIT's traces
+  end)
+end)
