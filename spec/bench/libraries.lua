@@ -43,6 +43,18 @@ end
 
 function libraries.wheel() return loops(require "timer", nil) end
 
+-- The wheel at its worst: other functions hold every cell for common callbacks, so each timer
+-- stores its own.
+function libraries.crowded()
+  local timer = require "timer"
+  for number = 1, 2000 do
+    local function other() return number end
+    timer.add(1e9, other)
+    timer.add(1e9, other)
+  end
+  return libraries.wheel()
+end
+
 function libraries.heap()
   local scheduler = require("timer").new { queue = "heap" }
   return loops(scheduler, scheduler)

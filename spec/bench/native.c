@@ -38,11 +38,9 @@ static int counted_call(lua_State *L) {
 int luaopen_native(lua_State *L);
 
 int luaopen_native(lua_State *L) {
-  static const luaL_Reg calls[] = {{"nanoseconds", nanoseconds},
-                                   {"sleep", sleep_for},
-                                   {"empty", empty},
-                                   {"pcall_each", pcall_each},
-                                   {"counted", counted_call}, {NULL, NULL}};
+  static const luaL_Reg calls[] = {
+      {"nanoseconds", nanoseconds}, {"sleep", sleep_for},      {"empty", empty},
+      {"pcall_each", pcall_each},   {"counted", counted_call}, {NULL, NULL}};
   luaL_newlib(L, calls);
   return 1;
 }

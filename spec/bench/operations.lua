@@ -23,19 +23,19 @@ function operations.basic(name, size)
   return figures
 end
 
--- Every timer is pushed back by the same delay, five times over.
+-- Every timer is pushed back by the same delay, three times over.
 function operations.heartbeat(name, size)
   local library, handles, delays = libraries[name](), {}, measure.delays(size, 600000, 600000)
   library.add(handles, delays, measure.callback)
   local time = 0
-  for _ = 1, 5 do
+  for _ = 1, 3 do
     measure.shuffle(handles)
     time = time + measure.time(library.reset, handles, delays)
     library.trigger()
   end
   library.cancel(handles)
   measure.check_calls(0)
-  return { heartbeat = time / size / 5 }
+  return { heartbeat = time / size / 3 }
 end
 
 -- luv's clock cannot be moved, so the delays are short and all are due when the timing starts.

@@ -1,5 +1,6 @@
 -- The worst frames. Each figure is a list of times in ms, one a frame: the runner takes each frame's
 -- best of several identical runs, then the worst frame.
+local libraries = require "spec.bench.libraries"
 local measure = require "spec.bench.measure"
 local timer = require "timer"
 
@@ -41,8 +42,9 @@ function stalls.one_deadline(_, size)
   return { one_deadline = times }
 end
 
-local function growth(mode, size)
+local function growth(mode, name, size)
   timer.speed(0)
+  libraries[name]()
   collectgarbage(mode)
   local add, random, callback = timer.add, math.random, measure.callback
   local times = time_each(size // 100, function()
@@ -55,32 +57,49 @@ local function growth(mode, size)
   return { ["growth_" .. mode] = times }
 end
 
-function stalls.growth_incremental(_, size) return growth("incremental", size) end
-function stalls.growth_generational(_, size) return growth("generational", size) end
-function stalls.growth_stop(_, size) return growth("stop", size) end
+function stalls.growth_incremental(name, size) return growth("incremental", name, size) end
+function stalls.growth_generational(name, size) return growth("generational", name, size) end
 
--- The idle timers have a closure each. With `holder` "table" a plain Lua table holds those instead,
--- which shows what the collector costs with no idle timers at all.
-local function closures(mode, holder, size)
-  timer.speed(0)
-  local held = {}
-  for index = 1, size do
-    local callback = measure.fresh_callback(1)
-    if holder == "table" then held[index] = callback else timer.add(86400000 + index, callback) end
-  end
+local function add_idle_timer(callback) timer.add(86400000, callback) end
+
+local function closure_frames(mode, count, after_frame)
   collectgarbage(mode)
-  local count = size // 40
   local times = time_each(count, function()
     for index = 1, 100 do
       timer.add(index * 10, measure.fresh_callback(1))
     end
     timer.skip(16)
     timer.trigger()
+    after_frame()
   end)
   timer.advance(1000)
   measure.check_calls(count * 100)
+  return times
+end
+
+local function make_idle_closures(size, hold)
+  timer.speed(0)
+  for _ = 1, size do
+    hold(measure.fresh_callback(1))
+  end
+end
+
+-- A young collection has little to sweep here, so any scan of the idle callbacks would show.
+function stalls.young(_, size)
+  make_idle_closures(size, add_idle_timer)
+  return { young = closure_frames("generational", 1000, function() collectgarbage "step" end) }
+end
+
+-- With `holder` "table" the idle closures are in no timer: that shows the collector's own pauses.
+local function closures(mode, holder, size)
+  local held = {}
+  make_idle_closures(
+    size,
+    holder == "timers" and add_idle_timer or function(fn) held[#held + 1] = fn end
+  )
   local name = ("%s_%s"):format(mode, holder)
-  return { ["closures_" .. name] = times, ["full_" .. name] = measure.time(collectgarbage) / 1e6 }, held
+  local times = closure_frames(mode, size // 40, measure.nothing)
+  return { ["closures_" .. name] = times, ["full_" .. name] = measure.time(collectgarbage) / 1e6 }
 end
 
 for _, mode in ipairs { "incremental", "generational" } do
