@@ -1,6 +1,7 @@
 #include "dispatch.h"
 
 #include "../core/round.h"
+#include "calendar.h"
 #include "errors.h"
 #include "profile.h"
 #include "store.h"
@@ -30,7 +31,9 @@ static bool begin_round(lua_State *L, twl_dispatch *dispatch) {
   if (dispatch->advancing ? !step_clock(dispatch) : dispatch->begun)
     return false;
   twl_scheduler *scheduler = dispatch->scheduler;
-  tw_status status = tw_begin(twl_core(scheduler), twl_clock_read(&scheduler->clock));
+  tw_time now = twl_read_clock_and_date(scheduler);
+  twl_follow_step(L, (twl_self){.scheduler = scheduler, .anchors = ANCHORS});
+  tw_status status = tw_begin(twl_core(scheduler), now);
   if (status != TW_OK)
     twl_raise(L, status);
   dispatch->begun = dispatch->in_round = true;
@@ -118,6 +121,15 @@ static int proceed(lua_State *L) {
   return 0;
 }
 
+/* A task reports its error from inside a callback. If the handler raises there, that error is not
+ * the callback's, though it comes out of it. */
+static bool is_escaping(lua_State *L, int anchors, const twl_dispatch *dispatch) {
+  lua_rawgeti(L, anchors, TWL_ESCAPING);
+  bool same = dispatch->escaping && lua_rawequal(L, -1, -2);
+  lua_pop(L, 1);
+  return same;
+}
+
 /* The catcher and `proceed` are on top of the stack, then nil. Returns true if that nil has been
  * replaced by an error that is no callback's. Nothing here can raise. */
 static bool proceed_to_end(lua_State *L, int anchors, twl_dispatch *dispatch) {
@@ -131,7 +143,7 @@ static bool proceed_to_end(lua_State *L, int anchors, twl_dispatch *dispatch) {
     if (lua_pcall(L, ERROR, 0, catcher) == LUA_OK)
       return false;
     lua_replace(L, catcher + 2);
-    if (!dispatch->in_callback)
+    if (!dispatch->in_callback || is_escaping(L, anchors, dispatch))
       return true;
     dispatch->in_callback = false;
   }
@@ -148,6 +160,8 @@ void twl_run_dispatch(lua_State *L, twl_self self, twl_dispatch *dispatch) {
   bool failed = proceed_to_end(L, self.anchors, dispatch);
   twl_clock_thaw(&self.scheduler->clock);
   self.scheduler->dispatch = NULL;
+  if (dispatch->escaping)
+    twl_set_false(L, self.anchors, TWL_ESCAPING);
   if (failed) {
     end_call(L, self.anchors, dispatch);
     twl_set_false(L, self.anchors, TWL_SUBJECT);

@@ -21,6 +21,7 @@ typedef struct twl_dispatch {
   uint64_t calls;
   bool begun;         /* some round has begun */
   bool in_round;      /* the last one has more to give */
+  bool escaping;      /* the handler has raised; the error is in the anchors */
   bool in_callback;   /* an error now, or the one just caught, is the callback's */
   tw_time timed_from; /* when the call began, if it is being profiled; else 0 */
   tw_call call;       /* the id is 0 between calls */

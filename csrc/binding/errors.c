@@ -1,6 +1,7 @@
 #include "errors.h"
 
 #include "arguments.h"
+#include "dispatch.h"
 #include "store.h"
 
 /* Level 1 is the catcher, so level 2 is what raised. */
@@ -51,7 +52,14 @@ void twl_report(lua_State *L, twl_self self, const tw_timer *timer) {
   twl_push_integer(L, timer->id);
   if (with_name)
     lua_rawgeti(L, self.anchors, TWL_CALL_NAME);
-  lua_call(L, 3 + with_name, 0);
+  if (lua_pcall(L, 3 + with_name, 0, 0) == LUA_OK)
+    return;
+  if (self.scheduler->dispatch) {
+    self.scheduler->dispatch->escaping = true;
+    lua_pushvalue(L, -1);
+    lua_rawseti(L, self.anchors, TWL_ESCAPING);
+  }
+  lua_error(L);
 }
 
 static int on_error(lua_State *L) {

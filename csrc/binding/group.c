@@ -1,12 +1,6 @@
 /* Groups as Lua objects. */
 #include "timers.h"
 
-/* The handle stays first on the stack, as nothing else may be keeping it alive. So the anchors are
- * not at hand: twl_add and twl_clear fetch them from it. */
-static twl_self self_of(const twl_group *handle) {
-  return (twl_self){.scheduler = handle->scheduler, .first = 2};
-}
-
 tw_group *twl_check_open(lua_State *L, const twl_group *handle) {
   if (!twl_open_group(handle))
     luaL_error(L, "the group is closed");
@@ -35,12 +29,12 @@ static int inner_group(lua_State *L) {
 
 static int add(lua_State *L) {
   const twl_group *handle = twl_check_object(L, "group");
-  return twl_add(L, self_of(handle), handle);
+  return twl_add(L, twl_group_self(handle), handle);
 }
 
 static int clear(lua_State *L) {
   const twl_group *handle = twl_check_object(L, "group");
-  return twl_clear(L, self_of(handle), handle);
+  return twl_clear(L, twl_group_self(handle), handle);
 }
 
 static int close_group(lua_State *L) {

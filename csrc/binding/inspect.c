@@ -2,11 +2,14 @@
 #include "inspect.h"
 
 #include "arguments.h"
+#include "calendar.h"
 #include "store.h"
 
 void twl_push_subject(lua_State *L, int anchors, const tw_timer *timer) {
   if (timer->tag & TWL_NAMED)
     twl_store_get(L, anchors, timer->slot, TWL_NAME);
+  else if (timer->tag & (TWL_TASK | TWL_CRON))
+    twl_store_get(L, anchors, timer->slot, TWL_ARGUMENT + 1);
   else
     twl_store_push_callback(L, anchors, timer);
 }
@@ -36,8 +39,8 @@ static int remaining(lua_State *L) {
   twl_self self = twl_quick_self(L);
   tw_id id = twl_check_id(L, self.first);
   tw_info info;
-  if (find_pending(self, twl_clock_read(&self.scheduler->clock), id, &info))
-    twl_push_integer(L, twl_ceiling_ms(info.remaining));
+  if (find_pending(self, twl_read_clock_and_date(self.scheduler), id, &info))
+    twl_push_integer(L, info.remaining_ms);
   else
     lua_pushnil(L);
   return 1;
@@ -72,8 +75,8 @@ static bool push_row(lua_State *L, twl_self self, tw_time now, tw_id id) {
   lua_insert(L, -2);
   lua_setfield(L, -2, "name");
   twl_set_integer(L, "id", id);
-  twl_set_integer(L, "remaining", twl_ceiling_ms(info.remaining));
-  if (info.period)
+  twl_set_integer(L, "remaining", info.remaining_ms);
+  if (info.period && !info.dated)
     twl_set_ms(L, "period", info.period);
   if (info.times)
     twl_set_integer(L, "times", info.times);
@@ -85,7 +88,7 @@ static bool push_row(lua_State *L, twl_self self, tw_time now, tw_id id) {
 static int info(lua_State *L) {
   twl_self self = twl_quick_self(L);
   tw_id id = twl_check_id(L, self.first);
-  if (!push_row(L, self, twl_clock_read(&self.scheduler->clock), id))
+  if (!push_row(L, self, twl_read_clock_and_date(self.scheduler), id))
     lua_pushnil(L);
   return 1;
 }
@@ -103,7 +106,7 @@ static tw_entry *push_entries(lua_State *L, const tw_scheduler *core) {
 static int list(lua_State *L) {
   twl_self self = twl_check_self(L);
   tw_entry *entries = push_entries(L, twl_core(self.scheduler));
-  tw_time now = twl_clock_read(&self.scheduler->clock);
+  tw_time now = twl_read_clock_and_date(self.scheduler);
   size_t length = tw_list(twl_core(self.scheduler), now, entries);
   lua_createtable(L, (int)length, 0);
   int rows = 0;

@@ -11,10 +11,9 @@
 enum { SHARED = 1 };
 
 static const luaL_Reg *const scheduler_calls[] = {
-    twl_timer_calls,  twl_time_calls,      twl_trigger_calls,
-    twl_error_calls,  twl_inspect_calls,   twl_profile_calls,
-    twl_group_makers, twl_cooldown_makers, NULL};
-static const luaL_Reg *const group_calls[] = {twl_group_calls, NULL};
+    twl_timer_calls,   twl_time_calls,   twl_trigger_calls,   twl_error_calls,    twl_inspect_calls,
+    twl_profile_calls, twl_group_makers, twl_cooldown_makers, twl_calendar_calls, NULL};
+static const luaL_Reg *const group_calls[] = {twl_group_calls, twl_group_calendar_calls, NULL};
 static const luaL_Reg *const cooldown_calls[] = {twl_cooldown_calls, NULL};
 static const luaL_Reg no_events[] = {{NULL, NULL}};
 static const luaL_Reg scheduler_events[] = {{"__gc", twl_close_scheduler}, {NULL, NULL}};
@@ -73,6 +72,8 @@ int luaopen_timer_core(lua_State *L) {
     return 1;
   lua_settop(L, 0);
   lua_newtable(L);
+  luaL_setfuncs(L, twl_helpers, 0);
+  luaL_setfuncs(L, twl_cron_helpers, 0);
   define_class(L, TWL_SCHEDULER, scheduler_calls, scheduler_events);
   define_class(L, TWL_GROUP, group_calls, twl_group_events);
   define_class(L, TWL_COOLDOWN, cooldown_calls, no_events);

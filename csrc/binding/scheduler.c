@@ -18,8 +18,8 @@ int twl_raise(lua_State *L, tw_status status) {
     return luaL_error(L, "too many timers in one scheduler");
   case TW_CLOSED:
     return luaL_error(L, "the scheduler is closed");
-  default:
-    return luaL_error(L, "invalid timer request");
+  default: /* the one invalid request that gets past the checks of arguments */
+    return luaL_argerror(L, lua_isnumber(L, 1) ? 1 : 2, "a calendar timer cannot be reset");
   }
 }
 

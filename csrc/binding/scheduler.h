@@ -30,6 +30,7 @@ enum {
   TWL_CALL_NAME,   /* the name of the last named timer to run, for an error report */
   TWL_PROFILE,     /* see profile.c */
   TWL_SUBJECT,     /* what the call being profiled goes by */
+  TWL_ESCAPING,    /* an error that the handler raised during this dispatch */
   TWL_COMMON,      /* a page with the function of each cell */
   TWL_FIRST_PAGE
 };
@@ -42,6 +43,7 @@ static inline void twl_set_false(lua_State *L, int table, int key) {
 typedef struct twl_scheduler {
   twl_clock clock;
   struct twl_dispatch *dispatch; /* the trigger in progress, or NULL */
+  tw_date stepped_back;          /* by this much, since cron timers last planned */
   uint64_t errors;
   bool profiling;
   bool closed;       /* its finalizer has run */
@@ -100,10 +102,14 @@ TW_API int twl_close_scheduler(lua_State *L);
 /* The calls that the module and schedulers share, by source file. */
 TW_API extern const luaL_Reg twl_timer_calls[], twl_time_calls[], twl_trigger_calls[],
     twl_error_calls[], twl_inspect_calls[], twl_profile_calls[], twl_group_makers[],
-    twl_cooldown_makers[];
+    twl_cooldown_makers[], twl_calendar_calls[];
 
 /* The methods and metamethods of other objects. */
-TW_API extern const luaL_Reg twl_group_calls[], twl_group_events[], twl_cooldown_calls[];
+TW_API extern const luaL_Reg twl_group_calls[], twl_group_events[], twl_group_calendar_calls[],
+    twl_cooldown_calls[];
+
+/* The fields of `timer.core` that the parts in Lua call. */
+TW_API extern const luaL_Reg twl_helpers[], twl_cron_helpers[];
 
 TW_API int twl_tick_diff(lua_State *L);
 

@@ -19,6 +19,9 @@ enum {
   TWL_NAMED = 1 << 3,
   TWL_EXTRAS = TWL_ARGUMENT_COUNT | TWL_PACKED | TWL_NAMED,
   TWL_OWN_CALLBACK = 1 << 4, /* else the callback is in the cell that the high byte names */
+  /* For these two the callback is ours, and is given its own state and the user's function. */
+  TWL_TASK = 1 << 5,
+  TWL_CRON = 1 << 6,
   TWL_CELL_SHIFT = 8,
 };
 

@@ -1,6 +1,6 @@
 /* The calls that read and move a scheduler's clock without running anything. */
 #include "arguments.h"
-#include "scheduler.h"
+#include "calendar.h"
 
 static int now(lua_State *L) {
   twl_push_integer(L, twl_clock_read(&twl_check_self(L).scheduler->clock) / TW_MILLISECOND);
@@ -25,12 +25,11 @@ static int skip(lua_State *L) {
 }
 
 static int next_due(lua_State *L) {
-  twl_scheduler *scheduler = twl_check_self(L).scheduler;
-  tw_time due = tw_next_due(twl_core(scheduler));
-  if (due == TW_NEVER)
+  uint64_t wait = twl_next_wait(twl_check_self(L).scheduler);
+  if (wait == TW_NEVER)
     lua_pushnil(L);
   else
-    twl_push_integer(L, twl_clock_wait(&scheduler->clock, due));
+    twl_push_integer(L, wait);
   return 1;
 }
 

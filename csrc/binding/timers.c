@@ -11,29 +11,36 @@ static int push_group_anchors(lua_State *L) {
   return lua_gettop(L);
 }
 
-int twl_add(lua_State *L, twl_self self, const twl_group *handle) {
-  tw_time delay = twl_check_delay(L, self.first);
-  int callback = self.first + 1;
-  if (!lua_isfunction(L, callback))
-    twl_check_callable(L, callback);
-  tw_options options = {0};
-  if (lua_gettop(L) > callback) {
-    twl_read_cyclic(L, callback + 1, &options);
-    options.tag |= twl_store_pack(L, callback + 2);
-  }
+int twl_insert(lua_State *L, twl_self self, const twl_group *handle, twl_request *request) {
+  tw_options *options = &request->options;
   if (handle)
     self.anchors = push_group_anchors(L);
-  options.tag = twl_store_prepare(L, self, options.tag, callback);
-  options.group = handle ? twl_check_open(L, handle) : NULL;
+  options->tag = twl_store_prepare(L, self, options->tag, request->callback);
+  options->group = handle ? twl_check_open(L, handle) : NULL;
   tw_scheduler *core = twl_core(self.scheduler);
+  tw_time now = twl_clock_read(&self.scheduler->clock);
   tw_id id;
-  tw_status status =
-      tw_add_inline(core, twl_clock_read(&self.scheduler->clock), delay, &options, &id);
+  tw_status status = request->date == TW_NO_DATE
+                         ? tw_add_inline(core, now, request->delay, options, &id)
+                         : tw_add_at(core, now, request->date, options, &id);
   if (status != TW_OK)
     return twl_raise(L, status);
-  twl_store_put(L, self, tw_pool_slot(&core->pool, id), options.tag, callback);
+  twl_store_put(L, self, tw_pool_slot(&core->pool, id), options->tag, request->callback);
   twl_push_integer(L, id);
   return 1;
+}
+
+int twl_add(lua_State *L, twl_self self, const twl_group *handle) {
+  int callback = self.first + 1;
+  twl_request request = {
+      .delay = twl_check_delay(L, self.first), .date = TW_NO_DATE, .callback = callback};
+  if (!lua_isfunction(L, callback))
+    twl_check_callable(L, callback);
+  if (lua_gettop(L) > callback) {
+    twl_read_cyclic(L, callback + 1, &request.options);
+    request.options.tag |= twl_store_pack(L, callback + 2);
+  }
+  return twl_insert(L, self, handle, &request);
 }
 
 /* A one-shot whose function is in a cell already has nothing to store, and is done here. */
@@ -99,14 +106,21 @@ static int set_paused(lua_State *L, bool paused) {
 static int pause_timer(lua_State *L) { return set_paused(L, true); }
 static int resume_timer(lua_State *L) { return set_paused(L, false); }
 
-static int cancel(lua_State *L) {
-  twl_self self = twl_quick_self(L);
-  tw_timer ended;
-  bool prevented = tw_cancel_inline(twl_core(self.scheduler), twl_check_id(L, self.first), &ended);
-  if (ended.id)
-    twl_store_release(L, self, &ended);
-  lua_pushboolean(L, prevented);
-  return 1;
+/* Closing a task runs Lua code, which must wait until every timer has been ended. Until then the
+ * tasks are chained through their first element, which needs no memory. The chain is on top of the
+ * stack, and false while it is empty. */
+static void chain_task(lua_State *L, twl_self self, uint32_t slot) {
+  twl_store_get(L, self.anchors, slot, TWL_ARGUMENT);
+  lua_insert(L, -2);
+  lua_rawseti(L, -2, 1);
+}
+
+static void end_tasks(lua_State *L) {
+  if (!lua_toboolean(L, -1))
+    return;
+  twl_push_shared(L, "end_tasks");
+  lua_insert(L, -2);
+  lua_call(L, 1, 0);
 }
 
 typedef struct sweep {
@@ -116,7 +130,29 @@ typedef struct sweep {
 
 static void release(void *context, const tw_timer *ended) {
   const sweep *state = context;
+  if (ended->tag & TWL_TASK)
+    chain_task(state->L, state->self, ended->slot);
   twl_store_release(state->L, state->self, ended);
+}
+
+static void release_task(lua_State *L, twl_self self, tw_timer ended) {
+  lua_pushboolean(L, false);
+  release(&(sweep){L, self}, &ended);
+  end_tasks(L);
+}
+
+static int cancel(lua_State *L) {
+  twl_self self = twl_quick_self(L);
+  tw_timer ended;
+  bool prevented = tw_cancel_inline(twl_core(self.scheduler), twl_check_id(L, self.first), &ended);
+  if (ended.id && ended.tag & TWL_TASK)
+    release_task(
+        L, self,
+        (tw_timer){.slot = ended.slot, .tag = ended.tag, .emptied_page = ended.emptied_page});
+  else if (ended.id)
+    twl_store_release(L, self, &ended);
+  lua_pushboolean(L, prevented);
+  return 1;
 }
 
 int twl_clear(lua_State *L, twl_self self, const twl_group *handle) {
@@ -127,10 +163,12 @@ int twl_clear(lua_State *L, twl_self self, const twl_group *handle) {
     self.anchors = push_group_anchors(L);
   sweep state = {L, self};
   size_t count = 0;
+  lua_pushboolean(L, false);
   if (!handle)
     count = tw_clear(core, release, &state);
   else if (twl_open_group(handle))
     count = tw_group_clear(core, handle->group, release, &state);
+  end_tasks(L);
   twl_push_integer(L, count);
   return 1;
 }

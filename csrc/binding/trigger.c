@@ -1,5 +1,6 @@
 /* The calls that run timers: trigger, advance and run. */
 #include "arguments.h"
+#include "calendar.h"
 #include "dispatch.h"
 
 enum { LONGEST_SLEEP = 3600000 };
@@ -52,13 +53,11 @@ static int sleep_for(lua_State *L) {
 /* Sleeps until a timer is due; false if none is counting down. The sleep is a Lua call so that
  * debug hooks run after it: that is how the interpreter's Ctrl-C gets out of `run`. */
 static bool wait_for_timer(lua_State *L, twl_scheduler *scheduler) {
-  tw_time due = tw_next_due(twl_core(scheduler));
-  if (due == TW_NEVER)
-    return false;
-  uint64_t wait = twl_clock_wait(&scheduler->clock, due);
-  if (wait == 0)
-    return true;
-  if (scheduler->clock.speed == 0)
+  uint64_t wait = twl_next_wait(scheduler);
+  if (wait == TW_NEVER || wait == 0)
+    return wait == 0;
+  const tw_scheduler *core = twl_core(scheduler);
+  if (scheduler->clock.speed == 0 && (core->calendar.tied || tw_next_due(core) != TW_NEVER))
     luaL_error(L, "'run' would wait for ever on a stopped clock; use 'advance'");
   lua_pushcfunction(L, sleep_for);
   twl_push_integer(L, wait < LONGEST_SLEEP ? wait : LONGEST_SLEEP);

@@ -109,12 +109,15 @@ static size_t check_chain(audit *check, const tw_chain *chain, tw_links_of *link
   return length;
 }
 
-static void check_heap(audit *check, const tw_heap *heap) {
+static void check_heap(audit *check, const tw_heap *heap, tw_state state) {
   EXPECT(heap->count <= heap->room);
   for (uint32_t position = 0; position < heap->count; position++) {
     const tw_heap_entry *entry = &heap->entries[position];
-    const tw_node *node = placed(check, entry->slot, TW_QUEUED);
-    EXPECT(node->place.position == position && entry->key == tw_node_due(node));
+    const tw_node *node = placed(check, entry->slot, state);
+    EXPECT(node->place.position == position);
+    EXPECT(entry->key == (state == TW_QUEUED
+                              ? tw_node_due(node)
+                              : (uint64_t)tw_pool_dated(check->pool, entry->slot)->date));
     EXPECT(position == 0 || tw_heap_before(&heap->entries[(position - 1) / TW_HEAP_ARITY], entry));
   }
 }
@@ -144,6 +147,7 @@ static void check_groups_and_pauses(audit *check) {
   for (uint32_t slot = 0; (slot = tw_pool_scan(pool, slot)) != TW_NO_SLOT; slot++) {
     const tw_node *node = tw_pool_node(pool, slot);
     members -= (node->flags & TW_GROUPED) != 0;
+    EXPECT(tw_node_pending(node) || node->flags & TW_KEPT || slot == check->scheduler->running);
     EXPECT(!tw_node_pending(node) ||
            (node->state == TW_HELD) == tw_is_held(check->scheduler, node, slot));
   }
@@ -158,12 +162,13 @@ const char *tw_check(const tw_scheduler *scheduler) {
   for (int kind = TW_IDLE + 1; kind < TW_STATES; kind++)
     pending += check->unplaced[kind];
   EXPECT(pending == scheduler->pending);
-  EXPECT(check->unplaced[TW_IDLE] <= (scheduler->running != TW_NO_SLOT));
+
   if (scheduler->queue.is_heap)
-    check_heap(check, &scheduler->queue.heap);
+    check_heap(check, &scheduler->queue.heap, TW_QUEUED);
   else
     check_wheel(check, &scheduler->queue.wheel);
-  EXPECT(check->unplaced[TW_QUEUED] == 0);
+  check_heap(check, &scheduler->calendar.waiting, TW_WAITING);
+  EXPECT(check->unplaced[TW_QUEUED] == 0 && check->unplaced[TW_WAITING] == 0);
   size_t joining = check_chain(check, &scheduler->joining, tw_joining_links);
   EXPECT(joining == check->unplaced[TW_JOINING]);
   check_groups_and_pauses(check);

@@ -8,7 +8,8 @@ bool tw_inspect(const tw_scheduler *scheduler, tw_time now, tw_id id, tw_info *i
     return false;
   tw_describe(scheduler, node, slot, &info->timer);
   info->pending = tw_node_pending(node);
-  info->remaining = info->pending ? tw_time_left(node, tw_clamp(scheduler, now)) : 0;
+  info->dated = node->flags & TW_DATED;
+  info->remaining_ms = info->pending ? tw_ms_left(scheduler, tw_clamp(scheduler, now), slot) : 0;
   info->period = node->period;
   info->times =
       node->flags & TW_COUNTED ? *tw_pool_times(&scheduler->pool, slot) : node->period == 0;

@@ -6,19 +6,21 @@
 enum { REMAINING, DUE, TURN, KEYS };
 
 typedef struct listing {
-  const tw_pool *pool;
+  const tw_scheduler *scheduler;
   tw_time now;
   tw_entry *entries;
   size_t count;
 } listing;
 
 static void append(listing *list, uint32_t slot, uint64_t turn) {
-  const tw_node *node = tw_pool_node(list->pool, slot);
-  list->entries[list->count++] =
-      (tw_entry){.id = tw_pool_id(list->pool, node, slot),
-                 .order = {[REMAINING] = tw_tick_after(tw_time_left(node, list->now)),
-                           [DUE] = node->state == TW_HELD ? TW_NEVER : tw_node_due(node),
-                           [TURN] = turn}};
+  const tw_pool *pool = &list->scheduler->pool;
+  const tw_node *node = tw_pool_node(pool, slot);
+  bool queued = node->state == TW_QUEUED || node->state == TW_JOINING;
+  list->entries[list->count++] = (tw_entry){
+      .id = tw_pool_id(pool, node, slot),
+      .order = {[REMAINING] = tw_ms_left(list->scheduler, list->now, slot),
+                [DUE] = queued ? tw_node_due(node) : TW_NEVER - (node->state == TW_WAITING),
+                [TURN] = turn}};
 }
 
 static void list_bucket(listing *list, const tw_bucket *bucket) {
@@ -50,11 +52,12 @@ static int compare(const void *one, const void *other) {
 
 size_t tw_list(const tw_scheduler *scheduler, tw_time now, tw_entry *entries) {
   const tw_pool *pool = &scheduler->pool;
-  listing list = {.pool = pool, .now = tw_clamp(scheduler, now), .entries = entries};
+  listing list = {.scheduler = scheduler, .now = tw_clamp(scheduler, now), .entries = entries};
   if (scheduler->queue.is_heap)
     list_heap(&list, &scheduler->queue.heap);
   else
     list_wheel(&list, &scheduler->queue.wheel);
+  list_heap(&list, &scheduler->calendar.waiting);
   uint32_t slot = scheduler->joining.first;
   for (; slot != TW_NO_SLOT; slot = tw_joining_links(pool, slot)->next)
     append(&list, slot, TW_NEVER / 2 + list.count);

@@ -16,10 +16,11 @@ typedef struct tw_links {
 
 typedef enum tw_state {
   TW_FREE,
-  TW_IDLE,    /* has no call to come: its last one is running */
+  TW_IDLE,    /* has no call to come: its last one is running, or it is kept */
   TW_QUEUED,  /* counting down */
   TW_JOINING, /* armed with no time left: joins the queue when the next round begins */
   TW_HELD,    /* paused, by itself or by a group; `deadline` is its time left */
+  TW_WAITING, /* in the calendar's heap */
   TW_STATES
 } tw_state;
 
@@ -30,6 +31,8 @@ enum {
   TW_COUNTED = 1 << 3, /* ends after the calls in its times column */
   TW_CATCHUP = 1 << 4,
   TW_PAUSED = 1 << 5,
+  TW_KEPT = 1 << 6,
+  TW_DATED = 1 << 7,
 };
 
 typedef struct tw_node {

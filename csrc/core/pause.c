@@ -1,6 +1,15 @@
 /* Pausing timers and groups. A held timer is in no queue, and keeps its time left. */
 #include "scheduler.h"
 
+/* A dated timer keeps its date, not its time left. */
+static bool settle_dated(tw_scheduler *scheduler, tw_time now, uint32_t slot, bool held) {
+  if (!held && !tw_dated_reserve(scheduler, now, tw_pool_dated(&scheduler->pool, slot)->date))
+    return false;
+  tw_disarm(scheduler, tw_pool_node(&scheduler->pool, slot), slot);
+  tw_dated_start(scheduler, now, slot);
+  return true;
+}
+
 /* Holds a timer or lets it run, as its pauses now say. Only letting it run can fail. */
 static bool settle(tw_scheduler *scheduler, tw_time now, uint32_t slot) {
   tw_node *node = tw_pool_node(&scheduler->pool, slot);
@@ -8,6 +17,8 @@ static bool settle(tw_scheduler *scheduler, tw_time now, uint32_t slot) {
   if (!tw_node_pending(node) || held == (node->state == TW_HELD))
     return true;
   now = tw_clamp(scheduler, now);
+  if (node->flags & TW_DATED)
+    return settle_dated(scheduler, now, slot, held);
   tw_time left = tw_time_left(node, now);
   if (!held && !tw_reserve(scheduler, now + left))
     return false;

@@ -4,6 +4,7 @@ static const size_t column_width[TW_COLUMNS] = {
     [TW_DATA_COLUMN] = sizeof(void *),
     [TW_MEMBER_COLUMN] = sizeof(tw_member),
     [TW_TIMES_COLUMN] = sizeof(uint32_t),
+    [TW_DATE_COLUMN] = sizeof(tw_dated),
 };
 
 /* Spreads every bit of the seed over 52. Bit 52 is set, which makes every id positive. */

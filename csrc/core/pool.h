@@ -19,7 +19,18 @@ enum {
 };
 
 /* Arrays beside a page's nodes, each allocated when a timer of that page first needs it. */
-typedef enum tw_column { TW_DATA_COLUMN, TW_MEMBER_COLUMN, TW_TIMES_COLUMN, TW_COLUMNS } tw_column;
+typedef enum tw_column {
+  TW_DATA_COLUMN,
+  TW_MEMBER_COLUMN,
+  TW_TIMES_COLUMN,
+  TW_DATE_COLUMN,
+  TW_COLUMNS
+} tw_column;
+
+typedef struct tw_dated {
+  tw_date date;
+  uint64_t turn; /* of arming, among dated timers */
+} tw_dated;
 
 typedef struct tw_member {
   tw_group *group;
@@ -77,6 +88,10 @@ static inline tw_member *tw_pool_member(const tw_pool *pool, uint32_t slot) {
 
 static inline uint32_t *tw_pool_times(const tw_pool *pool, uint32_t slot) {
   return (uint32_t *)tw_pool_page(pool, slot)->columns[TW_TIMES_COLUMN] + slot % TW_PAGE_SLOTS;
+}
+
+static inline tw_dated *tw_pool_dated(const tw_pool *pool, uint32_t slot) {
+  return (tw_dated *)tw_pool_page(pool, slot)->columns[TW_DATE_COLUMN] + slot % TW_PAGE_SLOTS;
 }
 
 static inline tw_id tw_pool_id(const tw_pool *pool, const tw_node *node, uint32_t slot) {

@@ -15,9 +15,10 @@ static bool join_queue(tw_scheduler *scheduler) {
 }
 
 tw_status tw_begin(tw_scheduler *scheduler, tw_time now) {
-  if (!join_queue(scheduler))
+  now = tw_clamp(scheduler, now);
+  if (!join_queue(scheduler) || (scheduler->calendar.used && !tw_dates_arrive(scheduler, now)))
     return TW_NO_MEMORY;
-  scheduler->round = tw_clamp(scheduler, now) / TW_MILLISECOND * TW_MILLISECOND;
+  scheduler->round = now / TW_MILLISECOND * TW_MILLISECOND;
   return TW_OK;
 }
 

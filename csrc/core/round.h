@@ -46,7 +46,7 @@ TW_HOT bool tw_finish_inline(tw_scheduler *scheduler, tw_timer *ended) {
     return false;
   scheduler->running = TW_NO_SLOT;
   tw_node *node = tw_pool_node(&scheduler->pool, slot);
-  if (tw_node_pending(node))
+  if (tw_node_pending(node) || node->flags & TW_KEPT)
     return false;
   tw_release(scheduler, node, slot, ended);
   return true;

@@ -23,12 +23,14 @@ tw_scheduler *tw_init(void *memory, const tw_config *config) {
                               .round = tick * TW_MILLISECOND};
   tw_pool_init(&scheduler->pool, &scheduler->memory, config->seed);
   tw_queue_init(&scheduler->queue, config->queue, &scheduler->pool, tick);
+  scheduler->calendar.waiting.pool = &scheduler->pool;
   make_empty(scheduler);
   return scheduler;
 }
 
 void tw_close(tw_scheduler *scheduler) {
   tw_queue_close(&scheduler->queue);
+  tw_heap_close(&scheduler->calendar.waiting);
   tw_groups_close(scheduler);
   tw_pool_close(&scheduler->pool);
   make_empty(scheduler);

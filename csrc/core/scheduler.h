@@ -2,6 +2,7 @@
 #ifndef TW_SCHEDULER_H
 #define TW_SCHEDULER_H
 
+#include "dates.h"
 #include "group.h"
 #include "queue.h"
 
@@ -17,6 +18,7 @@ struct tw_scheduler {
   size_t pending;
   uint64_t fired, missed;
   tw_time max_late;
+  tw_calendar calendar;
   tw_group root; /* around the outermost groups; it has no timers */
 };
 
@@ -42,6 +44,14 @@ static inline tw_time tw_time_left(const tw_node *node, tw_time now) {
   if (node->state == TW_HELD)
     return node->deadline;
   return node->flags & TW_AT_ONCE || node->deadline < now ? 0 : node->deadline - now;
+}
+
+static inline uint64_t tw_ms_left(const tw_scheduler *scheduler, tw_time now, uint32_t slot) {
+  const tw_node *node = tw_pool_node(&scheduler->pool, slot);
+  if (!(node->flags & TW_DATED) || node->state == TW_QUEUED || node->state == TW_JOINING)
+    return tw_tick_after(tw_time_left(node, now));
+  tw_date ahead = tw_pool_dated(&scheduler->pool, slot)->date - tw_get_date(scheduler, now);
+  return ahead > 0 ? (uint64_t)(ahead + 999) / 1000 : 0;
 }
 
 TW_HOT bool tw_is_held(const tw_scheduler *scheduler, const tw_node *node, uint32_t slot) {
@@ -94,6 +104,8 @@ TW_HOT void tw_disarm(tw_scheduler *scheduler, const tw_node *node, uint32_t slo
     tw_queue_remove(&scheduler->queue, node);
   else if (node->state == TW_JOINING)
     tw_chain_remove(&scheduler->joining, &scheduler->pool, tw_joining_links, slot);
+  else if (node->state == TW_WAITING)
+    tw_heap_remove(&scheduler->calendar.waiting, node);
 }
 
 /* Frees a node that is in no queue. */

@@ -85,11 +85,12 @@ TW_API void tw_close(tw_scheduler *scheduler);
 
 /* All zeros make a one-shot timer. */
 typedef struct tw_options {
-  tw_time period;  /* 0, or TW_MILLISECOND to TW_MAX_DELAY */
-  void *data;      /* the caller's; costs memory only where it is not NULL */
-  uint16_t tag;    /* the caller's */
-  bool catchup;    /* needs a period: after a stall, make every missed call instead of one */
-  uint32_t times;  /* needs a period: the calls to make, or 0 for no end */
+  tw_time period; /* 0, or TW_MILLISECOND to TW_MAX_DELAY */
+  void *data;     /* the caller's; costs memory only where it is not NULL */
+  uint16_t tag;   /* the caller's */
+  bool catchup;   /* needs a period: after a stall, make every missed call instead of one */
+  uint32_t times; /* needs a period: the calls to make, or 0 for no end */
+  bool kept; /* starts with no call to come, and lasts until it is cancelled: tw_reset arms it */
   tw_group *group; /* one of this scheduler's, or NULL */
 } tw_options;
 
@@ -146,6 +147,28 @@ TW_API size_t tw_group_clear(tw_scheduler *scheduler, tw_group *top, tw_visitor 
 TW_API tw_status tw_group_set_paused(tw_scheduler *scheduler, tw_time now, tw_group *group,
                                      bool paused);
 
+/* ---- The calendar ---- */
+
+/* Microseconds since the Unix epoch, up to the end of the year 9999. */
+typedef int64_t tw_date;
+
+#define TW_MAX_DATE INT64_C(253402300799999999)
+#define TW_NO_DATE INT64_C(-1)
+
+/* A `tied` date moves on with the clock; setting one looks at every timer. Any other stands until
+ * it is set again, which is cheap: pass the system's date before each round. It is 0 at first. */
+TW_API tw_status tw_set_date(tw_scheduler *scheduler, tw_time now, tw_date date, bool tied);
+TW_API tw_date tw_get_date(const tw_scheduler *scheduler, tw_time now);
+
+/* Adds a timer that is due when the date reaches `date`; a pause does not move that. Later calls,
+ * if it has a period, go by the clock. tw_reset refuses such a timer, and tw_reset_at any other. */
+TW_API tw_status tw_add_at(tw_scheduler *scheduler, tw_time now, tw_date date,
+                           const tw_options *options, tw_id *id);
+TW_API tw_status tw_reset_at(tw_scheduler *scheduler, tw_time now, tw_id id, tw_date date);
+
+/* The earliest date of the timers that tw_next_due does not cover, or TW_NO_DATE. */
+TW_API tw_date tw_next_date(const tw_scheduler *scheduler);
+
 /* ---- Running what is due ---- */
 
 typedef struct tw_call {
@@ -177,8 +200,9 @@ TW_API tw_time tw_next_due(const tw_scheduler *scheduler);
 
 typedef struct tw_info {
   tw_timer timer;
-  bool pending;      /* false during its last call */
-  tw_time remaining; /* to the exact deadline; 0 if overdue */
+  bool pending; /* false during its last call */
+  bool dated;
+  uint64_t remaining_ms; /* to the exact deadline, rounded up; 0 if overdue */
   tw_time period;
   uint32_t times; /* calls left; 0 for a cyclic timer with no end */
   bool paused;    /* by itself or by a group */

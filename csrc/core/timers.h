@@ -66,6 +66,11 @@ TW_HOT tw_status tw_add_inline(tw_scheduler *scheduler, tw_time now, tw_time del
     tw_attach(pool, node, slot, options);
   }
   *id = tw_pool_id(pool, node, slot);
+  if (options && options->kept) {
+    node->flags |= TW_KEPT;
+    node->state = TW_IDLE;
+    return TW_OK;
+  }
   tw_count(scheduler, node, slot, 1);
   tw_start(scheduler, node, slot, now, delay);
   return TW_OK;
@@ -78,7 +83,7 @@ TW_HOT tw_status tw_reset_inline(tw_scheduler *scheduler, tw_time now, tw_id id,
   tw_node *node = tw_pool_find(pool, id, &slot);
   if (!node)
     return TW_NONE;
-  if (delay > TW_MAX_DELAY || (change && !tw_valid(change, node->period)))
+  if (delay > TW_MAX_DELAY || node->flags & TW_DATED || (change && !tw_valid(change, node->period)))
     return TW_INVALID;
   now = tw_clamp(scheduler, now);
   if (!tw_reserve(scheduler, now + delay) ||

@@ -51,6 +51,10 @@
 ---@class timer.Group
 local Group = {}
 
+---A coroutine that sleeps on a scheduler.
+---@class timer.Task
+local Task = {}
+
 ---A limit on a rate.
 ---@class timer.Cooldown
 local Cooldown = {}
@@ -350,3 +354,88 @@ function Cooldown:reset() end
 ---@param ms? number
 ---@return integer
 function Cooldown:debt(ms) end
+
+---Runs `fn(...)` at once as a task, until it first sleeps.
+---@param fn timer.Callable
+---@param ... any
+---@return timer.Task
+function timer.spawn(fn, ...) end
+
+---Runs `fn(...)` at once as a task, until it first sleeps.
+---@param fn timer.Callable
+---@param ... any
+---@return timer.Task
+function Scheduler:spawn(fn, ...) end
+
+---Runs `fn(...)` at once as a task, until it first sleeps.
+---@param fn timer.Callable
+---@param ... any
+---@return timer.Task
+function Group:spawn(fn, ...) end
+
+---In a task: sleeps. Returns true, or false and the values given to `wake`.
+---@param ms number
+---@return boolean slept
+---@return any ...
+function timer.sleep(ms) end
+
+---Ends the sleep early: the task goes on in the next trigger. False if it was not asleep.
+---@param ... any
+---@return boolean
+function Task:wake(...) end
+
+---Ends the task, and closes its to-be-closed variables. False if it had ended.
+---@return boolean
+function Task:cancel() end
+
+---Wall time in Unix seconds. A number ties it to the clock; false returns it to the system.
+---@param t? number|false
+---@return number
+function timer.walltime(t) end
+
+---Wall time in Unix seconds. A number ties it to the clock; false returns it to the system.
+---@param t? number|false
+---@return number
+function Scheduler:walltime(t) end
+
+---Calls `fn(...)` once, when wall time reaches `t`.
+---@param t number Unix seconds.
+---@param fn timer.Callable
+---@param ... any
+---@return timer.Id
+function timer.at(t, fn, ...) end
+
+---Calls `fn(...)` once, when wall time reaches `t`.
+---@param t number Unix seconds.
+---@param fn timer.Callable
+---@param ... any
+---@return timer.Id
+function Scheduler:at(t, fn, ...) end
+
+---Calls `fn(...)` once, when wall time reaches `t`.
+---@param t number Unix seconds.
+---@param fn timer.Callable
+---@param ... any
+---@return timer.Id
+function Group:at(t, fn, ...) end
+
+---Calls `fn(...)` at each occurrence of the rule.
+---@param rule string|timer.Rule
+---@param fn timer.Callable
+---@param ... any
+---@return timer.Id
+function timer.cron(rule, fn, ...) end
+
+---Calls `fn(...)` at each occurrence of the rule.
+---@param rule string|timer.Rule
+---@param fn timer.Callable
+---@param ... any
+---@return timer.Id
+function Scheduler:cron(rule, fn, ...) end
+
+---Calls `fn(...)` at each occurrence of the rule.
+---@param rule string|timer.Rule
+---@param fn timer.Callable
+---@param ... any
+---@return timer.Id
+function Group:cron(rule, fn, ...) end

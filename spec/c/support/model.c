@@ -289,8 +289,8 @@ static void compare_list(const model *world) {
   for (size_t index = 0; index < length; index++) {
     tw_info info;
     REQUIRE(tw_inspect(world->real, world->now, entries[index].id, &info));
-    REQUIRE(info.remaining + TW_MILLISECOND > soonest);
-    soonest = info.remaining;
+    REQUIRE(info.remaining_ms >= soonest);
+    soonest = info.remaining_ms;
   }
 }
 
@@ -316,7 +316,8 @@ void model_compare(const model *world, const model_timer *timer) {
   if (!timer->alive)
     return;
   require_same(timer, &info.timer);
-  REQUIRE(info.pending == timer->pending && info.remaining == time_left(world, timer));
+  REQUIRE(info.pending == timer->pending);
+  REQUIRE(info.remaining_ms == (time_left(world, timer) + TW_MILLISECOND - 1) / TW_MILLISECOND);
   REQUIRE(info.period == timer->options.period && info.paused == should_be_held(timer));
   REQUIRE(info.times == (info.period ? timer->options.times : 1));
 }

@@ -1,0 +1,123 @@
+-- The Gregorian calendar with no zone, and the search in it for a match of a rule's fields.
+local floor = math.floor
+
+local DAY = 86400
+local MONTH_DAYS = { 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31 }
+local DAYS_BEFORE = { 0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334 }
+
+local civil = {}
+
+---@param year integer
+---@param month integer
+---@return integer
+function civil.month_length(year, month)
+  local leap = month == 2 and year % 4 == 0 and (year % 100 ~= 0 or year % 400 == 0)
+  return leap and 29 or MONTH_DAYS[month]
+end
+
+---Days since 1 January 1970.
+---@param year integer
+---@param month integer
+---@param day integer
+---@return integer
+function civil.day_number(year, month, day)
+  local last = month > 2 and year or year - 1 -- the last year whose February is over
+  local leap_days = floor(last / 4) - floor(last / 100) + floor(last / 400) - 477
+  return (year - 1970) * 365 + leap_days + DAYS_BEFORE[month] + day - 1
+end
+
+---@param number integer
+---@return integer year
+---@return integer month
+---@return integer day
+local function date_of(number)
+  local year = 1970 + floor((number + 2) / 365.2425) -- never too early
+  if civil.day_number(year, 1, 1) > number then
+    year = year - 1
+  end
+  local month = math.min(floor((number - civil.day_number(year, 1, 1)) / 29) + 1, 12)
+  if civil.day_number(year, month, 1) > number then
+    month = month - 1
+  end
+  return year, month, number - civil.day_number(year, month, 1) + 1
+end
+
+---The nearest matching day of one month, from `from` on, or from its near end. A day number.
+---@param fields timer.Fields
+---@param year integer
+---@param month integer
+---@param from integer?
+---@param direction 1|-1
+---@return integer?
+local function seek_in_month(fields, year, month, from, direction)
+  local length, before = civil.month_length(year, month), civil.day_number(year, month, 0)
+  local near, far = 1, length
+  if direction < 0 then
+    near, far = length, 1
+  end
+  for day = from or near, far, direction do
+    local by_date = fields.day[day] or (day == length and fields.day.last)
+    local by_weekday = fields.weekday[(before + day + 4) % 7]
+    if (by_date and by_weekday) or (fields.either_day and (by_date or by_weekday)) then
+      return before + day
+    end
+  end
+end
+
+---It ends because a rule that cannot occur is refused when it is parsed.
+---@param fields timer.Fields
+---@param number integer
+---@param direction 1|-1
+---@return integer
+local function seek_day(fields, number, direction)
+  local year, month, day = date_of(number)
+  local found = fields.month[month] and seek_in_month(fields, year, month, day, direction)
+  while not found do
+    month = month + direction
+    if month < 1 or month > 12 then
+      year, month = year + direction, month - 12 * direction
+    end
+    found = fields.month[month] and seek_in_month(fields, year, month, nil, direction)
+  end
+  return found
+end
+
+local UNITS = { { "hour", 3600, 23 }, { "minute", 60, 59 }, { "second", 1, 59 } }
+
+---The nearest matching time of day, in seconds, looking at the units from `depth` down.
+---@param fields timer.Fields
+---@param depth integer
+---@param from integer? Nil for the near end of the range.
+---@param direction 1|-1
+---@return integer?
+local function seek_time(fields, depth, from, direction)
+  local unit = UNITS[depth]
+  if not unit then
+    return 0
+  end
+  local allowed, seconds, far = fields[unit[1]], unit[2], direction > 0 and unit[3] or 0
+  local start = from and floor(from / seconds) or unit[3] - far
+  for value = start, far, direction do
+    if allowed[value] then
+      local rest =
+        seek_time(fields, depth + 1, from and value == start and from % seconds or nil, direction)
+      if rest then
+        return value * seconds + rest
+      end
+    end
+  end
+end
+
+---The match nearest to `reading` in that direction, `reading` itself included.
+---@param fields timer.Fields
+---@param reading integer
+---@param direction 1|-1
+---@return integer
+function civil.seek(fields, reading, direction)
+  local today = floor(reading / DAY)
+  local time = seek_time(fields, 1, reading % DAY, direction)
+  local day = seek_day(fields, time and today or today + direction, direction)
+  return day * DAY + (day == today and time or seek_time(fields, 1, nil, direction))
+end
+
+return civil
