@@ -27,7 +27,7 @@ C_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard spec/c/*_test.c))
 C_FILES = $(shell find csrc spec docs -name '*.[ch]')
 
 BASE_PACKAGES := gcc libc6-dev pkg-config lua5.4 liblua5.4-dev
-TEST_PACKAGES := $(BASE_PACKAGES) libcmocka-dev lua-busted luarocks git zip unzip
+TEST_PACKAGES := $(BASE_PACKAGES) libcmocka-dev lua-busted luarocks git zip unzip faketime tzdata
 BENCH_PACKAGES := $(BASE_PACKAGES) lua-luv lua-binaryheap libev-dev libuv1-dev libevent-dev valgrind
 BENCH_PROGRAMS := $(BUILD)/native.so $(addprefix $(BUILD)/peer-,wheel libev libuv libevent)
 
@@ -81,8 +81,8 @@ RUN_LUA = $(if $(PRELOAD),env LD_PRELOAD=$(PRELOAD) )$(LUA)
 BUSTED = LUA='$(RUN_LUA)' $(RUN_LUA) "$$(command -v busted)" $(BUSTED_FLAGS)
 
 test-lua: $(MODULE)
-	TIMER_QUEUE=wheel $(BUSTED)
-	TIMER_QUEUE=heap $(BUSTED) --exclude-tags=install
+	TIMER_QUEUE=wheel $(BUSTED) --exclude-tags=$(or $(EXCLUDE),none)
+	TIMER_QUEUE=heap $(BUSTED) --exclude-tags=install,once,$(or $(EXCLUDE),none)
 
 bench:
 	@.ci/need $(BENCH_PACKAGES)
@@ -97,7 +97,7 @@ SANITIZERS := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-rec
 sanitize:
 	@$(MAKE) -s test-c test-lua CC=gcc BUILD=build/sanitize CFLAGS='-O1 -g $(SANITIZERS)' \
 	  LDFLAGS=-Wl,-z,nodelete PRELOAD="$$(gcc -print-file-name=libasan.so)" \
-	  BUSTED_FLAGS=--exclude-tags=install
+	  EXCLUDE=install,once,faketime
 
 lint:
 	clang-format --dry-run --Werror $(C_FILES)

@@ -125,6 +125,44 @@ describe("the recipe for", function()
     assert.same({ 500, 1500, 7500 }, times)
   end)
 
+  recipe("A boss script", function(game)
+    local log = {}
+    local boss = { timers = s:group(), health = 100 }
+    function boss.cast(_, spell) log[#log + 1] = spell .. " " .. s:now() end
+    game.start_boss(boss)
+    s:advance(9000)
+    game.hurt_boss(boss, 60)
+    game.hurt_boss(boss, 1)
+    s:advance(6500)
+    game.hurt_boss(boss, 39)
+    s:advance(60000)
+    assert.same({ "cleave 4000", "cleave 8000", "shield 9001", "meteor 15001" }, log)
+  end)
+
+  recipe("A daily reset", function(game)
+    local DAY, FIVE_IN_SHANGHAI = 86400, 1798232400
+    s:walltime(FIVE_IN_SHANGHAI - 60)
+    local function new_player()
+      local resets = {}
+      return {
+        reset_at = s:walltime(),
+        resets = resets,
+        reset = function() resets[#resets + 1] = s:walltime() end,
+      }
+    end
+    local online, away = new_player(), new_player()
+    game.start_daily_reset { online }
+    s:advance(30 * support.DAY)
+    for day = 1, 30 do
+      assert.equal(FIVE_IN_SHANGHAI + (day - 1) * DAY, online.resets[day])
+    end
+    for _ = 1, 2 do
+      game.catch_up(away)
+      game.catch_up(online)
+    end
+    assert.same({ 30, 1 }, { #online.resets, #away.resets })
+  end)
+
   recipe("Finding a slow callback, or a leak", function(game)
     local costliest
     s:add(10, mark, { every = 10, name = "leak" })

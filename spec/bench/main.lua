@@ -24,8 +24,8 @@ local function run(job)
   if not operation then
     return process.check(worker)
   end
-  local callgrind =
-    "valgrind --tool=callgrind --toggle-collect=counted_call --callgrind-out-file=%s/callgrind.out %s"
+  local callgrind = "valgrind --tool=callgrind --toggle-collect=counted_call "
+    .. "--callgrind-out-file=%s/callgrind.out %s"
   local count = process.check(callgrind:format(build, worker)):match "Collected : (%d+)"
   return ("%s_instructions\t%f"):format(operation, count / job.size)
 end

@@ -22,6 +22,8 @@ return function(quick)
   add(others, { "wheel", "heap", table.unpack(PEERS) }, { 1000, main })
   add("scenarios.frames scenarios.game", { "wheel", "heap" }, sizes)
   add(core .. "scenarios.frames", { "wheel", "heap" }, { main * 10 })
+  add("scripts.tasks", { "wheel", "heap" }, { main // 10 })
+  add("scripts.calendar", { "wheel" }, { main // 10 })
   add("c", { "wheel", "libev", "libuv", "libevent" }, { main })
   add(
     "instructions.add instructions.cancel instructions.fire",

@@ -13,6 +13,8 @@ local ROWS = {
   { "arguments", "add + fire, three arguments, ns" },
   { "closures", "add + fire, a closure each, ns" },
   { "game", "game load, ns an operation" },
+  { "task", "a task's sleep, ns" },
+  { "task_bytes", "resident bytes, a sleeping task" },
   { "bytes", "resident bytes" },
   { "argument_bytes", "resident bytes, three arguments" },
   { "add_instructions", "add, instructions" },

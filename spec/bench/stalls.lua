@@ -1,4 +1,4 @@
--- The worst frames. Each figure is a list of times in ms, one a frame: the runner takes each frame's
+-- The worst frames. Each figure is a list of ms, one for each frame: the runner takes each frame's
 -- best of several identical runs, then the worst frame.
 local libraries = require "spec.bench.libraries"
 local measure = require "spec.bench.measure"

@@ -96,9 +96,21 @@ local function scale(sheet, result, main)
   )
 end
 
+local function calendar(sheet, result, main)
+  local function value(figure) return result(figure, "wheel", main // 10) end
+  sheet:at_most("", "a usual rule's next or previous, the slowest", value "usual_rule", " µs", 50)
+  sheet:note("", "the same for 29 February", value "leap_rule", " µs")
+  sheet:note(
+    "",
+    ("idle trigger with %d `at` timers, to one with 1"):format(main // 10),
+    value "waiting",
+    "x"
+  )
+end
+
 return function(result, main)
   local sheet = setmetatable({}, Sheet)
-  for _, part in ipairs { speed, footprint, stalls, scale } do
+  for _, part in ipairs { speed, footprint, stalls, scale, calendar } do
     part(sheet, result, main)
   end
   return sheet

@@ -1,4 +1,4 @@
--- Usage: worker.lua WORKLOAD LIBRARY SIZE. Runs one workload, and prints a line for each figure: its
+-- Usage: worker.lua WORKLOAD LIBRARY SIZE. Runs one workload, and prints a line a figure: its
 -- name, a tab, and its value or values.
 local workload, library, size = arg[1], arg[2], math.tointeger(tonumber(arg[3]))
 local file, name = workload:match "^(.-)%.(.*)$"

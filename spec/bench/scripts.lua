@@ -1,0 +1,59 @@
+-- Tasks and the calendar.
+local calendar = require "timer.calendar"
+local measure = require "spec.bench.measure"
+local timer = require "timer"
+
+local scripts = {}
+
+function scripts.tasks(queue, size)
+  local s, sleep = timer.new { speed = 0, queue = queue }, timer.sleep
+  local function patrol(delay)
+    for _ = 1, 5 do
+      sleep(delay)
+      measure.callback()
+    end
+  end
+  local delays = measure.delays(size, 1, 10000)
+  local before = measure.resident()
+  for _, delay in ipairs(delays) do
+    s:spawn(patrol, delay)
+  end
+  local bytes = measure.resident() - before
+  local time = measure.time(s.advance, s, 50000)
+  measure.check_calls(size * 5)
+  return { task = time / size / 5, task_bytes = bytes / size }
+end
+
+local function time_rule(text)
+  local rule, now = calendar.rule(text), os.time()
+  return measure.time(function()
+    for step = 1, 1000 do
+      assert(rule:next(now + step * 86399) > rule:previous(now + step * 86399))
+    end
+  end) / 2000 / 1000
+end
+
+local function idle_trigger()
+  return measure.time(function()
+    for _ = 1, 10000 do
+      timer.trigger()
+    end
+  end) / 10000
+end
+
+function scripts.calendar(_, size)
+  local figures = { usual_rule = 0, leap_rule = time_rule "0 0 29 2 *" }
+  for _, text in ipairs { "0 5 * * *", "*/5 * * * *", "0 20 * * SAT", "@monthly", "0 0 L * *" } do
+    figures.usual_rule = math.max(figures.usual_rule, time_rule(text))
+  end
+  timer.at(os.time() + 86400, measure.callback)
+  local with_one = idle_trigger()
+  for index = 2, size do
+    timer.at(os.time() + 86400 + index, measure.callback)
+  end
+  figures.waiting = idle_trigger() / with_one
+  measure.check_calls(0)
+  return figures
+end
+
+return scripts
