@@ -40,7 +40,7 @@ void twl_follow_step(lua_State *L, twl_self self) {
 }
 
 uint64_t twl_next_wait(twl_scheduler *scheduler) {
-  const tw_scheduler *core = &scheduler->core;
+  tw_scheduler *core = &scheduler->core;
   tw_time due = tw_next_due(core);
   uint64_t wait = due == TW_NEVER ? TW_NEVER : twl_clock_wait(&scheduler->clock, due);
   if (tw_next_date(core) == TW_NO_DATE)

@@ -56,7 +56,7 @@ static bool wait_for_timer(lua_State *L, twl_scheduler *scheduler) {
   uint64_t wait = twl_next_wait(scheduler);
   if (wait == TW_NEVER || wait == 0)
     return wait == 0;
-  const tw_scheduler *core = twl_core(scheduler);
+  tw_scheduler *core = twl_core(scheduler);
   if (scheduler->clock.speed == 0 && (core->calendar.tied || tw_next_due(core) != TW_NEVER))
     luaL_error(L, "'run' would wait for ever on a stopped clock; use 'advance'");
   lua_pushcfunction(L, sleep_for);

@@ -56,9 +56,9 @@ static void check_pool(audit *check) {
 static void check_chunk(audit *check, const tw_wheel *wheel, const tw_chunk *chunk) {
   const tw_bucket *bucket = chunk->bucket;
   unsigned level = bucket->level;
-  unsigned live = 0;
+  unsigned live = chunk == wheel->leaving;
   for (unsigned offset = chunk->first; offset < chunk->end; offset++) {
-    if (chunk->entries[offset] == TW_NO_SLOT)
+    if (tw_wheel_entry(wheel, chunk, offset) == TW_NO_SLOT)
       continue;
     const tw_node *node = placed(check, chunk->entries[offset], TW_QUEUED);
     tw_tick due = tw_node_due(node);

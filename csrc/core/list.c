@@ -26,7 +26,7 @@ static void append(listing *list, uint32_t slot, uint64_t turn) {
 static void list_bucket(listing *list, const tw_bucket *bucket) {
   for (const tw_chunk *chunk = bucket->head; chunk; chunk = chunk->next)
     for (unsigned offset = chunk->first; offset < chunk->end; offset++)
-      if (chunk->entries[offset] != TW_NO_SLOT)
+      if (tw_wheel_entry(&list->scheduler->queue.wheel, chunk, offset) != TW_NO_SLOT)
         append(list, chunk->entries[offset], list->count);
 }
 

@@ -31,8 +31,9 @@ static void free_arrays(tw_pool *pool, tw_page *page) {
 
 static void free_generations(tw_pool *pool, uint32_t number) {
   tw_page *page = &pool->pages[number];
-  tw_deallocate(pool->memory, page->generations, tw_page_capacity(number) * sizeof(uint32_t));
+  tw_deallocate(pool->memory, page->generations, (size_t)tw_page_capacity(number) * page->width);
   page->generations = NULL;
+  page->width = 0;
 }
 
 void tw_pool_close(tw_pool *pool) {
@@ -63,6 +64,13 @@ static tw_status append_page(tw_pool *pool) {
   return TW_OK;
 }
 
+static uint32_t saved_generation(const tw_page *page, uint32_t offset) {
+  uint32_t excess = 0;
+  for (uint32_t byte = 0; byte < page->width; byte++)
+    excess |= (uint32_t)page->generations[offset * page->width + byte] << 8 * byte;
+  return page->least_generation + excess;
+}
+
 static tw_status fill_page(tw_pool *pool, uint32_t number) {
   tw_page *page = &pool->pages[number];
   uint32_t capacity = tw_page_capacity(number);
@@ -71,7 +79,7 @@ static tw_status fill_page(tw_pool *pool, uint32_t number) {
     return TW_NO_MEMORY;
   uint32_t first_free = TW_NO_SLOT;
   for (uint32_t offset = capacity; offset-- > 0;) {
-    uint32_t generation = page->generations ? page->generations[offset] : 0;
+    uint32_t generation = saved_generation(page, offset);
     nodes[offset] = (tw_node){.state = TW_FREE,
                               .generation = generation % (2 * TW_GENERATIONS),
                               .place.next_free = first_free};
@@ -93,21 +101,36 @@ tw_status tw_pool_grow(tw_pool *pool) {
   return status == TW_OK ? fill_page(pool, pool->open) : status;
 }
 
-/* With no memory for its generations, the page simply stays. */
-static void give_back(tw_pool *pool, tw_page *page) {
-  page->generations = tw_allocate(pool->memory, page->capacity * sizeof(uint32_t));
-  if (!page->generations)
-    return;
-  for (uint32_t offset = 0; offset < page->capacity; offset++)
-    page->generations[offset] = page->nodes[offset].generation;
-  free_arrays(pool, page);
+static bool save_generations(tw_pool *pool, tw_page *page) {
+  uint32_t least = TW_GENERATIONS;
+  uint32_t most = 0;
+  for (uint32_t offset = 0; offset < page->capacity; offset++) {
+    uint32_t generation = page->nodes[offset].generation;
+    least = generation < least ? generation : least;
+    most = generation > most ? generation : most;
+  }
+  uint32_t width = 0;
+  for (uint32_t range = most - least; range > 0; range >>= 8)
+    width++;
+  page->generations = width ? tw_allocate(pool->memory, (size_t)page->capacity * width) : NULL;
+  if (width && !page->generations)
+    return false;
+  page->least_generation = least;
+  page->width = width;
+  for (uint32_t byte = 0; byte < width; byte++)
+    for (uint32_t offset = 0; offset < page->capacity; offset++)
+      page->generations[offset * width + byte] =
+          (uint8_t)((page->nodes[offset].generation - least) >> 8 * byte);
+  return true;
 }
 
+/* With no memory for its generations, a page simply stays. */
 void tw_pool_emptied(tw_pool *pool, uint32_t number) {
   if (number < TW_SMALL_PAGES || number == pool->spare)
     return;
-  if (pool->spare != TW_NO_SLOT && pool->pages[pool->spare].live == 0)
-    give_back(pool, &pool->pages[pool->spare]);
+  tw_page *spare = pool->spare == TW_NO_SLOT ? NULL : &pool->pages[pool->spare];
+  if (spare && spare->live == 0 && save_generations(pool, spare))
+    free_arrays(pool, spare);
   pool->spare = number;
 }
 

@@ -41,9 +41,12 @@ typedef struct tw_page {
   tw_node *nodes;
   uint32_t capacity; /* 0 while the page is given back */
   uint32_t live;
-  uint32_t first_free;   /* an offset, or TW_NO_SLOT */
-  uint32_t next_open;    /* the page below this one in the stack of open pages */
-  uint32_t *generations; /* only while the page is given back */
+  uint32_t first_free; /* an offset, or TW_NO_SLOT */
+  uint32_t next_open;  /* the page below this one in the stack of open pages */
+  /* While the page is given back: each slot's generation, as `width` bytes of excess over the
+   * least. */
+  uint32_t least_generation, width;
+  uint8_t *generations;
   void *columns[TW_COLUMNS];
   /* Addresses of a host's arrays by offset, to prefetch with the nodes of due timers. Never read.
    */

@@ -60,8 +60,16 @@ TW_HOT tw_status tw_queue_front(tw_queue *queue, tw_tick limit, uint32_t *slot) 
   return TW_OK;
 }
 
+/* Removes the timer that tw_queue_front has just found. */
+TW_HOT void tw_queue_pop(tw_queue *queue, const tw_node *node) {
+  if (queue->is_heap)
+    tw_heap_remove(&queue->heap, node);
+  else
+    tw_wheel_blank(&queue->wheel, node->place.chunk, node->offset);
+}
+
 /* No timer is due before this tick; TW_NEVER if there is none. */
-static inline tw_tick tw_queue_earliest(const tw_queue *queue) {
+static inline tw_tick tw_queue_earliest(tw_queue *queue) {
   return queue->is_heap ? tw_heap_earliest(&queue->heap) : tw_wheel_earliest(&queue->wheel);
 }
 

@@ -36,7 +36,7 @@ bool tw_finish(tw_scheduler *scheduler, tw_timer *ended) {
   return tw_finish_inline(scheduler, ended);
 }
 
-tw_time tw_next_due(const tw_scheduler *scheduler) {
+tw_time tw_next_due(tw_scheduler *scheduler) {
   tw_tick tick = tw_queue_earliest(&scheduler->queue);
   if (scheduler->joining.first != TW_NO_SLOT) {
     tw_tick joining = tw_node_due(tw_pool_node(&scheduler->pool, scheduler->joining.first));

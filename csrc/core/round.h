@@ -18,7 +18,7 @@ TW_HOT bool tw_is_last_call(const tw_scheduler *scheduler, const tw_node *node, 
 }
 
 TW_HOT void tw_start_last_call(tw_scheduler *scheduler, tw_node *node, uint32_t slot) {
-  tw_queue_remove(&scheduler->queue, node);
+  tw_queue_pop(&scheduler->queue, node);
   node->state = TW_IDLE;
   tw_count(scheduler, node, slot, -1);
 }
@@ -31,7 +31,7 @@ TW_HOT bool tw_start_cyclic_call(tw_scheduler *scheduler, tw_node *node, uint32_
     return false;
   if (node->flags & TW_COUNTED)
     --*tw_pool_times(&scheduler->pool, slot);
-  tw_queue_remove(&scheduler->queue, node);
+  tw_queue_pop(&scheduler->queue, node);
   tw_arm(scheduler, node, slot, node->deadline, delay);
   return true;
 }

@@ -194,7 +194,7 @@ TW_API bool tw_finish(tw_scheduler *scheduler, tw_timer *ended);
 
 /* The earliest time at which a round has a call to give, or TW_NEVER. It can be too early after a
  * timer was taken out of the queue, but is never in the past of a completed round for that. */
-TW_API tw_time tw_next_due(const tw_scheduler *scheduler);
+TW_API tw_time tw_next_due(tw_scheduler *scheduler);
 
 /* ---- Looking inside ---- */
 

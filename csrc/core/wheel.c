@@ -75,7 +75,8 @@ static tw_tick earliest_in_level(const tw_wheel *wheel, unsigned level) {
   return TW_NEVER;
 }
 
-tw_tick tw_wheel_earliest(const tw_wheel *wheel) {
+tw_tick tw_wheel_earliest(tw_wheel *wheel) {
+  tw_wheel_settle(wheel);
   tw_tick earliest = TW_NEVER;
   for (unsigned level = 0; level < wheel->level_count; level++) {
     earliest = minimum(earliest, earliest_in_level(wheel, level));

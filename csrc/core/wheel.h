@@ -39,6 +39,8 @@ typedef struct tw_wheel {
   tw_tick horizon[TW_LEVELS];
   tw_level *levels[TW_LEVELS];
   unsigned level_count;
+  unsigned leaving_offset;
+  tw_chunk *leaving; /* has an entry whose timer is gone: see tw_wheel_remove */
   tw_spares spares;
 } tw_wheel;
 
@@ -52,7 +54,7 @@ TW_API void tw_wheel_drop(tw_wheel *wheel, tw_chunk *chunk);
 TW_API tw_status tw_wheel_seek(tw_wheel *wheel, tw_tick limit);
 
 /* No timer is due before this tick, which is exact unless timers were removed; or TW_NEVER. */
-TW_API tw_tick tw_wheel_earliest(const tw_wheel *wheel);
+TW_API tw_tick tw_wheel_earliest(tw_wheel *wheel);
 
 /* The ticks in one bucket of `level`. */
 static inline tw_tick tw_span(unsigned level) { return (tw_tick)1 << (level * TW_TURN_BITS); }
@@ -88,11 +90,35 @@ TW_HOT void tw_wheel_insert(tw_wheel *wheel, tw_node *node, uint32_t slot, tw_ti
   tw_wheel_append(wheel, level, node, slot, due);
 }
 
-TW_HOT void tw_wheel_remove(tw_wheel *wheel, const tw_node *node) {
-  tw_chunk *chunk = node->place.chunk;
-  chunk->entries[node->offset] = TW_NO_SLOT;
+TW_HOT void tw_wheel_blank(tw_wheel *wheel, tw_chunk *chunk, unsigned offset) {
+  chunk->entries[offset] = TW_NO_SLOT;
   if (--chunk->live == 0)
     tw_wheel_drop(wheel, chunk);
+}
+
+/* Completes the last removal. Whatever reads the buckets does this first. */
+TW_HOT void tw_wheel_settle(tw_wheel *wheel) {
+  if (wheel->leaving)
+    tw_wheel_blank(wheel, wheel->leaving, wheel->leaving_offset);
+  wheel->leaving = NULL;
+}
+
+/* The node's chunk is seldom in the cache. Rather than wait for it, this asks for it, and leaves
+ * the entry to be blanked by the next call. */
+TW_HOT void tw_wheel_remove(tw_wheel *wheel, const tw_node *node) {
+  tw_chunk *chunk = node->place.chunk;
+  TW_PREFETCH(&chunk->live);
+  TW_PREFETCH(&chunk->entries[node->offset]);
+  tw_wheel_settle(wheel);
+  wheel->leaving = chunk;
+  wheel->leaving_offset = node->offset;
+}
+
+/* An entry as it will be once settled, for readers that may change nothing. */
+static inline uint32_t tw_wheel_entry(const tw_wheel *wheel, const tw_chunk *chunk,
+                                      unsigned offset) {
+  return chunk == wheel->leaving && offset == wheel->leaving_offset ? TW_NO_SLOT
+                                                                    : chunk->entries[offset];
 }
 
 /* The first chunk of the timers that are due at the cursor, or NULL. */
@@ -102,6 +128,7 @@ TW_HOT tw_chunk *tw_wheel_due(const tw_wheel *wheel) {
 
 /* Finds the first timer that is due by `limit`, and leaves it in the wheel. */
 TW_HOT tw_status tw_wheel_front(tw_wheel *wheel, tw_tick limit, uint32_t *slot) {
+  tw_wheel_settle(wheel);
   tw_chunk *chunk = tw_wheel_due(wheel);
   if (!chunk) {
     tw_status status = tw_wheel_seek(wheel, limit);

@@ -53,7 +53,9 @@ end
 
 -- Fails unless the callbacks have run exactly `expected` times since the last check.
 function measure.check_calls(expected)
-  assert(calls == expected, ("%d callbacks ran, not %d"):format(calls, expected))
+  if calls ~= expected then
+    error(("%d callbacks ran, not %d"):format(calls, expected))
+  end
   calls = 0
 end
 

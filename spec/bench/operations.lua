@@ -12,6 +12,9 @@ function operations.basic(name, size)
   local figures, before = {}, measure.resident()
   figures.add = measure.time(library.add, handles, delays, measure.callback) / size
   figures.bytes = size >= 100000 and (measure.resident() - before) / size or nil
+  if name == "floor" then
+    table.move(delays, 1, size, 1, handles) -- its add gave none
+  end
   measure.shuffle(handles)
   figures.reset = measure.time(library.reset, handles, later) / size
   measure.shuffle(handles)

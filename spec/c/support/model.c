@@ -310,7 +310,8 @@ void model_compare(const model *world, const model_timer *timer) {
   const char *broken = tw_check(world->real);
   require(!broken, broken, __LINE__);
   compare_totals(world);
-  compare_next_due(world);
+  if (world->births % 3) /* asking settles the wheel, and later calls must also meet it unsettled */
+    compare_next_due(world);
   tw_info info;
   REQUIRE(tw_inspect(world->real, world->now, timer->id, &info) == timer->alive);
   if (!timer->alive)
