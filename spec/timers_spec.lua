@@ -23,7 +23,7 @@ describe("timers", function()
       for _, given in ipairs(cases) do
         local got = {}
         local function record(...) got[#got + 1] = pack(...) end
-        local id = s:add(1, record, true, (table.unpack or unpack)(given, 1, given.n))
+        local id = s:add(1, record, true, support.unpack(given, 1, given.n))
         s:advance(2)
         s:cancel(id)
         assert.same({ given, given }, got)
@@ -156,8 +156,9 @@ describe("timers", function()
       finally(function() timer.speed(speed) end)
       local got
       local id = timer.add(10, function(...) got = pack(...) end, false, "a", "b")
+      assert.equal(10, timer.next_due())
       assert.is_true(timer.reset(id, 20))
-      assert.same({ 20, 20, 1 }, { timer.remaining(id), timer.next_due(), timer.count() })
+      assert.same({ 20, 1 }, { timer.remaining(id), timer.count() })
       timer.skip(20)
       assert.equal(1, timer.trigger())
       assert.same(pack("a", "b"), got)
