@@ -53,8 +53,9 @@ static void define_module(lua_State *L) {
   enum { MODULE = SHARED + 1, SCHEDULER };
   lua_newtable(L);
   luaL_setfuncs(L, module_calls, 0);
-  lua_pushcfunction(L, twl_new_scheduler);
-  lua_call(L, 0, 1);
+  twl_push_weak_table(L, "k");
+  lua_setfield(L, SHARED, "schedulers");
+  twl_new_default(L);
   twl_get_table(L, SCHEDULER);
   for (const luaL_Reg *const *calls = scheduler_calls; *calls; calls++)
     set_calls(L, MODULE, *calls);

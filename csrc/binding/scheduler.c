@@ -47,6 +47,14 @@ void *twl_new_member(lua_State *L, int anchors, size_t size) {
   return member;
 }
 
+void twl_push_weak_table(lua_State *L, const char *mode) {
+  lua_newtable(L);
+  lua_createtable(L, 0, 1);
+  lua_pushstring(L, mode);
+  lua_setfield(L, -2, "__mode");
+  lua_setmetatable(L, -2);
+}
+
 void twl_refuse_colon(lua_State *L) {
   if (lua_type(L, 1) != LUA_TTABLE)
     return;
@@ -102,13 +110,7 @@ static void push_anchors(lua_State *L, int scheduler, int cells) {
   }
 }
 
-int twl_new_scheduler(lua_State *L) {
-  static const char *const names[] = {"speed", "now", "queue", NULL};
-  settings chosen = {.speed = 1};
-  twl_refuse_colon(L);
-  if (!lua_isnoneornil(L, 1))
-    twl_read_options(L, 1, names, "", read_setting, &chosen);
-
+static void push_scheduler(lua_State *L, settings chosen) {
   int cells = chosen.config.queue == TW_WHEEL ? TWL_CELLS : 0;
   twl_scheduler *scheduler =
       twl_new_object(L, sizeof *scheduler + (size_t)cells * sizeof(twl_cell));
@@ -124,12 +126,53 @@ int twl_new_scheduler(lua_State *L) {
   push_anchors(L, index, cells);
   twl_set_table(L, index);
   luaL_setmetatable(L, TWL_SCHEDULER);
+}
+
+int twl_new_default(lua_State *L) {
+  push_scheduler(L, (settings){.speed = 1});
   return 1;
+}
+
+static twl_scheduler *default_scheduler(lua_State *L) {
+  int top = lua_gettop(L);
+  lua_getfield(L, LUA_REGISTRYINDEX, TWL_SHARED);
+  if (lua_istable(L, -1)) /* it is not after a load that failed */
+    lua_getfield(L, -1, "default");
+  twl_scheduler *scheduler = lua_touserdata(L, -1);
+  lua_settop(L, top);
+  return scheduler;
+}
+
+/* Lua does not finalize what is made while a state closes. So a weak table lists all schedulers,
+ * the default one's finalizer closes those that are left, and after that no more can be made. */
+int twl_new_scheduler(lua_State *L) {
+  static const char *const names[] = {"speed", "now", "queue", NULL};
+  settings chosen = {.speed = 1};
+  twl_refuse_colon(L);
+  if (!lua_isnoneornil(L, 1))
+    twl_read_options(L, 1, names, "", read_setting, &chosen);
+  if (default_scheduler(L)->closed)
+    return twl_raise(L, TW_CLOSED);
+  twl_push_shared(L, "schedulers");
+  push_scheduler(L, chosen);
+  lua_pushvalue(L, -1);
+  lua_pushboolean(L, true);
+  lua_rawset(L, -4);
+  return 1;
+}
+
+static void close_one(twl_scheduler *scheduler) {
+  scheduler->closed = true;
+  tw_close(twl_core(scheduler));
 }
 
 int twl_close_scheduler(lua_State *L) {
   twl_scheduler *scheduler = twl_check_object(L, "scheduler");
-  scheduler->closed = true;
-  tw_close(twl_core(scheduler));
+  close_one(scheduler);
+  if (scheduler != default_scheduler(L))
+    return 0;
+  twl_push_shared(L, "schedulers");
+  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1))
+    close_one(lua_touserdata(L, -2));
   return 0;
 }

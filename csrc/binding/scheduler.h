@@ -92,8 +92,13 @@ TW_API twl_self twl_check_self(lua_State *L);
 /* Pushes a field of the `timer.core` table. */
 TW_API void twl_push_shared(lua_State *L, const char *field);
 
+TW_API void twl_push_weak_table(lua_State *L, const char *mode);
+
 /* Raises the error for a status other than TW_OK. */
 TW_API int twl_raise(lua_State *L, tw_status status);
+
+/* Pushes a scheduler with the default settings, which the shared table does not list. */
+TW_API int twl_new_default(lua_State *L);
 
 /* `timer.new`, and the finalizer. */
 TW_API int twl_new_scheduler(lua_State *L);

@@ -29,11 +29,7 @@ static bool holds(lua_State *L, int table, int key, int type) {
 
 static void push_spare_pages(lua_State *L, int anchors) {
   if (!holds(L, anchors, TWL_SPARE_PAGES, LUA_TTABLE)) {
-    lua_newtable(L);
-    lua_pushliteral(L, "v");
-    lua_setfield(L, -2, "__mode");
-    lua_pushvalue(L, -1);
-    lua_setmetatable(L, -2);
+    twl_push_weak_table(L, "v");
     lua_rawseti(L, anchors, TWL_SPARE_PAGES);
   }
   lua_rawgeti(L, anchors, TWL_SPARE_PAGES);

@@ -6,7 +6,11 @@
 
 #ifdef __GNUC__
 
+#ifdef __NO_INLINE__ /* debug and coverage builds */
+#define TW_HOT static inline
+#else
 #define TW_HOT static inline __attribute__((always_inline))
+#endif
 #define TW_PREFETCH(address) __builtin_prefetch(address)
 
 /* `bits` is not 0. */
