@@ -5,17 +5,24 @@
 # make rock     packs a source rock into build/
 # make lint     runs the formatters' checks, the linters and the type checker
 # make sanitize runs both suites under ASan and UBSan
+# make threads  runs Lua states on threads under ThreadSanitizer
+# make fuzz     runs each fuzzer for FUZZ_SECONDS
+# make soak     simulates SOAK_DAYS of a game
+# make coverage checks the tests' coverage of the C code
+# make faults   plants faults in a copy, and checks that the tests find each
 #
 # demo, test and bench install the Debian packages that they lack, unless AUTO_INSTALL=0.
 
 LUA ?= lua5.4
 LUA_PACKAGE ?= $(notdir $(LUA))
 LUA_CFLAGS ?= $(shell pkg-config --cflags $(LUA_PACKAGE))
+LUA_LIBS ?= $(shell pkg-config --libs $(LUA_PACKAGE))
 BUILD ?= build/$(notdir $(LUA))
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes
 COMPILE = $(CC) -std=c11 $(WARNINGS) $(CFLAGS) -fPIC -MMD -MP -Icsrc/core
 SHARED := $(if $(filter Darwin,$(shell uname -s)),-bundle -undefined dynamic_lookup,-shared)
+TWO_AT_ONCE := -j2 $(if $(filter output-sync,$(.FEATURES)),-O)
 MAKEFLAGS += --no-print-directory
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
@@ -23,7 +30,7 @@ CORE := $(call objects,csrc/core/*.c)
 BINDING := $(filter-out %/check.o,$(CORE)) $(call objects,csrc/os/*.c csrc/binding/*.c)
 MODULE := $(BUILD)/timer/core.so
 C_SUPPORT := $(call objects,spec/c/support/*.c)
-C_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard spec/c/*_test.c))
+C_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard spec/c/*_test.c spec/host/*_test.c))
 C_FILES = $(shell find csrc spec docs -name '*.[ch]')
 
 BASE_PACKAGES := gcc libc6-dev pkg-config lua5.4 liblua5.4-dev
@@ -36,6 +43,8 @@ export LUA_CPATH := $(abspath $(BUILD))/?.so;;
 unexport LUA_PATH_5_4 LUA_CPATH_5_4
 
 .PHONY: all programs demo test test-c test-lua bench rock lint format sanitize clean
+.PHONY: threads fuzz fuzz-core fuzz-binding fuzz-cron soak coverage faults
+.PHONY: test-c-wheel test-c-heap test-lua-wheel test-lua-heap
 .SECONDARY:
 
 all: $(MODULE)
@@ -57,6 +66,17 @@ $(BUILD)/%.o: %.c
 $(BUILD)/spec/c/%_test: $(BUILD)/spec/c/%_test.o $(C_SUPPORT) $(CORE)
 	$(CC) $(CFLAGS) $^ $(LDFLAGS) -lcmocka -o $@
 
+HOST := $(BUILD)/spec/host/host.o $(BUILD)/spec/c/support/ledger.o $(sort $(CORE) $(BINDING))
+
+$(BUILD)/spec/host/%_test: $(BUILD)/spec/host/%_test.o $(HOST)
+	$(CC) $(CFLAGS) $^ $(LDFLAGS) $(LUA_LIBS) -lcmocka -pthread -o $@
+
+$(BUILD)/fuzz-core: $(BUILD)/spec/fuzz/core.o $(C_SUPPORT) $(CORE)
+	$(CC) $(CFLAGS) -fsanitize=fuzzer $^ -o $@
+
+$(BUILD)/fuzz-binding: $(BUILD)/spec/fuzz/binding.o $(HOST)
+	$(CC) $(CFLAGS) -fsanitize=fuzzer $^ $(LUA_LIBS) -o $@
+
 $(BUILD)/native.so: $(call objects,spec/bench/native.c csrc/os/*.c)
 	$(CC) $(CFLAGS) $(SHARED) $^ $(LDFLAGS) -o $@
 
@@ -71,17 +91,22 @@ demo:
 test:
 	@.ci/need $(TEST_PACKAGES)
 	@$(MAKE) -s -j2 programs
-	@$(MAKE) -s test-c test-lua
+	@$(MAKE) -s $(TWO_AT_ONCE) test-lua test-c
 
-test-c: $(C_TESTS)
-	set -e; for queue in wheel heap; do for test in $^; do TIMER_QUEUE=$$queue $$test; done; done
+test-c: test-c-wheel test-c-heap
+test-lua: test-lua-wheel test-lua-heap
+
+test-c-wheel test-c-heap: test-c-%: $(C_TESTS)
+	set -e; for test in $^; do TIMER_QUEUE=$* $$test; done
 
 # Debian's `busted` starts whichever Lua is the default, so name the interpreter.
 RUN_LUA = $(if $(PRELOAD),env LD_PRELOAD=$(PRELOAD) )$(LUA)
 BUSTED = LUA='$(RUN_LUA)' $(RUN_LUA) "$$(command -v busted)" $(BUSTED_FLAGS)
 
-test-lua: $(MODULE)
+test-lua-wheel: $(MODULE)
 	TIMER_QUEUE=wheel $(BUSTED) --exclude-tags=$(or $(EXCLUDE),none)
+
+test-lua-heap: $(MODULE)
 	TIMER_QUEUE=heap $(BUSTED) --exclude-tags=install,once,$(or $(EXCLUDE),none)
 
 bench:
@@ -95,9 +120,52 @@ rock:
 SANITIZERS := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 
 sanitize:
-	@$(MAKE) -s test-c test-lua CC=gcc BUILD=build/sanitize CFLAGS='-O1 -g $(SANITIZERS)' \
+	@$(MAKE) -s $(TWO_AT_ONCE) test-lua test-c CC=gcc BUILD=build/sanitize CFLAGS='-O1 -g $(SANITIZERS)' \
 	  LDFLAGS=-Wl,-z,nodelete PRELOAD="$$(gcc -print-file-name=libasan.so)" \
-	  EXCLUDE=install,once,faketime
+	  EXCLUDE=install,once,faketime,capped
+
+# ThreadSanitizer needs a fixed address space on kernels with wide randomization.
+threads:
+	@$(MAKE) -s -j2 build/threads/spec/host/threads_test CC=gcc BUILD=build/threads \
+	  CFLAGS='-O1 -g -fsanitize=thread'
+	setarch -R build/threads/spec/host/threads_test
+
+FUZZ_SECONDS ?= 60
+FUZZ_SEED ?= 0
+FUZZERS ?= core binding cron
+
+fuzz:
+	@.ci/need $(BASE_PACKAGES) clang libclang-rt-dev
+	@$(MAKE) -s all
+	@$(MAKE) -s -j2 build/fuzz/fuzz-core build/fuzz/fuzz-binding CC=clang BUILD=build/fuzz \
+	  CFLAGS='-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link'
+	@$(MAKE) -s $(addprefix fuzz-,$(FUZZERS))
+
+fuzz-core fuzz-binding:
+	@mkdir -p build/fuzz/$@-corpus
+	setarch -R build/fuzz/$@ -seed=$(FUZZ_SEED) -max_total_time=$(FUZZ_SECONDS) -max_len=2000 \
+	  -len_control=0 -timeout=60 -verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix=build/fuzz/ \
+	  build/fuzz/$@-corpus
+
+fuzz-cron:
+	$(LUA) spec/fuzz/cron.lua $(FUZZ_SECONDS) $(FUZZ_SEED)
+
+SOAK_DAYS ?= 400
+
+soak: all
+	$(LUA) spec/soak/main.lua $(SOAK_DAYS)
+
+coverage:
+	@.ci/need $(TEST_PACKAGES) gcovr
+	@rm -rf build/coverage
+	@$(MAKE) -s -j2 programs CC=gcc BUILD=build/coverage CFLAGS='-O0 --coverage -fprofile-update=atomic'
+	@$(MAKE) -s $(TWO_AT_ONCE) test-lua test-c BUILD=build/coverage EXCLUDE=install,once >build/coverage/tests.log 2>&1 \
+	  || { cat build/coverage/tests.log; exit 1; }
+	gcovr build/coverage --filter csrc/ --exclude csrc/core/check.c --print-summary --fail-under-line 95 --fail-under-branch 90
+
+faults:
+	@.ci/need $(TEST_PACKAGES)
+	@$(LUA) spec/faults/plant.lua
 
 lint:
 	clang-format --dry-run --Werror $(C_FILES)

@@ -48,7 +48,7 @@ describe("lifetimes", function()
       for _, value in ipairs(values) do
         watched[#watched + 1] = value
       end
-      return s:add(5, values[1], cyclic, (table.unpack or unpack)(values, 2))
+      return s:add(5, values[1], cyclic, support.unpack(values, 2))
     end
 
     it("dropping the id cancels nothing", function()

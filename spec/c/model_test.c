@@ -11,6 +11,7 @@ static void random_scripts_match_the_model(void **state) {
     choices source = {.seed = seed};
     script_open(&world, &source, test_config(NULL, 0));
     script_run(&world, &source, 400);
+    script_drain(&world);
     calls += world.calls;
     model_close(&world);
   }

@@ -70,12 +70,32 @@ function support.refuses(reason, action)
   assert.is_true(tonumber(line) >= where.linedefined and tonumber(line) <= where.lastlinedefined)
 end
 
--- Repeatable on every Lua version. The function returned gives an integer from 1 to `most`.
-function support.random(seed)
-  local state = seed * 7919 % 2147483646 + 1
-  return function(most)
-    state = state * 48271 % 2147483647
-    return state % most + 1
+support.random = require "spec.support.random"
+support.unpack = table.unpack or unpack
+
+-- Drops an object whose finalizer is `action`.
+function support.on_collect(action)
+  if newproxy then
+    getmetatable(newproxy(true)).__gc = action
+  else
+    setmetatable({}, { __gc = action })
+  end
+end
+
+support.collector_modes = { "incremental", _VERSION >= "Lua 5.4" and "generational" or nil }
+
+-- Makes the collector run as often as it can. Returns a function that undoes that.
+function support.collect_eagerly(mode)
+  local before = _VERSION >= "Lua 5.4" and collectgarbage(mode, mode == "generational" and 1 or 0)
+  local pause, step = collectgarbage("setpause", 0), collectgarbage("setstepmul", 400)
+  collectgarbage()
+  return function()
+    collectgarbage("setpause", pause)
+    collectgarbage("setstepmul", step)
+    if before then
+      collectgarbage("generational", 20)
+      collectgarbage(before)
+    end
   end
 end
 

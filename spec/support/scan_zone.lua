@@ -1,7 +1,7 @@
 -- Checks rule:next and rule:previous in the zone that TZ names against a scan of every minute,
 -- on seeded random rules. Prints how many occurrences agreed.
 local calendar = require "timer.calendar"
-local random = require("spec.support").random(#os.getenv "TZ")
+local random = require "spec.support.random"(#os.getenv "TZ")
 
 local DAY = 86400
 

@@ -175,3 +175,15 @@ void script_run(model *world, choices *source, unsigned steps) {
       act(&state);
   }
 }
+
+void script_drain(model *world) {
+  for (int index = 0; index < MODEL_GROUPS; index++)
+    model_set_group_paused(world, &world->groups[index], false);
+  for (int round = 0; round < 8; round++) {
+    world->now += (TW_MAX_TIME - world->now) >> (42 - 6 * round);
+    bool begun = model_begin(world);
+    for (int calls = 0; begun && calls < MODEL_TIMERS && model_next(world); calls++)
+      model_finish(world);
+    model_compare(world, world->timers);
+  }
+}

@@ -11,4 +11,7 @@ void script_open(model *world, choices *source, tw_config config);
 /* Does `steps` operations, fewer if the choices are spent, and compares after each. */
 void script_run(model *world, choices *source, unsigned steps);
 
+/* Resumes every group, and runs rounds far ahead, so that whatever was misplaced shows. */
+void script_drain(model *world);
+
 #endif

@@ -1,0 +1,41 @@
+-- Usage: plant.lua [NUMBER...]. Plants each listed fault in a copy of the tree, and runs the tests.
+local faults = require "spec.faults.list"
+local process = require "spec.support.process"
+
+local folder = process.temporary_folder()
+
+-- A fault that does not compile is an error here, not a find. One that loops runs out of CPU time.
+local TEST = [[cd %s && unset MAKEFLAGS && make -s -j2 CFLAGS=-O1 programs && ulimit -t 25 && {
+  make -s -j2 test-c && make -s test-lua-wheel EXCLUDE=install BUSTED_FLAGS=--no-keep-going ||
+  echo FOUND; }]]
+
+local function write(path, text)
+  local file <close> = assert(io.open(folder .. "/" .. path, "w"))
+  file:write(text)
+end
+
+local function tests_fail() return process.check(TEST:format(folder)):find "FOUND\n$" ~= nil end
+
+local function is_found(path, right, wrong)
+  local file <close> = assert(io.open(path))
+  local source = file:read "a"
+  local first, last = source:find(right, 1, true)
+  assert(first, ("%s no longer has: %s"):format(path, right))
+  write(path, source:sub(1, first - 1) .. wrong .. source:sub(last + 1))
+  local found = tests_fail()
+  write(path, source)
+  return found
+end
+
+process.check("cp -R .busted .ci Makefile README.md csrc docs lua spec " .. folder)
+assert(not tests_fail(), "the tests fail with no fault planted")
+local survivors = 0
+for position = 1, #arg > 0 and #arg or #faults do
+  local number = tonumber(arg[position]) or position
+  local found = is_found(table.unpack(faults[number]))
+  survivors = survivors + (found and 0 or 1)
+  print(number, found and "found" or "SURVIVED", faults[number][1])
+  io.flush()
+end
+process.check("rm -rf " .. folder)
+os.exit(survivors == 0)

@@ -1,0 +1,20 @@
+/* libFuzzer: operations on each queue against the model, some with failing memory. */
+#include "../c/support/script.h"
+
+static model world;
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
+  choices source = {.bytes = bytes, .left = size};
+  script_open(&world, &source, (tw_config){.queue = choose(&source, 2) ? TW_HEAP : TW_WHEEL});
+  if (choose(&source, 2)) {
+    uint64_t nth = 1 + choose(&source, 100);
+    ledger_fail(&world.accounts, nth, choose(&source, 2));
+  }
+  script_run(&world, &source, size ? 200 : 0);
+  ledger_recover(&world.accounts);
+  script_drain(&world);
+  model_close(&world);
+  return 0;
+}

@@ -1,0 +1,51 @@
+-- Usage: cron.lua SECONDS SEED. Gives the rule parser damaged rules. Each must be refused with a
+-- reason, or be a rule whose `next` and `previous` agree with each other.
+local calendar = require "timer.calendar"
+
+local seconds, seed = tonumber(arg[1]), tonumber(arg[2])
+seed = seed ~= 0 and seed or os.time()
+local random = require "spec.support.random"(seed)
+
+local RULES =
+  { "* * * * *", "0 5 * * *", "*/15 0 0-6/2 1,15,L nov-feb FRI-SUN", "0 0 29 2 */7", "@daily" }
+local PIECES = {}
+for piece in
+  ("* ? / - , L @ % 0 1 2 7 12 23 29 31 59 60 007 1e3 0x1 . mon Sunday DEC " .. ("9"):rep(30)):gmatch "%S+"
+do
+  PIECES[#PIECES + 1] = piece
+end
+
+local function damage(text)
+  local at, roll = random(#text + 1), random(8)
+  local piece = roll == 1 and string.char(random(256) - 1)
+    or roll == 2 and " "
+    or roll == 3 and ""
+    or PIECES[random(#PIECES)]
+  return text:sub(1, at - 1) .. piece .. text:sub(at + random(3) - 1)
+end
+
+local function check_rule(rule)
+  local time = 1e9 + random(2e9)
+  local after, before = rule:next(time), rule:previous(time)
+  assert(after > time and rule:previous(after) == after and rule:previous(after - 1) == before)
+  assert(not before or (before <= time and rule:next(before) == after))
+end
+
+local tried, accepted = 0, 0
+while os.clock() < seconds do
+  local text = RULES[random(#RULES)]
+  for _ = 1, random(5) do
+    text = damage(text)
+    local ok, rule = pcall(calendar.rule, text, { utc_offset = random(2) == 1 and "-09:30" })
+    if ok then
+      ok, rule = pcall(check_rule, rule)
+      accepted = accepted + 1
+    else
+      ok = rule:find "^bad argument #1 to 'rule' %(.+%)$"
+    end
+    assert(ok, ("seed %d, rule %q: %s"):format(seed, text, rule))
+    tried = tried + 1
+  end
+end
+assert(accepted > 0)
+print(("seed %d: %d rules tried, %d accepted"):format(seed, tried, accepted))

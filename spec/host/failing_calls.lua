@@ -1,0 +1,169 @@
+-- Makes each public call with each of its allocations failing in turn. The call must either succeed
+-- or raise and change nothing; what runs afterwards is compared with runs in which nothing failed.
+local calendar = require "timer.calendar"
+local timer = require "timer"
+
+local NOON = 1798200000
+local every_minute = calendar.rule("* * * * *", { utc_offset = "Z" })
+
+-- A scheduler that is about to need a page, a chunk and a level. Its log never allocates.
+local function new_world()
+  local s = timer.new { speed = 0, queue = os.getenv "TIMER_QUEUE" }
+  local world, log, length = { s = s, group = s:group(), paused = s:group(), errors = 0 }, {}, 0
+  for index = 1, 200 do
+    log[index] = false
+  end
+  function world.note(label)
+    length = length + 1
+    log[length] = label or 0
+  end
+  function world.finish()
+    host.check(s)
+    world.paused:resume()
+    s:advance(200000 - s:now())
+    host.check(s)
+    return table.concat(log, " ", 1, length) .. " left " .. s:count()
+  end
+  s:on_error(function() world.errors = world.errors + 1 end)
+  s:walltime(NOON)
+  world.paused:pause()
+  for number = 1, 12 do
+    world.id = world.group:add(1000 + number % 6, world.note, false, number)
+  end
+  world.held = world.paused:add(3000, world.note, false, 13)
+  world.paused:add(2000, world.note, false, 14)
+  s:at(NOON + 30, world.note, 15)
+  world.task = world.group:spawn(function() world.note(timer.sleep(100000) and 16 or 17) end)
+  return world
+end
+
+local change, budget = { every = 70000, times = 2, name = "new" }, { calls = 100 }
+
+-- stylua: ignore
+local calls = {
+  add = function(w, s) s:add(150000, w.note) end,
+  add_with_everything = function(w) w.group:add(10, w.note, change, 20, 2, 3, 4, 5) end,
+  at = function(w) w.group:at(NOON + 40, w.note, 21, 2, 3) end,
+  cancel = function(w, s) s:cancel(w.id) end,
+  clear = function(_, s) s:clear() end,
+  clear_group = function(w) w.group:clear() end,
+  cooldown = function(_, s) assert(s:cooldown(5):try()) end,
+  cron = function(w, s) s:cron("*/2 * * * *", w.note, 22) end,
+  group = function(w) w.group:group() end,
+  inspect = function(w, s) assert(s:stats() and s:info(w.id) and #s:list() == 16) end,
+  new = function() timer.new():add(1, print) end,
+  pause = function(w, s) s:pause(w.id) end,
+  pause_group = function(w) w.group:pause() end,
+  profile = function(_, s) s:profile(true) end,
+  reset = function(w, s) s:reset(w.id, 140000) end,
+  reset_and_change = function(w, s) s:reset(w.id, 5, change) end,
+  resume_group = function(w) w.paused:resume() end,
+  rule = function() assert(calendar.rule("0 5 L * *"):next(NOON)) end,
+  wake = function(w) w.task:wake(1, 2) end,
+  walltime = function(_, s) s:walltime(NOON + 100) end,
+}
+
+-- These make progress, so whether they raise or not, the same must have run in the end.
+local drivers = {
+  advance = function(_, s) s:advance(2000) end,
+  trigger = function(_, s) s:trigger(budget) end,
+}
+
+local function prepare_driver(world)
+  world.s:add(0, world.note, { every = 700, times = 3, catchup = true }, 30)
+  world.s:add(0, error)
+  world.s:skip(1500)
+end
+
+-- Grows the coroutine's stack beforehand. A callback that has no memory to start in has failed like
+-- any other, which would hide the failures that this is looking for.
+local function warm_up(depth) return depth > 0 and warm_up(depth - 1) + 1 or 0 end
+
+local function attempt(call, prepare, nth, persistent)
+  local world = new_world()
+  prepare(world)
+  warm_up(100)
+  host.fail(nth, persistent)
+  local ok, message = pcall(call, world, world.s)
+  local refused = host.recover()
+  assert(ok or (refused and message == "not enough memory"), message)
+  return ok, refused, world
+end
+
+local function each_failure(call, prepare, check)
+  local nth, refused = 0, true
+  while refused do
+    nth = nth + 1
+    for _, persistent in ipairs { false, true } do
+      local ok, world
+      ok, refused, world = attempt(call, prepare, nth, persistent)
+      check(ok, world, nth)
+    end
+  end
+  return nth - 1
+end
+
+local function nothing() end
+
+local function outcome(call, prepare) return select(3, attempt(call, prepare, 1 << 40)).finish() end
+
+local function compare(name, nth, got, expected)
+  assert(got == expected, ("%s, allocation %d:\n%s\nis not\n%s"):format(name, nth, got, expected))
+end
+
+local failures, unchanged = 0, outcome(nothing, nothing)
+for name, call in pairs(calls) do
+  local changed = outcome(call, nothing)
+  failures = failures
+    + each_failure(
+      call,
+      nothing,
+      function(ok, world, nth) compare(name, nth, world.finish(), ok and changed or unchanged) end
+    )
+end
+
+for name, call in pairs(drivers) do
+  for _, profiling in ipairs { false, true } do
+    local function prepare(world)
+      prepare_driver(world)
+      world.s:profile(profiling)
+    end
+    local expected = outcome(call, prepare)
+    failures = failures
+      + each_failure(call, prepare, function(_, world, nth)
+        world.paused:resume()
+        compare(name, nth, world.finish():gsub(" 1[34]", ""), (expected:gsub(" 1[34]", "")))
+        assert(world.s:stats().errors == 1)
+      end)
+  end
+end
+
+-- A task that runs out of memory has failed: it is reported or raised, and leaves no timer.
+local function spawn(w, s)
+  s:spawn(function() w.note(timer.sleep(5) and 40) end)
+end
+local with_task = outcome(spawn, nothing)
+failures = failures
+  + each_failure(
+    spawn,
+    nothing,
+    function(ok, world, nth)
+      compare("spawn", nth, world.finish(), ok and world.errors == 0 and with_task or unchanged)
+    end
+  )
+
+-- A cron timer that has no memory to plan with tries again, and misses no call.
+local function prepare_cron(world)
+  world.s:clear()
+  world.s:cron(every_minute, world.note, 50)
+  world.s:cron("* * * * *", world.note, 51)
+  world.s:skip(59000)
+end
+failures = failures
+  + each_failure(
+    drivers.advance,
+    prepare_cron,
+    function(_, world, nth) compare("cron's call", nth, world.finish(), "50 51 50 51 50 51 left 2") end
+  )
+
+assert(failures > 200, "only " .. failures .. " allocations were tried")

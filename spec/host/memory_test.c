@@ -1,0 +1,69 @@
+/* The Lua module in a host whose allocator fails, and among finalizers. */
+#include "../c/support/fixture.h"
+#include "host.h"
+
+#define USE_MODULE                                                                                 \
+  "local timer = require 'timer' timer.add(0, timer.spawn, false, timer.sleep, 0)"                 \
+  "assert(timer.trigger() == 1 and timer.trigger() == 1 and timer.stats().errors == 0)"
+
+static void run_and_close(const char *source) {
+  ledger accounts = {0};
+  lua_State *L = host_open(&accounts);
+  assert_string_equal(host_run(L, source), "");
+  lua_close(L);
+  assert_int_equal(accounts.bytes, 0);
+}
+
+static void every_call_survives_each_failure(void **state) {
+  (void)state;
+  run_and_close("require 'spec.host.failing_calls'");
+}
+
+static void finalizers_may_call_anything(void **state) {
+  (void)state;
+  run_and_close("require 'spec.host.finalizers'");
+}
+
+/* The files are compiled first: failures in Lua's parser are not this module's to test. */
+static bool require_survives(uint64_t nth, bool persistent) {
+  ledger accounts = {0};
+  lua_State *L = host_open(&accounts);
+  assert_string_equal(host_run(L, "require 'spec.host.preload'"), "");
+  luaL_loadstring(L, "require 'timer'");
+  ledger_fail(&accounts, nth, persistent);
+  int status = lua_pcall(L, 0, 0, 0);
+  assert_true(status == LUA_OK || status == LUA_ERRMEM);
+  ledger_recover(&accounts);
+  assert_string_equal(host_run(L, "collectgarbage() " USE_MODULE), "");
+  lua_close(L);
+  assert_int_equal(accounts.bytes, 0);
+  return accounts.refusals > 0;
+}
+
+static void require_survives_each_failure(void **state) {
+  (void)state;
+  uint64_t nth = 1;
+  while (require_survives(nth, false) && require_survives(nth, true))
+    nth++;
+  assert_true(nth > 100);
+}
+
+static void what_finalizers_make_at_close_is_freed(void **state) {
+  (void)state;
+  run_and_close("local timer local function late() "
+                "  timer.group():add(5, print) end "
+                "local function later() timer.new():group():add(5, print) end "
+                "a, b = setmetatable({}, { __gc = late }), setmetatable({}, { __gc = later }) "
+                "timer = require 'timer' "
+                "c, d = setmetatable({}, { __gc = late }), setmetatable({}, { __gc = later })");
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(every_call_survives_each_failure),
+      cmocka_unit_test(require_survives_each_failure),
+      cmocka_unit_test(finalizers_may_call_anything),
+      cmocka_unit_test(what_finalizers_make_at_close_is_freed),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,75 @@
+-- Random calls to one scheduler, to be made from wherever Lua can run code, with books to show that
+-- every timer ran once with its own values, or was cancelled.
+local unpack = table.unpack or unpack
+
+local function callback(own, first, ...)
+  assert(own.first == first and own.count == select("#", ...) and not own.ran)
+  own.ran, own.books.ran = true, own.books.ran + 1
+end
+
+local actions = {}
+
+function actions.add(self, s, random)
+  local own, owner =
+    { books = self, first = {}, count = random(5) - 1 }, random(2) == 1 and s or self.group
+  local fn = random(4) > 1 and callback or function(...) callback(...) end
+  local options = random(3) == 1 and { name = "named" }
+  local id = owner:add(random(300) - 1, fn, options, own, own.first, unpack({}, 1, own.count))
+  self.added, self.ids[random(20)] = self.added + 1, id
+end
+
+function actions.cancel(self, s, random)
+  self:count_cancelled(s:cancel(self.ids[random(20)]) and 1 or 0)
+end
+
+function actions.rename(self, s, random)
+  local id = self.ids[random(20)]
+  return id ~= s:current() and s:reset(id, random(300), { name = "renamed" })
+end
+
+function actions.clear(self, s, random)
+  self:count_cancelled(random(10) == 1 and (random(2) == 1 and s or self.group):clear() or 0)
+end
+
+function actions.make(self, s, random)
+  return s:group():group(), s:cooldown(5), s:info(self.ids[random(20)])
+end
+
+function actions.look(_, s, random) return random(10) == 1 and s:list(), s:profile(random(2) == 1) end
+
+function actions.advance(_, s)
+  local ok, message = pcall(s.advance, s, 3)
+  assert(ok or message:find "nested call", message)
+end
+
+local MIX = { "add", "add", "add", "add", "cancel", "rename", "clear", "make", "look", "advance" }
+
+local Meddler = {}
+Meddler.__index = Meddler
+
+-- A method, so that the sum is read after the call that gave `count`: that call may have changed it.
+function Meddler:count_cancelled(count) self.cancelled = self.cancelled + count end
+
+-- Never raises, as a finalizer's error would be lost.
+function Meddler:act(name)
+  if not self.over then
+    local ok, message = pcall(actions[name or MIX[self.random(#MIX)]], self, self.s, self.random)
+    self.broken = not ok and message or self.broken
+  end
+end
+
+-- `others` is how many of the timers in `added` ran some other callback.
+function Meddler:balance(others)
+  self:act "add"
+  self.over = true
+  self.s:advance(1000)
+  assert(not self.broken, self.broken)
+  assert(self.ran > 0 and self.s:count() == 0)
+  assert(self.added == self.ran + self.cancelled + (others and others() or 0), "the books differ")
+end
+
+return function(s, random)
+  local self =
+    { s = s, random = random, group = s:group(), added = 0, ran = 0, cancelled = 0, ids = {} }
+  return setmetatable(self, Meddler)
+end
