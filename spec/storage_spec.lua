@@ -26,6 +26,7 @@ describe("stored callbacks", function()
   it("let a common function go with its last timer, and not before", function()
     local watched, ids = support.weak(), {}
     watched[1] = function() return watched end
+    s:add(1000, print) -- keeps the page in use
     for index = 1, 5 do
       ids[index] = s:add(index, watched[1])
     end

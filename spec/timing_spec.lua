@@ -83,6 +83,12 @@ describe("timing", function()
       assert.same({ 3600, 36000 }, { #times, #log })
     end)
 
+    it("a stall that ends on the grid costs one call too", function()
+      s:add(100, mark, true)
+      s:skip(200)
+      assert.same({ 1, 100 }, { s:trigger(), s:next_due() })
+    end)
+
     it("a stall costs one call, and the grid stays", function()
       s:add(100, mark, true)
       s:skip(1050)

@@ -60,17 +60,15 @@ void tw_wheel_drop(tw_wheel *wheel, tw_chunk *chunk) {
   wheel->levels[bucket->level]->occupied[bucket->index / 64] ^= UINT64_C(1) << bucket->index % 64;
 }
 
-/* The earliest tick of the first occupied bucket, going round the ring from the cursor. */
+/* The earliest tick of the first occupied bucket, going round the ring from the cursor. The buckets
+ * behind the cursor in its own turn are empty, so the search can start at a whole word. */
 static tw_tick earliest_in_level(const tw_wheel *wheel, unsigned level) {
   const tw_level *ring = wheel->levels[level];
-  unsigned start = tw_ring_index(level, wheel->cursor);
-  uint64_t wanted = UINT64_MAX << start % 64;
-  for (unsigned step = 0; step <= TW_RING_WORDS; step++) {
-    unsigned word = (start / 64 + step) % TW_RING_WORDS;
-    uint64_t bits = ring->occupied[word] & wanted;
-    if (bits)
-      return ring->buckets[word * 64 + tw_lowest_bit(bits)].earliest;
-    wanted = UINT64_MAX;
+  unsigned start = tw_ring_index(level, wheel->cursor) / 64;
+  for (unsigned step = 0; step < TW_RING_WORDS; step++) {
+    unsigned word = (start + step) % TW_RING_WORDS;
+    if (ring->occupied[word])
+      return ring->buckets[word * 64 + tw_lowest_bit(ring->occupied[word])].earliest;
   }
   return TW_NEVER;
 }

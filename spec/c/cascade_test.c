@@ -42,8 +42,21 @@ static void ties_keep_their_order_through_a_gradual_cascade(void **state) {
     cross_turn(level);
 }
 
+/* Steps that halve the time left move the least that the pace allows, right up to the end. */
+SCHEDULER_TEST(a_level_is_emptied_before_the_one_below_looks_past_it) {
+  tw_tick due = 2 * tw_span(2);
+  for (int count = 0; count < 5 * CROWD; count++)
+    add_once(scheduler, 0, due * MS);
+  for (tw_tick left = tw_span(2); left > 0; left /= 2) {
+    expect_round(scheduler, (due - left) * MS, NULL, 0);
+    assert_sound(scheduler);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(ties_keep_their_order_through_a_gradual_cascade)};
+      cmocka_unit_test(ties_keep_their_order_through_a_gradual_cascade),
+      cmocka_unit_test(a_level_is_emptied_before_the_one_below_looks_past_it),
+  };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,10 +4,10 @@ local process = require "spec.support.process"
 
 local folder = process.temporary_folder()
 
--- A fault that does not compile is an error here, not a find. One that loops runs out of CPU time.
-local TEST = [[cd %s && unset MAKEFLAGS && make -s -j2 CFLAGS=-O1 programs && ulimit -t 25 && {
-  make -s -j2 test-c && make -s test-lua-wheel EXCLUDE=install BUSTED_FLAGS=--no-keep-going ||
-  echo FOUND; }]]
+-- A fault that does not compile is an error here, not a find. One that hangs runs out of time.
+local TEST = [[cd %s && unset MAKEFLAGS && make -s -j2 CFLAGS=-O1 programs && {
+  timeout 60 make -s -j2 test-c &&
+  timeout 120 make -s test-lua-wheel EXCLUDE=install BUSTED_FLAGS=--no-keep-going || echo FOUND; }]]
 
 local function write(path, text)
   local file <close> = assert(io.open(folder .. "/" .. path, "w"))
