@@ -12,12 +12,14 @@ description = {
   license = "MIT",
 }
 
-dependencies = { "lua >= 5.4, < 5.5" }
+dependencies = { "lua >= 5.1, < 5.6" }
 
 build = {
   type = "builtin",
   copy_directories = { "docs" },
   modules = {
+    ["tickwheel"] = "lua/tickwheel.lua",
+    ["timer.adapter"] = "lua/timer/adapter.lua",
     ["timer.arguments"] = "lua/timer/arguments.lua",
     ["timer.calendar"] = "lua/timer/calendar.lua",
     ["timer.calendar.civil"] = "lua/timer/calendar/civil.lua",
@@ -27,12 +29,15 @@ build = {
     ["timer.compat"] = "lua/timer/compat.lua",
     ["timer.cron"] = "lua/timer/cron.lua",
     ["timer.init"] = "lua/timer/init.lua",
+    ["timer.luv"] = "lua/timer/luv.lua",
     ["timer.report"] = "lua/timer/report.lua",
+    ["timer.skynet"] = "lua/timer/skynet.lua",
     ["timer.task"] = "lua/timer/task.lua",
     ["timer.types"] = "lua/timer/types.lua",
     ["timer.core"] = {
       "csrc/binding/arguments.c",
       "csrc/binding/calendar.c",
+      "csrc/binding/cancel.c",
       "csrc/binding/clock.c",
       "csrc/binding/cooldown.c",
       "csrc/binding/dispatch.c",
@@ -40,6 +45,7 @@ build = {
       "csrc/binding/group.c",
       "csrc/binding/helpers.c",
       "csrc/binding/inspect.c",
+      "csrc/binding/lifecycle.c",
       "csrc/binding/module.c",
       "csrc/binding/options.c",
       "csrc/binding/profile.c",
@@ -48,6 +54,7 @@ build = {
       "csrc/binding/time.c",
       "csrc/binding/timers.c",
       "csrc/binding/trigger.c",
+      "csrc/binding/wakeup.c",
       "csrc/core/bucket.c",
       "csrc/core/cooldown.c",
       "csrc/core/dates.c",

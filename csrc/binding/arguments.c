@@ -1,6 +1,6 @@
 #include "arguments.h"
 
-#include <math.h>
+#include <float.h>
 #include <string.h>
 
 #include "scheduler.h"
@@ -23,10 +23,10 @@ double twl_check_number(lua_State *L, twl_value value) {
   if (!lua_isnumber(L, value.index))
     twl_refuse_type(L, value, "number");
   double number = lua_tonumber(L, value.index);
-  if (isnan(number))
-    twl_refuse(L, value, "number is NaN");
-  if (isinf(number))
+  if (number > DBL_MAX || number < -DBL_MAX)
     twl_refuse(L, value, "number is infinite");
+  if (!(number <= DBL_MAX))
+    twl_refuse(L, value, "number is NaN");
   return number;
 }
 
@@ -80,6 +80,18 @@ void twl_check_callable(lua_State *L, int index) {
       return;
   }
   twl_refuse_type(L, twl_argument(index), "function or callable value");
+}
+
+bool twl_optional_callable(lua_State *L, int index) {
+  lua_settop(L, index);
+  bool given = !lua_isnil(L, index);
+  if (given) {
+    twl_check_callable(L, index);
+  } else {
+    lua_pop(L, 1);
+    lua_pushboolean(L, false);
+  }
+  return given;
 }
 
 bool twl_is_text(lua_State *L, int index, const char *text) {

@@ -26,6 +26,10 @@ TW_API int64_t twl_check_range(lua_State *L, twl_value value, int64_t least, int
 TW_API bool twl_check_boolean(lua_State *L, twl_value value);
 TW_API void twl_check_callable(lua_State *L, int index);
 
+/* For a last argument that is callable or nil. Leaves it on top of the stack, with false for nil.
+ */
+TW_API bool twl_optional_callable(lua_State *L, int index);
+
 /* Follows `__call` from the value on top of the stack, and replaces it. False if no function is
  * there. */
 TW_API bool twl_find_function(lua_State *L);

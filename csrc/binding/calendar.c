@@ -3,9 +3,7 @@
 #include "arguments.h"
 #include "store.h"
 #include "timers.h"
-
-/* How long a loop may sleep before it must look at the system's date again. */
-enum { DATE_CHECK_MS = 1000 };
+#include "wakeup.h"
 
 /* A cron timer has this period, but its callback moves it to the next occurrence first thing. So
  * the period matters only if that fails for memory: it is then tried again, not lost. */
@@ -39,19 +37,6 @@ void twl_follow_step(lua_State *L, twl_self self) {
   self.scheduler->stepped_back = unhandled > 0 ? unhandled : 0;
 }
 
-uint64_t twl_next_wait(twl_scheduler *scheduler) {
-  tw_scheduler *core = &scheduler->core;
-  tw_time due = tw_next_due(core);
-  uint64_t wait = due == TW_NEVER ? TW_NEVER : twl_clock_wait(&scheduler->clock, due);
-  if (tw_next_date(core) == TW_NO_DATE)
-    return wait;
-  tw_date ahead = tw_next_date(core) - tw_get_date(core, twl_read_clock_and_date(scheduler));
-  uint64_t dated = ahead > 0 ? (uint64_t)(ahead + 999) / 1000 : 0;
-  if (dated > DATE_CHECK_MS && !core->calendar.tied)
-    dated = DATE_CHECK_MS;
-  return dated < wait ? dated : wait;
-}
-
 /* To the nearest microsecond, which is about all that a double holds of today's date. */
 static tw_date check_date(lua_State *L, int index) {
   double seconds = twl_check_number(L, twl_argument(index));
@@ -75,6 +60,7 @@ static int walltime(lua_State *L) {
     if (status != TW_OK)
       return twl_raise(L, status);
     twl_follow_step(L, self);
+    twl_clock_moved(L, self);
   }
   push_seconds(L, tw_get_date(&scheduler->core, twl_clock_read(&scheduler->clock)));
   return 1;

@@ -10,9 +10,6 @@ TW_API void twl_read_date(twl_scheduler *scheduler);
 /* Lets cron timers plan again if the date has stepped back. Calls Lua. */
 TW_API void twl_follow_step(lua_State *L, twl_self self);
 
-/* Whole ms that a loop may sleep; TW_NEVER if no timer is counting down. */
-TW_API uint64_t twl_next_wait(twl_scheduler *scheduler);
-
 /* The clock, with the date brought up to it if there are timers that care. */
 static inline tw_time twl_read_clock_and_date(twl_scheduler *scheduler) {
   if (scheduler->core.calendar.used)

@@ -5,6 +5,7 @@
 #include "errors.h"
 #include "profile.h"
 #include "store.h"
+#include "wakeup.h"
 
 /* The stack of the protected call. */
 enum { ANCHORS = 1, DISPATCH, COMMON, ERROR };
@@ -167,7 +168,12 @@ void twl_run_dispatch(lua_State *L, twl_self self, twl_dispatch *dispatch) {
     twl_set_false(L, self.anchors, TWL_SUBJECT);
     twl_take_traceback(L, self.anchors);
     lua_pop(L, 1);
-    lua_error(L);
   }
+  if (dispatch->advancing)
+    twl_clock_moved(L, self);
+  else
+    twl_check_promise(L, self);
+  if (failed)
+    lua_error(L);
   lua_pop(L, 3);
 }

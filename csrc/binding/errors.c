@@ -64,13 +64,7 @@ void twl_report(lua_State *L, twl_self self, const tw_timer *timer) {
 
 static int on_error(lua_State *L) {
   twl_self self = twl_check_self(L);
-  lua_settop(L, self.first);
-  if (lua_isnil(L, self.first)) {
-    lua_pushboolean(L, false);
-    lua_replace(L, self.first);
-  } else {
-    twl_check_callable(L, self.first);
-  }
+  twl_optional_callable(L, self.first);
   push_handler(L, self.anchors);
   lua_pushvalue(L, self.first);
   lua_rawseti(L, self.anchors, TWL_HANDLER);

@@ -1,5 +1,6 @@
 /* Groups as Lua objects. */
 #include "timers.h"
+#include "wakeup.h"
 
 tw_group *twl_check_open(lua_State *L, const twl_group *handle) {
   if (!twl_open_group(handle))
@@ -22,9 +23,8 @@ static int outer_group(lua_State *L) { return push_group(L, twl_check_self(L), N
 
 static int inner_group(lua_State *L) {
   const twl_group *parent = twl_check_object(L, "group");
-  twl_get_table(L, 1);
-  return push_group(L, (twl_self){.scheduler = parent->scheduler, .anchors = lua_gettop(L)},
-                    parent);
+  twl_self self = {.scheduler = parent->scheduler, .anchors = twl_push_group_anchors(L)};
+  return push_group(L, self, parent);
 }
 
 static int add(lua_State *L) {
@@ -50,7 +50,9 @@ static int set_paused(lua_State *L, bool paused) {
     return twl_return_status(L, TW_NONE);
   twl_scheduler *scheduler = handle->scheduler;
   tw_time now = twl_clock_read(&scheduler->clock);
-  return twl_return_status(L, tw_group_set_paused(twl_core(scheduler), now, handle->group, paused));
+  tw_status status = tw_group_set_paused(twl_core(scheduler), now, handle->group, paused);
+  twl_check_promise(L, (twl_self){.scheduler = scheduler, .anchors = twl_push_group_anchors(L)});
+  return twl_return_status(L, status);
 }
 
 static int pause_group(lua_State *L) { return set_paused(L, true); }

@@ -11,8 +11,9 @@
 enum { SHARED = 1 };
 
 static const luaL_Reg *const scheduler_calls[] = {
-    twl_timer_calls,   twl_time_calls,   twl_trigger_calls,   twl_error_calls,    twl_inspect_calls,
-    twl_profile_calls, twl_group_makers, twl_cooldown_makers, twl_calendar_calls, NULL};
+    twl_timer_calls,     twl_cancel_calls,   twl_time_calls,    twl_trigger_calls,
+    twl_error_calls,     twl_inspect_calls,  twl_profile_calls, twl_group_makers,
+    twl_cooldown_makers, twl_calendar_calls, twl_wakeup_calls,  NULL};
 static const luaL_Reg *const group_calls[] = {twl_group_calls, twl_group_calendar_calls, NULL};
 static const luaL_Reg *const cooldown_calls[] = {twl_cooldown_calls, NULL};
 static const luaL_Reg no_events[] = {{NULL, NULL}};

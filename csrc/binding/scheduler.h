@@ -16,15 +16,13 @@
 #define TWL_GROUP "timer.group"
 #define TWL_COOLDOWN "timer.cooldown"
 
-/* The registry's key for the table that `require "timer.core"` returns. */
-#define TWL_SHARED "tickwheel"
-
 /* Every Lua value of a scheduler hangs from one table, its "anchors", which the userdata keeps
  * alive. The registry is not used, so a dropped scheduler is collected with its callbacks. An
  * unused entry holds false, so setting one never allocates. */
 enum {
   TWL_SELF = 1,    /* the userdata */
   TWL_HANDLER,     /* what `on_error` was given */
+  TWL_HOOK,        /* what `on_earlier` was given */
   TWL_CATCHER,     /* the message handler for callbacks */
   TWL_SPARE_PAGES, /* see store.h */
   TWL_CALL_NAME,   /* the name of the last named timer to run, for an error report */
@@ -44,7 +42,10 @@ typedef struct twl_scheduler {
   twl_clock clock;
   struct twl_dispatch *dispatch; /* the trigger in progress, or NULL */
   tw_date stepped_back;          /* by this much, since cron timers last planned */
+  tw_time promised_due;          /* see wakeup.h */
+  uint64_t promised_date;
   uint64_t errors;
+  bool has_hook;
   bool profiling;
   bool closed;       /* its finalizer has run */
   bool stopping;     /* `stop` was called */
@@ -105,9 +106,9 @@ TW_API int twl_new_scheduler(lua_State *L);
 TW_API int twl_close_scheduler(lua_State *L);
 
 /* The calls that the module and schedulers share, by source file. */
-TW_API extern const luaL_Reg twl_timer_calls[], twl_time_calls[], twl_trigger_calls[],
-    twl_error_calls[], twl_inspect_calls[], twl_profile_calls[], twl_group_makers[],
-    twl_cooldown_makers[], twl_calendar_calls[];
+TW_API extern const luaL_Reg twl_timer_calls[], twl_cancel_calls[], twl_time_calls[],
+    twl_trigger_calls[], twl_error_calls[], twl_inspect_calls[], twl_profile_calls[],
+    twl_group_makers[], twl_cooldown_makers[], twl_calendar_calls[], twl_wakeup_calls[];
 
 /* The methods and metamethods of other objects. */
 TW_API extern const luaL_Reg twl_group_calls[], twl_group_events[], twl_group_calendar_calls[],

@@ -57,6 +57,7 @@ TW_API void twl_store_get(lua_State *L, int anchors, uint32_t slot, int column);
 /* Pushes a timer's arguments, and returns how many. */
 TW_API int twl_store_push_arguments(lua_State *L, int anchors, const tw_timer *timer);
 
+/* twl_store_release, for all but its quickest case. */
 TW_API void twl_store_clear(lua_State *L, twl_self self, uint32_t slot, uint16_t tag,
                             bool emptied_page);
 

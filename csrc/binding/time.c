@@ -1,6 +1,6 @@
 /* The calls that read and move a scheduler's clock without running anything. */
 #include "arguments.h"
-#include "calendar.h"
+#include "wakeup.h"
 
 static int now(lua_State *L) {
   twl_push_integer(L, twl_clock_read(&twl_check_self(L).scheduler->clock) / TW_MILLISECOND);
@@ -10,8 +10,10 @@ static int now(lua_State *L) {
 static int speed(lua_State *L) {
   twl_self self = twl_check_self(L);
   double previous = self.scheduler->clock.speed;
-  if (!lua_isnoneornil(L, self.first))
+  if (!lua_isnoneornil(L, self.first)) {
     twl_clock_set_speed(&self.scheduler->clock, twl_check_speed(L, twl_argument(self.first)));
+    twl_clock_moved(L, self);
+  }
   twl_push_number(L, previous);
   return 1;
 }
@@ -21,16 +23,8 @@ static int skip(lua_State *L) {
   twl_clock *clock = &self.scheduler->clock;
   tw_time room = TW_MAX_TIME - twl_clock_read(clock);
   twl_clock_skip(clock, twl_check_span(L, twl_argument(self.first), room));
+  twl_clock_moved(L, self);
   return 0;
-}
-
-static int next_due(lua_State *L) {
-  uint64_t wait = twl_next_wait(twl_check_self(L).scheduler);
-  if (wait == TW_NEVER)
-    lua_pushnil(L);
-  else
-    twl_push_integer(L, wait);
-  return 1;
 }
 
 int twl_tick_diff(lua_State *L) {
@@ -42,5 +36,8 @@ int twl_tick_diff(lua_State *L) {
 }
 
 const luaL_Reg twl_time_calls[] = {
-    {"now", now}, {"speed", speed}, {"skip", skip}, {"next_due", next_due}, {NULL, NULL},
+    {"now", now},
+    {"speed", speed},
+    {"skip", skip},
+    {NULL, NULL},
 };

@@ -24,6 +24,11 @@ static inline twl_self twl_group_self(const twl_group *handle) {
   return (twl_self){.scheduler = handle->scheduler, .first = 2};
 }
 
+static inline int twl_push_group_anchors(lua_State *L) {
+  twl_get_table(L, 1);
+  return lua_gettop(L);
+}
+
 /* For a first argument that is a scheduler or a group. */
 TW_API twl_self twl_check_owner(lua_State *L, const twl_group **handle);
 

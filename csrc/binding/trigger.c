@@ -1,7 +1,7 @@
 /* The calls that run timers: trigger, advance and run. */
 #include "arguments.h"
-#include "calendar.h"
 #include "dispatch.h"
+#include "wakeup.h"
 
 enum { LONGEST_SLEEP = 3600000 };
 

@@ -21,6 +21,7 @@ if not core.complete then
   core.timer.sleep = task.sleep
   core.end_tasks = task.end_tasks
   core.follow_step = cron.follow_step
+  core.finalize_again = require("timer.compat").finalize_again
   core.default_handler = require "timer.report"
   core.complete = true
 end

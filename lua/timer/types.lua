@@ -439,3 +439,13 @@ function Scheduler:cron(rule, fn, ...) end
 ---@param ... any
 ---@return timer.Id
 function Group:cron(rule, fn, ...) end
+
+---Sets a function to call when a timer comes due sooner than `next_due` last said.
+---@param fn? fun()
+---@return fun()? previous
+function timer.on_earlier(fn) end
+
+---Sets a function to call when a timer comes due sooner than `next_due` last said.
+---@param fn? fun()
+---@return fun()? previous
+function Scheduler:on_earlier(fn) end

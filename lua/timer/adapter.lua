@@ -1,0 +1,48 @@
+-- What the adapters for event loops share.
+local arguments = require "timer.arguments"
+local core = require "timer.core"
+local timer = require "timer.init"
+
+-- On a stopped clock `next_due` is not real time, and only calendar timers can come due.
+local STOPPED_CLOCK_WAIT = 1000
+
+local adapter = {}
+
+---Sets the hook of a scheduler that no host drives yet. Raises at the line that called `attach`.
+---@param scheduler any
+---@param hook fun()
+---@return timer.Scheduler
+function adapter.claim(scheduler, hook)
+  if scheduler == nil or rawequal(scheduler, timer) then
+    scheduler = core.default
+  elseif not core.scheduler_of(scheduler, "timer.scheduler") then
+    error(arguments.bad("attach", 1, arguments.expected("scheduler", scheduler)), 3)
+  end
+  local previous = scheduler:on_earlier(hook)
+  if previous then
+    scheduler:on_earlier(previous)
+    error(arguments.bad("attach", 1, "the scheduler is attached already"), 3)
+  end
+  return scheduler
+end
+
+---Real ms until the next trigger is needed; nil if none is.
+---@param scheduler timer.Scheduler
+---@return integer?
+function adapter.wait(scheduler)
+  local wait = scheduler:next_due()
+  return wait and wait > 0 and scheduler:speed() == 0 and STOPPED_CLOCK_WAIT or wait
+end
+
+---Triggers, and calls `plan` even if the error handler raises.
+---@param scheduler timer.Scheduler
+---@param plan fun()
+function adapter.trigger(scheduler, plan)
+  local ok, err = pcall(scheduler.trigger, scheduler)
+  plan()
+  if not ok then
+    error(err, 0)
+  end
+end
+
+return adapter
