@@ -2,16 +2,21 @@
 # make demo     runs the arena
 # make test     runs the C tests and the specs
 # make bench    runs the benchmark
+# make core     builds the core alone as a static library; install-core puts it under PREFIX
 # make rock     packs a source rock into build/
 # make lint     runs the formatters' checks, the linters and the type checker
+# make strict   compiles with warnings as errors, under gcc and clang
 # make sanitize runs both suites under ASan and UBSan
+# make versions runs the specs on Lua 5.3, 5.1 and LuaJIT
+# make ports    runs the C tests as 32-bit code, and compiles for Windows
 # make threads  runs Lua states on threads under ThreadSanitizer
 # make fuzz     runs each fuzzer for FUZZ_SECONDS
 # make soak     simulates SOAK_DAYS of a game
 # make coverage checks the tests' coverage of the C code
 # make faults   plants faults in a copy, and checks that the tests find each
 #
-# demo, test and bench install the Debian packages that they lack, unless AUTO_INSTALL=0.
+# The demo, the benchmark and the checks install the Debian packages that they lack, unless
+# AUTO_INSTALL=0. The targets that only build install none.
 
 LUA ?= lua5.4
 LUA_PACKAGE ?= $(notdir $(LUA))
@@ -31,25 +36,51 @@ BINDING := $(filter-out %/check.o,$(CORE)) $(call objects,csrc/os/*.c csrc/bindi
 MODULE := $(BUILD)/timer/core.so
 C_SUPPORT := $(call objects,spec/c/support/*.c)
 C_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard spec/c/*_test.c spec/host/*_test.c))
-C_FILES = $(shell find csrc spec docs -name '*.[ch]')
+C_FILES = $(shell find csrc spec docs -name '*.[ch]' -o -name '*.cpp')
+
+LIBRARY := $(BUILD)/libtickwheel.a
+EXAMPLES := $(BUILD)/embed $(BUILD)/spawner
+PREFIX ?= /usr/local
 
 BASE_PACKAGES := gcc libc6-dev pkg-config lua5.4 liblua5.4-dev
-TEST_PACKAGES := $(BASE_PACKAGES) libcmocka-dev lua-busted luarocks git zip unzip faketime tzdata
+TEST_PACKAGES := $(BASE_PACKAGES) libcmocka-dev lua-busted luarocks git zip unzip faketime tzdata \
+  g++ lua-luv lua-socket
 BENCH_PACKAGES := $(BASE_PACKAGES) lua-luv lua-binaryheap libev-dev libuv1-dev libevent-dev valgrind
 BENCH_PROGRAMS := $(BUILD)/native.so $(addprefix $(BUILD)/peer-,wheel libev libuv libevent)
 
-export LUA_PATH := $(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(CURDIR)/?.lua;;
+export LUA_PATH := $(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(CURDIR)/?.lua;$(CURDIR)/?/init.lua;;
 export LUA_CPATH := $(abspath $(BUILD))/?.so;;
 unexport LUA_PATH_5_4 LUA_CPATH_5_4
 
 .PHONY: all programs demo test test-c test-lua bench rock lint format sanitize clean
 .PHONY: threads fuzz fuzz-core fuzz-binding fuzz-cron soak coverage faults
 .PHONY: test-c-wheel test-c-heap test-lua-wheel test-lua-heap
+.PHONY: core install-core versions test-plain ports strict bench-programs
 .SECONDARY:
 
 all: $(MODULE)
 
-programs: $(MODULE) $(C_TESTS)
+programs: $(MODULE) $(C_TESTS) $(EXAMPLES)
+
+core: $(LIBRARY)
+
+$(LIBRARY): $(CORE)
+	rm -f $@
+	$(AR) rcs $@ $^
+
+install-core: $(LIBRARY)
+	install -d $(DESTDIR)$(PREFIX)/include $(DESTDIR)$(PREFIX)/lib
+	install -m 644 csrc/core/tickwheel.h $(DESTDIR)$(PREFIX)/include
+	install -m 644 $(LIBRARY) $(DESTDIR)$(PREFIX)/lib
+
+$(BUILD)/embed: $(BUILD)/docs/examples/embed.o $(BINDING)
+	$(CC) $(CFLAGS) $^ $(LDFLAGS) $(LUA_LIBS) -o $@
+
+$(BUILD)/spawner: docs/examples/spawner.cpp $(LIBRARY)
+	$(CXX) -std=c++11 -Wall -Wextra -Wpedantic $(CFLAGS) -Icsrc/core $^ $(LDFLAGS) -o $@
+
+$(BUILD)/real-clock: $(call objects,spec/c/real_clock.c spec/c/support/ledger.c csrc/os/*.c) $(CORE)
+	$(CC) $(CFLAGS) $^ $(LDFLAGS) -o $@
 
 $(MODULE): $(BINDING)
 	@mkdir -p $(@D)
@@ -101,21 +132,49 @@ test-c-wheel test-c-heap: test-c-%: $(C_TESTS)
 
 # Debian's `busted` starts whichever Lua is the default, so name the interpreter.
 RUN_LUA = $(if $(PRELOAD),env LD_PRELOAD=$(PRELOAD) )$(LUA)
-BUSTED = LUA='$(RUN_LUA)' $(RUN_LUA) "$$(command -v busted)" $(BUSTED_FLAGS)
+BUSTED = BUILD=$(BUILD) LUA='$(RUN_LUA)' $(RUN_LUA) "$$(command -v busted)" $(BUSTED_FLAGS)
 
-test-lua-wheel: $(MODULE)
+test-lua-wheel: $(MODULE) $(EXAMPLES)
 	TIMER_QUEUE=wheel $(BUSTED) --exclude-tags=$(or $(EXCLUDE),none)
 
-test-lua-heap: $(MODULE)
+test-lua-heap: $(MODULE) $(EXAMPLES)
 	TIMER_QUEUE=heap $(BUSTED) --exclude-tags=install,once,$(or $(EXCLUDE),none)
+
+bench-programs: $(MODULE) $(BENCH_PROGRAMS)
 
 bench:
 	@.ci/need $(BENCH_PACKAGES)
-	@$(MAKE) -s -j2 all $(BENCH_PROGRAMS)
+	@$(MAKE) -s -j2 bench-programs
 	@BUILD=$(BUILD) LUA=$(LUA) $(LUA) spec/bench/main.lua $(BENCH_FLAGS)
 
 rock:
 	@rockspec/pack build
+
+# The tags left out are for what a version lacks: to-be-closed variables, finalizers on tables, and
+# in LuaJIT a limit on the C stack and hooks in compiled code.
+versions:
+	@.ci/need $(TEST_PACKAGES) lua5.3 liblua5.3-dev lua5.1 liblua5.1-0-dev luajit libluajit-5.1-dev
+	@$(MAKE) -s $(TWO_AT_ONCE) test-lua LUA=lua5.3 EXCLUDE=install,close
+	@$(MAKE) -s $(TWO_AT_ONCE) test-lua LUA=lua5.1 EXCLUDE=install,close,table_gc
+	@$(MAKE) -s $(TWO_AT_ONCE) test-lua LUA=luajit EXCLUDE=install,close,table_gc,c_stack,count_hook
+
+# For a Lua that busted does not run on.
+test-plain: $(MODULE)
+	$(LUA) spec/plain.lua
+
+ports:
+	@.ci/need $(BASE_PACKAGES) gcc-multilib libcmocka-dev:i386 liblua5.4-dev:i386 gcc-mingw-w64-x86-64-win32
+	@$(MAKE) -s $(TWO_AT_ONCE) test-c build/32-bit/real-clock CC=gcc BUILD=build/32-bit CFLAGS='-O2 -m32 -Werror'
+	build/32-bit/real-clock
+	@$(MAKE) -s -j2 build/windows/real-clock $(BINDING:$(BUILD)/%=build/windows/%) \
+	  CC=x86_64-w64-mingw32-gcc BUILD=build/windows CFLAGS='-O2 -Werror' \
+	  LUA_CFLAGS='$(LUA_CFLAGS) -idirafter /usr/include/x86_64-linux-gnu'
+
+strict:
+	@.ci/need $(TEST_PACKAGES) $(BENCH_PACKAGES) clang
+	@set -e; for compiler in gcc clang; do \
+	  $(MAKE) -s -j2 programs bench-programs CC=$$compiler BUILD=build/strict-$$compiler \
+	    CFLAGS='-O2 -Werror'; done
 
 SANITIZERS := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 
@@ -144,8 +203,8 @@ fuzz:
 fuzz-core fuzz-binding:
 	@mkdir -p build/fuzz/$@-corpus
 	setarch -R build/fuzz/$@ -seed=$(FUZZ_SEED) -max_total_time=$(FUZZ_SECONDS) -max_len=2000 \
-	  -len_control=0 -timeout=60 -verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix=build/fuzz/ \
-	  build/fuzz/$@-corpus
+	  -len_control=0 -timeout=60 -verbosity=0 -print_funcs=0 -print_final_stats=1 \
+	  -artifact_prefix=build/fuzz/ build/fuzz/$@-corpus
 
 fuzz-cron:
 	$(LUA) spec/fuzz/cron.lua $(FUZZ_SECONDS) $(FUZZ_SEED)
@@ -161,16 +220,21 @@ coverage:
 	@$(MAKE) -s -j2 programs CC=gcc BUILD=build/coverage CFLAGS='-O0 --coverage -fprofile-update=atomic'
 	@$(MAKE) -s $(TWO_AT_ONCE) test-lua test-c BUILD=build/coverage EXCLUDE=install,once >build/coverage/tests.log 2>&1 \
 	  || { cat build/coverage/tests.log; exit 1; }
-	gcovr build/coverage --filter csrc/ --exclude csrc/core/check.c --print-summary --fail-under-line 95 --fail-under-branch 90
+	gcovr build/coverage --filter csrc/ --exclude csrc/core/check.c --print-summary \
+	  --fail-under-line 95 --fail-under-branch 90
 
 faults:
 	@.ci/need $(TEST_PACKAGES)
 	@$(LUA) spec/faults/plant.lua
 
+# stylua and lua-language-server must be on the path; .ci/run shows where to get them.
 lint:
+	@.ci/need $(TEST_PACKAGES) $(BENCH_PACKAGES) clang clang-format clang-tidy lua-check
 	clang-format --dry-run --Werror $(C_FILES)
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P2 -I{} clang-tidy --quiet {} -- -std=c11 \
 	  -Icsrc/core -fno-caret-diagnostics $(patsubst -I%,-isystem %,$(LUA_CFLAGS))
+	clang-tidy --quiet $(filter %.cpp,$(C_FILES)) -header-filter=none -- -std=c++11 -Icsrc/core \
+	  -fno-caret-diagnostics
 	luacheck --quiet --no-color .
 	stylua --check lua spec docs
 	lua-language-server --check . --checklevel=Warning --logpath=$(CURDIR)/build/luals

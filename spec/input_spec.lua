@@ -78,6 +78,10 @@ describe("bad input changes nothing:", function()
   end)
 
   it("a dot for a colon, or the reverse, in any call", function()
+    refuses(
+      "#1 to 'add' (call the module's functions with a dot",
+      function() timer:add(1, nothing) end
+    )
     for name, call in pairs(timer) do
       refuses("with a dot", function() call(timer, 1, nothing) end)
       if s[name] then

@@ -51,6 +51,13 @@ describe("the rock #install #process", function()
     runs_a_timer "cloned"
   end)
 
+  it("has a core that installs as a static library, with its header", function()
+    inside(source, "make -s -j2 install-core CFLAGS=-O0 PREFIX=" .. folder)
+    local output =
+      inside(folder, "c++ source/docs/examples/spawner.cpp -Iinclude -Llib -ltickwheel && ./a.out")
+    support.contains(output, "orc 3")
+  end)
+
   it("installs by luarocks make, with every Lua file, and exports only luaopen", function()
     inside(source, luarocks "made" .. "make")
     local library = runs_a_timer "made"

@@ -27,7 +27,7 @@ describe("the heap queue", function()
         group:add(delay, print, { times = 2, name = "named" }, 1, 2, 3)
       end
     end
-    assert.is_true(size() <= 4096)
+    assert.is_true(size() <= (_VERSION == "Lua 5.1" and 5120 or 4096)) -- its tables are larger
   end)
 
   it("is chosen by name", function()

@@ -163,7 +163,7 @@ describe("re-entry", function()
     support.refuses("group is closed", function() g:group() end)
   end)
 
-  it("a finalizer that runs after the scheduler's can still call it #process #lua54", function()
+  it("a finalizer that runs after the scheduler's can still call it #process #table_gc", function()
     local source = [[
       local timer, id, group
       keep = setmetatable({}, { __gc = function()
@@ -174,6 +174,11 @@ describe("re-entry", function()
     ]]
     local output = process.check(process.LUA .. " -e " .. process.quote(source))
     assert.equal("false\t0\t0\tfalse\tthe scheduler is closed\n", output)
+  end)
+
+  it("a state closes cleanly with timers still in dropped groups #process", function()
+    local script = "timer.group():group():add(5, print) collectgarbage()"
+    assert.equal("", process.lua(script))
   end)
 
   it("os.exit can close the state from a callback or a task #process", function()

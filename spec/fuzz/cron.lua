@@ -8,10 +8,8 @@ local random = require "spec.support.random"(seed)
 
 local RULES =
   { "* * * * *", "0 5 * * *", "*/15 0 0-6/2 1,15,L nov-feb FRI-SUN", "0 0 29 2 */7", "@daily" }
-local PIECES = {}
-for piece in
-  ("* ? / - , L @ % 0 1 2 7 12 23 29 31 59 60 007 1e3 0x1 . mon Sunday DEC " .. ("9"):rep(30)):gmatch "%S+"
-do
+local PIECES = { ("9"):rep(30) }
+for piece in ("* ? / - , L @ % 0 1 2 7 12 23 29 31 59 60 07 1e3 . mon Sunday DEC"):gmatch "%S+" do
   PIECES[#PIECES + 1] = piece
 end
 

@@ -163,7 +163,7 @@ failures = failures
   + each_failure(
     drivers.advance,
     prepare_cron,
-    function(_, world, nth) compare("cron's call", nth, world.finish(), "50 51 50 51 50 51 left 2") end
+    function(_, world, nth) compare("cron", nth, world.finish(), "50 51 50 51 50 51 left 2") end
   )
 
 assert(failures > 200, "only " .. failures .. " allocations were tried")

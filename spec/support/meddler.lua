@@ -35,7 +35,10 @@ function actions.make(self, s, random)
   return s:group():group(), s:cooldown(5), s:info(self.ids[random(20)])
 end
 
-function actions.look(_, s, random) return random(10) == 1 and s:list(), s:profile(random(2) == 1) end
+function actions.look(_, s, random)
+  s:profile(random(2) == 1)
+  return random(10) == 1 and s:list()
+end
 
 function actions.advance(_, s)
   local ok, message = pcall(s.advance, s, 3)
@@ -47,7 +50,7 @@ local MIX = { "add", "add", "add", "add", "cancel", "rename", "clear", "make", "
 local Meddler = {}
 Meddler.__index = Meddler
 
--- A method, so that the sum is read after the call that gave `count`: that call may have changed it.
+-- A method, so that the sum is read after the call that gave `count`, which may have changed it.
 function Meddler:count_cancelled(count) self.cancelled = self.cancelled + count end
 
 -- Never raises, as a finalizer's error would be lost.

@@ -71,8 +71,9 @@ end
 
 function actions.dated(game)
   local owner, time = game:owner(), game.s:walltime() + game:delay() / 1000
+  local is_cron = game.random(8) == 2
   game:keep(
-    game.random(8) == 2 and owner:cron(rule, Game.called, game) or owner:at(time, Game.called, game),
+    owner[is_cron and "cron" or "at"](owner, is_cron and rule or time, Game.called, game),
     0
   )
 end
