@@ -1,6 +1,8 @@
 local process = require "spec.support.process"
 local support = require "spec.support"
 
+local QUICKLY = " CFLAGS=-fPIC" -- one build with the optimizer is enough
+
 describe("the rock #install #process", function()
   local folder, source
   local function inside(place, command)
@@ -40,14 +42,14 @@ describe("the rock #install #process", function()
 
   it("installs from a packed rock", function()
     inside(source, "make rock")
-    inside(folder, luarocks "packed" .. "install source/build/tickwheel-*.src.rock")
+    inside(folder, luarocks "packed" .. "install source/build/*.src.rock" .. QUICKLY)
     runs_a_timer "packed"
   end)
 
   it("installs from a local git URL", function()
     inside(source, "rockspec/pack build")
     support.contains(inside(source, "cat build/*.rockspec"), "git+file://" .. source)
-    inside(folder, luarocks "cloned" .. "build source/build/tickwheel-*.rockspec")
+    inside(folder, luarocks "cloned" .. "build source/build/*.rockspec" .. QUICKLY)
     runs_a_timer "cloned"
   end)
 

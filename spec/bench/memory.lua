@@ -28,7 +28,8 @@ function memory.garbage(_, size)
   wave()
   local before = collectgarbage "count"
   wave()
-  return { garbage = (collectgarbage "count" - before) * 1024 / size }
+  local grown = collectgarbage "count" - before -- read before the result's table is made
+  return { garbage = grown * 1024 / size }
 end
 
 function memory.release(_, size)
