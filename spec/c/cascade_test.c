@@ -46,7 +46,7 @@ static void ties_keep_their_order_through_a_gradual_cascade(void **state) {
 SCHEDULER_TEST(a_level_is_emptied_before_the_one_below_looks_past_it) {
   tw_tick due = 2 * tw_span(2);
   for (int count = 0; count < 5 * CROWD; count++)
-    add_once(scheduler, 0, due * MS);
+    add_once(scheduler, 0, (due + 1000) * MS);
   for (tw_tick left = tw_span(2); left > 0; left /= 2) {
     expect_round(scheduler, (due - left) * MS, NULL, 0);
     assert_sound(scheduler);
