@@ -60,10 +60,7 @@ static void push_scheduler(lua_State *L, settings chosen) {
   luaL_setmetatable(L, TWL_SCHEDULER);
 }
 
-int twl_new_default(lua_State *L) {
-  push_scheduler(L, (settings){.speed = 1});
-  return 1;
-}
+void twl_push_default(lua_State *L) { push_scheduler(L, (settings){.speed = 1}); }
 
 static twl_scheduler *default_scheduler(lua_State *L) {
   int top = lua_gettop(L);
@@ -83,7 +80,7 @@ int twl_new_scheduler(lua_State *L) {
   twl_refuse_colon(L);
   if (!lua_isnoneornil(L, 1))
     twl_read_options(L, 1, names, "", read_setting, &chosen);
-  if (default_scheduler(L)->closed)
+  if (twl_is_closed(default_scheduler(L)))
     return twl_raise(L, TW_CLOSED);
   twl_push_shared(L, "schedulers");
   push_scheduler(L, chosen);
@@ -93,19 +90,14 @@ int twl_new_scheduler(lua_State *L) {
   return 1;
 }
 
-static void close_one(twl_scheduler *scheduler) {
-  scheduler->closed = true;
-  tw_close(twl_core(scheduler));
-}
-
 int twl_close_scheduler(lua_State *L) {
   twl_scheduler *scheduler = twl_check_object(L, "scheduler");
-  close_one(scheduler);
+  tw_close(twl_core(scheduler));
   if (scheduler != default_scheduler(L))
     return 0;
   twl_push_shared(L, "schedulers");
   for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1))
-    close_one(lua_touserdata(L, -2));
+    tw_close(twl_core(lua_touserdata(L, -2)));
   lua_getfield(L, LUA_REGISTRYINDEX, TWL_SHARED);
   lua_pushnil(L);
   lua_setfield(L, -2, "finalize_again"); /* tells timer/compat.lua that the state is closing */

@@ -56,7 +56,7 @@ static void define_module(lua_State *L) {
   luaL_setfuncs(L, module_calls, 0);
   twl_push_weak_table(L, "k");
   lua_setfield(L, SHARED, "schedulers");
-  twl_new_default(L);
+  twl_push_default(L);
   twl_get_table(L, SCHEDULER);
   for (const luaL_Reg *const *calls = scheduler_calls; *calls; calls++)
     set_calls(L, MODULE, *calls);

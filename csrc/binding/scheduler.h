@@ -47,7 +47,6 @@ typedef struct twl_scheduler {
   uint64_t errors;
   bool has_hook;
   bool profiling;
-  bool closed;       /* its finalizer has run */
   bool stopping;     /* `stop` was called */
   tw_scheduler core; /* valid even after the finalizer */
   bool has_cells;    /* a heap scheduler does without, to stay small */
@@ -55,6 +54,11 @@ typedef struct twl_scheduler {
 } twl_scheduler;
 
 static inline tw_scheduler *twl_core(twl_scheduler *scheduler) { return &scheduler->core; }
+
+/* True once its finalizer has run. */
+static inline bool twl_is_closed(const twl_scheduler *scheduler) {
+  return scheduler->core.pool.closed;
+}
 
 /* The target of a call. */
 typedef struct twl_self {
@@ -99,7 +103,7 @@ TW_API void twl_push_weak_table(lua_State *L, const char *mode);
 TW_API int twl_raise(lua_State *L, tw_status status);
 
 /* Pushes a scheduler with the default settings, which the shared table does not list. */
-TW_API int twl_new_default(lua_State *L);
+TW_API void twl_push_default(lua_State *L);
 
 /* `timer.new`, and the finalizer. */
 TW_API int twl_new_scheduler(lua_State *L);

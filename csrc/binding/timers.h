@@ -12,7 +12,7 @@ typedef struct twl_group {
 
 /* NULL once the group's finalizer or the scheduler's has run, which any allocation may cause. */
 static inline tw_group *twl_open_group(const twl_group *handle) {
-  return handle->scheduler->closed ? NULL : handle->group;
+  return twl_is_closed(handle->scheduler) ? NULL : handle->group;
 }
 
 /* As above, but raises. */

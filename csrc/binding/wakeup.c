@@ -13,8 +13,8 @@ uint64_t twl_next_wait(twl_scheduler *scheduler) {
   uint64_t wait = due == TW_NEVER ? TW_NEVER : twl_clock_wait(&scheduler->clock, due);
   if (tw_next_date(core) == TW_NO_DATE)
     return wait;
-  tw_date ahead = tw_next_date(core) - tw_get_date(core, twl_read_clock_and_date(scheduler));
-  uint64_t dated = ahead > 0 ? (uint64_t)(ahead + 999) / 1000 : 0;
+  tw_date today = tw_get_date(core, twl_read_clock_and_date(scheduler));
+  uint64_t dated = tw_ms_until(tw_next_date(core), today);
   if (dated > DATE_CHECK_MS && !core->calendar.tied)
     dated = DATE_CHECK_MS;
   return dated < wait ? dated : wait;

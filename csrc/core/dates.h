@@ -17,6 +17,11 @@ typedef struct tw_calendar {
   bool used; /* there has been a dated timer */
 } tw_calendar;
 
+/* Rounded up; 0 if `date` has come. */
+static inline uint64_t tw_ms_until(tw_date date, tw_date from) {
+  return date > from ? (uint64_t)(date - from + 999) / 1000 : 0;
+}
+
 TW_API bool tw_dated_reserve(tw_scheduler *scheduler, tw_time now, tw_date date);
 
 /* Arms or holds a dated node that is in no queue, and whose date was reserved. */

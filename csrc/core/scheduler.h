@@ -50,8 +50,7 @@ static inline uint64_t tw_ms_left(const tw_scheduler *scheduler, tw_time now, ui
   const tw_node *node = tw_pool_node(&scheduler->pool, slot);
   if (!(node->flags & TW_DATED) || node->state == TW_QUEUED || node->state == TW_JOINING)
     return tw_tick_after(tw_time_left(node, now));
-  tw_date ahead = tw_pool_dated(&scheduler->pool, slot)->date - tw_get_date(scheduler, now);
-  return ahead > 0 ? (uint64_t)(ahead + 999) / 1000 : 0;
+  return tw_ms_until(tw_pool_dated(&scheduler->pool, slot)->date, tw_get_date(scheduler, now));
 }
 
 TW_HOT bool tw_is_held(const tw_scheduler *scheduler, const tw_node *node, uint32_t slot) {

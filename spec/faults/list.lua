@@ -38,7 +38,7 @@ return {
   { "csrc/binding/dispatch.c", "  twl_clock_thaw(&self.scheduler->clock);", "" },
   { "csrc/binding/clock.c", "clock->base -= clock->base % TW_MILLISECOND", "" },
   { "csrc/binding/group.c", "twl_finalize_again(L, 1)", "handle->group = NULL" },
-  { "csrc/binding/lifecycle.c", "close_one(lua_touserdata(L, -2))", "" },
+  { "csrc/binding/lifecycle.c", "tw_close(twl_core(lua_touserdata(L, -2)))", "" },
   { "lua/timer/task.lua", "  task.woken = false\n  return", "  return" },
   { "lua/timer/cron.lua", "seconds > WEEK", "seconds >= WEEK" },
   { "lua/timer/calendar/zone.lua", "earlier <= offset", "true" },
