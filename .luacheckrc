@@ -1,6 +1,6 @@
 std = "max"
 max_line_length = 100
-include_files = { "lua/**/*.lua", "spec/**/*.lua", "docs/**/*.lua", "rockspec/*.rockspec" }
+include_files = { "lua/**/*.lua", "spec/**/*.lua", "docs/**/*.lua", "tools/*.lua", "rockspec/*.rockspec" }
 files["spec"] = { std = "+busted" }
 files["lua/timer/types.lua"] = { unused = false, unused_args = false, max_line_length = 140 }
 files["spec/host"] = { read_globals = { "host" } }

@@ -2,9 +2,11 @@
 # make demo     runs the arena
 # make test     runs the C tests and the specs
 # make bench    runs the benchmark
-# make core     builds the core alone as a static library; install-core puts it under PREFIX
+# make core     builds the core alone, as a static and a shared library; install-core puts it under PREFIX
+# make single   writes the whole module as one C file and its header, into build/single/
 # make rock     packs a source rock into build/
 # make lint     runs the formatters' checks, the linters and the type checker
+# make layers   checks that the binding uses only public headers, and that no files depend in a circle
 # make strict   compiles with warnings as errors, under gcc and clang
 # make sanitize runs both suites under ASan and UBSan
 # make versions runs the specs on Lua 5.3, 5.1 and LuaJIT
@@ -26,19 +28,25 @@ BUILD ?= build/$(notdir $(LUA))
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes
 COMPILE = $(CC) -std=c11 $(WARNINGS) $(CFLAGS) -fPIC -MMD -MP -Icsrc/core
-SHARED := $(if $(filter Darwin,$(shell uname -s)),-bundle -undefined dynamic_lookup,-shared)
+LUA_INCLUDES = $(patsubst -I%,-isystem %,$(LUA_CFLAGS))
+IS_DARWIN := $(filter Darwin,$(shell uname -s))
+SHARED := $(if $(IS_DARWIN),-bundle -undefined dynamic_lookup,-shared)
 TWO_AT_ONCE := -j2 $(if $(filter output-sync,$(.FEATURES)),-O)
 MAKEFLAGS += --no-print-directory
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
-CORE := $(call objects,csrc/core/*.c)
-BINDING := $(filter-out %/check.o,$(CORE)) $(call objects,csrc/os/*.c csrc/binding/*.c)
+CORE := $(call objects,csrc/one_core.c csrc/core/check.c)
+BINDING := $(call objects,csrc/one_module.c)
 MODULE := $(BUILD)/timer/core.so
 C_SUPPORT := $(call objects,spec/c/support/*.c)
 C_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard spec/c/*_test.c spec/host/*_test.c))
 C_FILES = $(shell find csrc spec docs -name '*.[ch]' -o -name '*.cpp')
 
+VERSION := $(shell sed -n 's/^.define TW_VERSION "\(.*\)"/\1/p' csrc/core/tickwheel.h)
 LIBRARY := $(BUILD)/libtickwheel.a
+# Until 1.0 each minor version may change the size of a struct, so it is part of the name.
+SHARED_NAME := libtickwheel.so.$(basename $(VERSION))
+SINGLE := build/single/tickwheel_lua.c
 EXAMPLES := $(BUILD)/embed $(BUILD)/spawner
 PREFIX ?= /usr/local
 
@@ -55,26 +63,42 @@ unexport LUA_PATH_5_4 LUA_CPATH_5_4
 .PHONY: all programs demo test test-c test-lua bench rock lint format sanitize clean
 .PHONY: threads fuzz fuzz-core fuzz-binding fuzz-cron soak coverage faults
 .PHONY: test-c-wheel test-c-heap test-lua-wheel test-lua-heap
-.PHONY: core install-core versions test-plain ports strict bench-programs
+.PHONY: core install-core single layers versions test-plain ports strict bench-programs
 .SECONDARY:
 
 all: $(MODULE)
 
 programs: $(MODULE) $(C_TESTS) $(EXAMPLES)
 
-core: $(LIBRARY)
+core: $(LIBRARY) $(BUILD)/$(SHARED_NAME)
 
-$(LIBRARY): $(CORE)
+$(LIBRARY): $(CORE:$(BUILD)/%=$(BUILD)/hidden/%)
 	rm -f $@
 	$(AR) rcs $@ $^
 
-install-core: $(LIBRARY)
-	install -d $(DESTDIR)$(PREFIX)/include $(DESTDIR)$(PREFIX)/lib
-	install -m 644 csrc/core/tickwheel.h $(DESTDIR)$(PREFIX)/include
-	install -m 644 $(LIBRARY) $(DESTDIR)$(PREFIX)/lib
+$(BUILD)/$(SHARED_NAME): $(CORE)
+	$(CC) $(CFLAGS) -shared $(if $(IS_DARWIN),,-Xlinker -soname=$(SHARED_NAME)) $^ $(LDFLAGS) -o $@
 
-$(BUILD)/embed: $(BUILD)/docs/examples/embed.o $(BINDING)
-	$(CC) $(CFLAGS) $^ $(LDFLAGS) $(LUA_LIBS) -o $@
+# There is no libtickwheel.so, so that a plain -ltickwheel still links statically.
+install-core: core
+	install -d $(DESTDIR)$(PREFIX)/include $(DESTDIR)$(PREFIX)/lib/pkgconfig
+	install -m 644 csrc/core/tickwheel.h csrc/core/tickwheel_host.h $(DESTDIR)$(PREFIX)/include
+	install -m 644 $(LIBRARY) $(DESTDIR)$(PREFIX)/lib
+	install -m 755 $(BUILD)/$(SHARED_NAME) $(DESTDIR)$(PREFIX)/lib
+	ln -sf $(SHARED_NAME) $(DESTDIR)$(PREFIX)/lib/libtickwheel-shared.so
+	for name in tickwheel tickwheel-shared; do \
+	  sed "s|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|; s|@NAME@|$$name|" csrc/tickwheel.pc.in \
+	    >$(DESTDIR)$(PREFIX)/lib/pkgconfig/$$name.pc; done
+
+single: $(SINGLE)
+
+$(SINGLE): tools/single.lua $(shell find csrc lua -type f ! -name '*.o')
+	@mkdir -p $(@D)
+	$(LUA) tools/single.lua $(@D) $(shell find lua -name '*.lua' | sort)
+
+$(BUILD)/embed: docs/examples/embed.c $(SINGLE)
+	@mkdir -p $(@D)
+	$(CC) -std=c11 $(WARNINGS) $(CFLAGS) -O0 -I$(dir $(SINGLE)) $(LUA_INCLUDES) $^ $(LDFLAGS) $(LUA_LIBS) -o $@
 
 $(BUILD)/spawner: docs/examples/spawner.cpp $(LIBRARY)
 	$(CXX) -std=c++11 -Wall -Wextra -Wpedantic $(CFLAGS) -Icsrc/core $^ $(LDFLAGS) -o $@
@@ -86,18 +110,22 @@ $(MODULE): $(BINDING)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(SHARED) $^ $(LDFLAGS) -o $@
 
-$(BUILD)/csrc/core/%.o: csrc/core/%.c
+$(CORE): $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 
+$(BUILD)/hidden/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) -DTW_HIDDEN -c $< -o $@
+
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
-	$(COMPILE) $(patsubst -I%,-isystem %,$(LUA_CFLAGS)) -c $< -o $@
+	$(COMPILE) $(LUA_INCLUDES) -c $< -o $@
 
 $(BUILD)/spec/c/%_test: $(BUILD)/spec/c/%_test.o $(C_SUPPORT) $(CORE)
 	$(CC) $(CFLAGS) $^ $(LDFLAGS) -lcmocka -o $@
 
-HOST := $(BUILD)/spec/host/host.o $(BUILD)/spec/c/support/ledger.o $(sort $(CORE) $(BINDING))
+HOST := $(BUILD)/spec/host/host.o $(BUILD)/spec/c/support/ledger.o $(BUILD)/csrc/core/check.o $(BINDING)
 
 $(BUILD)/spec/host/%_test: $(BUILD)/spec/host/%_test.o $(HOST)
 	$(CC) $(CFLAGS) $^ $(LDFLAGS) $(LUA_LIBS) -lcmocka -pthread -o $@
@@ -176,6 +204,10 @@ strict:
 	  $(MAKE) -s -j2 programs bench-programs CC=$$compiler BUILD=build/strict-$$compiler \
 	    CFLAGS='-O2 -Werror'; done
 
+layers:
+	@.ci/need $(BASE_PACKAGES)
+	@tools/layers $(LUA_CFLAGS)
+
 SANITIZERS := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 
 sanitize:
@@ -230,18 +262,19 @@ faults:
 # stylua and lua-language-server must be on the path; .ci/run shows where to get them.
 lint:
 	@.ci/need $(TEST_PACKAGES) $(BENCH_PACKAGES) clang clang-format clang-tidy lua-check
+	@$(MAKE) -s single
 	clang-format --dry-run --Werror $(C_FILES)
-	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P2 -I{} clang-tidy --quiet {} -- -std=c11 \
-	  -Icsrc/core -fno-caret-diagnostics $(patsubst -I%,-isystem %,$(LUA_CFLAGS))
+	printf '%s\n' $(filter-out csrc/one_%,$(filter %.c,$(C_FILES))) | xargs -P2 -I{} clang-tidy --quiet {} -- -std=c11 \
+	  -Icsrc/core -I$(dir $(SINGLE)) -fno-caret-diagnostics $(LUA_INCLUDES)
 	clang-tidy --quiet $(filter %.cpp,$(C_FILES)) -header-filter=none -- -std=c++11 -Icsrc/core \
 	  -fno-caret-diagnostics
 	luacheck --quiet --no-color .
-	stylua --check lua spec docs
+	stylua --check lua spec docs tools
 	lua-language-server --check . --checklevel=Warning --logpath=$(CURDIR)/build/luals
 
 format:
 	clang-format -i $(C_FILES)
-	stylua lua spec docs
+	stylua lua spec docs tools
 
 clean:
 	rm -rf build timer

@@ -34,8 +34,12 @@ describe("the examples #process", function()
     server:close()
   end)
 
-  it("the C host runs the module that it has linked in", function()
-    local output = process.check("LUA_CPATH=none " .. os.getenv "BUILD" .. "/embed")
+  it("the C host runs the single file that it has linked in, with no Lua file in reach", function()
+    local output = process.check(
+      ("program=$(realpath %s/embed) && cd / && LUA_PATH=none LUA_CPATH=none $program"):format(
+        os.getenv "BUILD"
+      )
+    )
     assert.equal("wave at 250\nwave at 500\nwave at 750\nwave at 1000\n", output)
   end)
 

@@ -28,7 +28,7 @@ describe("the rock #install #process", function()
     folder = process.temporary_folder()
     source = folder .. "/source"
     process.check(
-      ("mkdir %s && cp -R csrc lua rockspec docs Makefile LICENSE README.md %s"):format(
+      ("mkdir %s && cp -R csrc lua rockspec docs tools Makefile LICENSE README.md %s"):format(
         source,
         source
       )
@@ -58,6 +58,39 @@ describe("the rock #install #process", function()
     local output =
       inside(folder, "c++ source/docs/examples/spawner.cpp -Iinclude -Llib -ltickwheel && ./a.out")
     support.contains(output, "orc 3")
+  end)
+
+  it("has a core that pkg-config finds, whose shared library exports just its headers", function()
+    inside(source, "make -s -j2 install-core CFLAGS=-O0 PREFIX=" .. folder)
+    local flags = "$(PKG_CONFIG_PATH=lib/pkgconfig pkg-config --cflags --libs tickwheel-shared)"
+    local build = "c++ source/docs/examples/spawner.cpp "
+      .. flags
+      .. " && export LD_LIBRARY_PATH=lib"
+    support.contains(inside(folder, build .. " && ldd a.out | grep tickwheel && ./a.out"), "orc 3")
+    assert.equal(
+      inside(folder, [[grep -h ^TW_API include/* | grep -oE 'tw_\w+[(;]' | tr -d '(;' | sort]]),
+      inside(folder, "nm -D --defined-only --format=just-symbols lib/libtickwheel.so.* | sort")
+    )
+  end)
+
+  it("installs by luarocks build, from the checkout's own rockspec", function()
+    inside(source, luarocks "built" .. "build rockspec/*.rockspec" .. QUICKLY)
+    runs_a_timer "built"
+  end)
+
+  it("refuses what cannot work, and says why", function()
+    local function failure(command)
+      local output, status = process.run(("cd %s && %s"):format(source, command))
+      assert.is_true(status ~= 0)
+      return output
+    end
+    local compile = "cc -fsyntax-only csrc/one_module.c "
+    support.contains(failure(compile .. "-std=gnu89 $(pkg-config --cflags lua5.4)"), "add -std=c11")
+    inside(folder, "mkdir small && cp $(pkg-config --variable=includedir lua5.4)/lua5.4/*.h small")
+    inside(folder, "sed -i 's/define LUA_32BITS.*/define LUA_32BITS 1/' small/luaconf.h")
+    support.contains(failure(compile .. "-I../small"), "needs a Lua with 64-bit numbers")
+    inside(folder, "sed -i 's/define LUA_VERSION_NUM.*/define LUA_VERSION_NUM 502/' small/lua.h")
+    support.contains(failure(compile .. "-I../small"), "does not support Lua 5.2")
   end)
 
   it("installs by luarocks make, with every Lua file, and exports only luaopen", function()

@@ -56,10 +56,15 @@ describe("options", function()
   it("reset replaces only the fields given", function()
     local id = s:add(10, mark, { times = 2, catchup = true, name = "buff" })
     s:reset(id, 1, { times = 5, catchup = false })
-    assert.same(
-      { id = id, name = "buff", remaining = 1, period = 10, times = 5, paused = false },
-      s:info(id)
-    )
+    assert.same({
+      id = id,
+      name = "buff",
+      remaining = 1,
+      period = 10,
+      times = 5,
+      catchup = true,
+      paused = false,
+    }, s:info(id))
     s:reset(id, 1, { name = "refreshed" })
     assert.equal("refreshed", s:info(id).name)
     s:skip(100)

@@ -1,23 +1,153 @@
-#include "arguments.h"
-
+/* Checks of arguments and options. Each returns a value in range, or raises and names the cause. */
 #include <float.h>
 #include <string.h>
 
-#include "scheduler.h"
+#include "binding.h"
 
-enum { MAX_CALL_CHAIN = 15 };
+enum { MAX_CALL_CHAIN = 15, LONGEST_QUOTE = 40 };
+
+#define MAX_DELAY_MS ((double)TW_MAX_DELAY / 1e6)
+#define DOT_NOT_COLON "call the module's functions with a dot, not a colon"
+
+/* ---- Raising ---- */
+
+void twl_push_shared(lua_State *L, const char *field) {
+  lua_getfield(L, LUA_REGISTRYINDEX, TWL_SHARED);
+  lua_getfield(L, -1, field);
+  lua_remove(L, -2);
+}
+
+void twl_set_shared(lua_State *L, const char *field) {
+  lua_getfield(L, LUA_REGISTRYINDEX, TWL_SHARED);
+  lua_insert(L, -2);
+  lua_setfield(L, -2, field);
+  lua_pop(L, 1);
+}
 
 int twl_refuse(lua_State *L, twl_value value, const char *reason) {
   if (value.option)
     reason = lua_pushfstring(L, "option '%s': %s", value.option, reason);
-  return luaL_argerror(L, value.argument, reason);
+  if (!value.function)
+    return luaL_argerror(L, value.argument, reason);
+  luaL_where(L, 2);
+  lua_pushfstring(L, "bad argument #%d to '%s' (%s)", value.argument, value.function, reason);
+  lua_concat(L, 2);
+  return lua_error(L);
+}
+
+static bool is_module(lua_State *L, int index) {
+  if (lua_type(L, index) != LUA_TTABLE)
+    return false;
+  twl_push_shared(L, "timer");
+  bool same = lua_rawequal(L, index, -1);
+  lua_pop(L, 1);
+  return same;
+}
+
+/* Not luaL_argerror, which in some versions drops the reason for a method's first argument. */
+void twl_refuse_colon(lua_State *L) {
+  lua_Debug call;
+  if (is_module(L, 1) && lua_getstack(L, 0, &call) && lua_getinfo(L, "n", &call))
+    luaL_error(L, "bad argument #1 to '%s' (" DOT_NOT_COLON ")", call.name ? call.name : "?");
 }
 
 int twl_refuse_type(lua_State *L, twl_value value, const char *expected) {
+  if (value.function && is_module(L, 1))
+    twl_refuse(L, value, DOT_NOT_COLON);
   twl_refuse_colon(L);
   const char *actual = luaL_typename(L, value.index);
   return twl_refuse(L, value, lua_pushfstring(L, "%s expected, got %s", expected, actual));
 }
+
+const char *twl_push_quote(lua_State *L, int index) {
+  size_t length;
+  const char *text = lua_tolstring(L, index, &length);
+  lua_pushlstring(L, text, length < LONGEST_QUOTE ? length : LONGEST_QUOTE);
+  return lua_tostring(L, -1);
+}
+
+int twl_raise(lua_State *L, tw_status status) {
+  if (status == TW_LIMIT)
+    return luaL_error(L, "too many timers in one scheduler");
+  if (status == TW_CLOSED)
+    return luaL_error(L, "the scheduler is closed");
+  lua_pushliteral(L, "not enough memory");
+  return lua_error(L);
+}
+
+TW_COLD bool twl_should_retry(lua_State *L, tw_status status, bool *collected) {
+  if (status != TW_NO_MEMORY || *collected)
+    return false;
+  *collected = true;
+  lua_gc(L, LUA_GCCOLLECT, 0);
+  return true;
+}
+
+TW_HOT int twl_return_status(lua_State *L, tw_status status) {
+  if (status > TW_NONE)
+    return twl_raise(L, status);
+  lua_pushboolean(L, status == TW_OK);
+  return 1;
+}
+
+/* ---- What a call is for ---- */
+
+static TW_COLD void refuse_self(lua_State *L, int top, const char *class_name) {
+  lua_settop(L, top);
+  luaL_argerror(L, 1,
+                lua_pushfstring(L, "%s expected, got %s; call a method with a colon", class_name,
+                                luaL_typename(L, 1)));
+}
+
+/* Leaves the object's metatable on the stack. */
+static TW_HOT void *recognize(lua_State *L, int top, const char *class_name) {
+  void *object = lua_touserdata(L, 1);
+  if (!object || !lua_getmetatable(L, 1) || !lua_rawequal(L, -1, TWL_CONTEXT))
+    refuse_self(L, top, class_name);
+  return object;
+}
+
+void *twl_check_object(lua_State *L, const char *class_name) {
+  void *object = recognize(L, lua_gettop(L), class_name);
+  lua_pop(L, 1);
+  return object;
+}
+
+static TW_COLD twl_scheduler *check_scheduler(lua_State *L) {
+  twl_scheduler *scheduler = twl_check_object(L, "scheduler");
+  twl_get_table(L, 1);
+  lua_replace(L, 1);
+  return scheduler;
+}
+
+TW_HOT twl_self twl_quick_self(lua_State *L) {
+  twl_scheduler *bound = lua_touserdata(L, TWL_BOUND);
+  if (bound)
+    return (twl_self){.scheduler = bound, .anchors = TWL_CONTEXT, .first = 1};
+  return (twl_self){.scheduler = check_scheduler(L), .anchors = 1, .first = 2};
+}
+
+twl_self twl_check_self(lua_State *L) {
+  twl_self self = twl_quick_self(L);
+  if (self.first == 1)
+    twl_refuse_colon(L);
+  return self;
+}
+
+TW_HOT twl_self twl_quick_group(lua_State *L, int top) {
+  twl_group *object = recognize(L, top, "group");
+  twl_get_field(L, 1, TWL_ANCHORS_FIELD);
+  return (twl_self){object->scheduler, twl_core_group(object), top + 2, 2};
+}
+
+twl_self twl_check_group(lua_State *L) {
+  twl_group *object = twl_check_object(L, "group");
+  twl_get_field(L, 1, TWL_ANCHORS_FIELD);
+  lua_insert(L, 2);
+  return (twl_self){object->scheduler, twl_core_group(object), 2, 3};
+}
+
+/* ---- Numbers ---- */
 
 double twl_check_number(lua_State *L, twl_value value) {
   if (!lua_isnumber(L, value.index))
@@ -38,15 +168,6 @@ int64_t twl_check_integer(lua_State *L, twl_value value) {
   return integer;
 }
 
-double twl_check_speed(lua_State *L, twl_value value) {
-  double speed = twl_check_number(L, value);
-  if (speed < 0)
-    twl_refuse(L, value, "speed is negative");
-  if (speed > TWL_MAX_SPEED)
-    twl_refuse(L, value, "speed is past the limit of 1000000");
-  return speed;
-}
-
 int64_t twl_check_range(lua_State *L, twl_value value, int64_t least, int64_t most) {
   int64_t integer = twl_check_integer(L, value);
   if (integer < least)
@@ -57,6 +178,75 @@ int64_t twl_check_range(lua_State *L, twl_value value, int64_t least, int64_t mo
   }
   return integer;
 }
+
+/* `ms` is 0 to TW_MAX_TIME. The fraction is scaled apart, because a double cannot hold years
+ * of nanoseconds. */
+static TW_HOT tw_time floor_ns(double ms) {
+  int64_t whole = (int64_t)ms;
+  return (tw_time)whole * TW_MILLISECOND + (tw_time)(int64_t)((ms - (double)whole) * 1e6);
+}
+
+TW_COLD tw_time twl_check_any_delay(lua_State *L, twl_value value) {
+  double ms = twl_check_number(L, value);
+  if (ms > MAX_DELAY_MS)
+    twl_refuse(L, value, "delay is past the limit of 100 years");
+  return ms > 0 ? floor_ns(ms) : 0;
+}
+
+tw_time twl_check_period(lua_State *L, twl_value value) {
+  double ms = twl_check_number(L, value);
+  if (ms < 1)
+    twl_refuse(L, value, "period is under 1 ms");
+  if (ms > MAX_DELAY_MS)
+    twl_refuse(L, value, "period is past the limit of 100 years");
+  return floor_ns(ms);
+}
+
+/* `ms` is 0 to TW_MAX_TIME. */
+static tw_time ceiling_ns(double ms) {
+  tw_time whole = floor_ns(ms);
+  double fraction = (ms - (double)(int64_t)ms) * 1e6;
+  return whole + (fraction > (double)(int64_t)fraction);
+}
+
+tw_time twl_check_span(lua_State *L, twl_value value, tw_time most) {
+  double ms = twl_check_number(L, value);
+  if (ms < 0)
+    twl_refuse(L, value, "time is negative");
+  if (ms > (double)TW_MAX_TIME / 1e6 || ceiling_ns(ms) > most)
+    twl_refuse(L, value, "the clock would pass its limit of 250 years");
+  return ceiling_ns(ms);
+}
+
+TW_HOT tw_time twl_check_delay(lua_State *L, twl_value value) {
+  double ms = lua_tonumber(L, value.index);
+  return ms > 0 && ms <= MAX_DELAY_MS ? floor_ns(ms) : twl_check_any_delay(L, value);
+}
+
+TW_HOT tw_id twl_check_id(lua_State *L, int index) {
+  int64_t id;
+  if (twl_to_integer(L, index, &id))
+    return (tw_id)id;
+  return lua_toboolean(L, index) ? (tw_id)twl_check_integer(L, twl_argument(index)) : 0;
+}
+
+double twl_check_seconds(lua_State *L, twl_value value) {
+  double seconds = twl_check_number(L, value);
+  if (seconds >= (double)(TW_MAX_DATE + 1) / 1e6)
+    twl_refuse(L, value, "past the year 9999; wall time is in seconds, not milliseconds");
+  return seconds;
+}
+
+/* To the nearest microsecond, which is about all that a double holds of today's date. */
+tw_date twl_check_date(lua_State *L, twl_value value) {
+  double seconds = twl_check_seconds(L, value);
+  if (seconds <= 0)
+    return 0;
+  tw_date whole = (tw_date)seconds;
+  return whole * 1000000 + ((tw_date)((seconds - (double)whole) * 2e6) + 1) / 2;
+}
+
+/* ---- Other values ---- */
 
 bool twl_check_boolean(lua_State *L, twl_value value) {
   if (!lua_isboolean(L, value.index))
@@ -71,7 +261,8 @@ bool twl_find_function(lua_State *L) {
   return lua_isfunction(L, -1);
 }
 
-void twl_check_callable(lua_State *L, int index) {
+void twl_check_callable(lua_State *L, twl_value value) {
+  int index = value.index;
   if (!lua_isnone(L, index)) {
     lua_pushvalue(L, index);
     bool callable = twl_find_function(L);
@@ -79,14 +270,14 @@ void twl_check_callable(lua_State *L, int index) {
     if (callable)
       return;
   }
-  twl_refuse_type(L, twl_argument(index), "function or callable value");
+  twl_refuse_type(L, value, "function or callable value");
 }
 
 bool twl_optional_callable(lua_State *L, int index) {
   lua_settop(L, index);
   bool given = !lua_isnil(L, index);
   if (given) {
-    twl_check_callable(L, index);
+    twl_check_callable(L, twl_argument(index));
   } else {
     lua_pop(L, 1);
     lua_pushboolean(L, false);
@@ -99,64 +290,52 @@ bool twl_is_text(lua_State *L, int index, const char *text) {
          strcmp(lua_tostring(L, index), text) == 0;
 }
 
-tw_time twl_check_any_delay(lua_State *L, twl_value value) {
-  double ms = twl_check_number(L, value);
-  if (ms > TWL_MAX_DELAY_MS)
-    twl_refuse(L, value, "delay is past the limit of 100 years");
-  return ms > 0 ? twl_floor_ns(ms) : 0;
+void twl_check_name(lua_State *L, twl_value value) {
+  if (lua_type(L, value.index) != LUA_TSTRING)
+    twl_refuse_type(L, value, "string");
+  if (lua_rawlen(L, value.index) > TWL_MAX_NAME)
+    twl_refuse(L, value, lua_pushfstring(L, "longer than the limit of %d bytes", TWL_MAX_NAME));
 }
 
-tw_time twl_check_period(lua_State *L, twl_value value) {
-  double ms = twl_check_number(L, value);
-  if (ms < 1)
-    twl_refuse(L, value, "period is under 1 ms");
-  if (ms > TWL_MAX_DELAY_MS)
-    twl_refuse(L, value, "period is past the limit of 100 years");
-  return twl_floor_ns(ms);
-}
+/* ---- Tables of options ---- */
 
-/* `ms` is 0 to TW_MAX_TIME. */
-static tw_time ceiling_ns(double ms) {
-  tw_time floor = twl_floor_ns(ms);
-  double fraction = (ms - (double)(int64_t)ms) * 1e6;
-  return floor + (fraction > (double)(int64_t)fraction);
-}
-
-tw_time twl_check_span(lua_State *L, twl_value value, tw_time most) {
-  double ms = twl_check_number(L, value);
-  if (ms < 0)
-    twl_refuse(L, value, "time is negative");
-  if (ms > (double)TW_MAX_TIME / 1e6 || ceiling_ns(ms) > most)
-    twl_refuse(L, value, "the clock would pass its limit of 250 years");
-  return ceiling_ns(ms);
-}
-
-/* The position in `names` of the key below the top of the stack. */
-static int find_option(lua_State *L, int index, const char *const names[], const char *hint) {
+static TW_COLD int refuse_option(lua_State *L, twl_value table, const char *hint) {
   if (lua_type(L, -2) != LUA_TSTRING)
-    luaL_argerror(L, index,
-                  lua_pushfstring(L, "unknown option (a %s key)%s", luaL_typename(L, -2), hint));
+    return twl_refuse(
+        L, table, lua_pushfstring(L, "unknown option (a %s key)%s", luaL_typename(L, -2), hint));
+  return twl_refuse(L, table,
+                    lua_pushfstring(L, "unknown option '%s'%s", twl_push_quote(L, -2), hint));
+}
+
+/* The position in `names` of the key below the top of the stack, or -1. */
+static TW_HOT int find_option(lua_State *L, const char *const names[]) {
+  if (lua_type(L, -2) != LUA_TSTRING)
+    return -1;
   size_t length;
   const char *key = lua_tolstring(L, -2, &length);
-  for (int which = 0; names[which]; which++)
-    if (twl_is_text(L, -2, names[which]))
+  for (int which = 0; names[which]; which++) {
+    size_t same = 0;
+    while (names[which][same] && names[which][same] == key[same])
+      same++;
+    if (same == length && !names[which][same])
       return which;
-  lua_pushlstring(L, key, length < 40 ? length : 40);
-  return luaL_argerror(L, index,
-                       lua_pushfstring(L, "unknown option '%s'%s", lua_tostring(L, -1), hint));
+  }
+  return -1;
 }
 
-int twl_read_options(lua_State *L, int index, const char *const names[], const char *hint,
-                     twl_option_reader *read, void *target) {
-  if (!lua_istable(L, index))
-    twl_refuse_type(L, twl_argument(index), "table");
-  if (lua_getmetatable(L, index))
-    luaL_argerror(L, index, lua_pushfstring(L, "options must be a plain table%s", hint));
+TW_HOT int twl_read_options(lua_State *L, twl_value table, const char *const names[],
+                            const char *hint, twl_option_reader *read, void *target) {
+  if (!lua_istable(L, table.index))
+    twl_refuse_type(L, table, "table");
+  if (lua_getmetatable(L, table.index))
+    twl_refuse(L, table, lua_pushfstring(L, "options must be a plain table%s", hint));
   int count = 0;
-  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1), count++) {
-    int which = find_option(L, index, names, hint);
+  for (lua_pushnil(L); lua_next(L, table.index); lua_pop(L, 1), count++) {
+    int which = find_option(L, names);
+    if (which < 0)
+      return refuse_option(L, table, hint);
     if (lua_toboolean(L, -1))
-      read(L, (twl_value){lua_gettop(L), index, names[which]}, which, target);
+      read(L, (twl_value){lua_gettop(L), table.argument, names[which], NULL}, which, target);
   }
   return count;
 }

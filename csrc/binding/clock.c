@@ -1,4 +1,10 @@
-#include "clock.h"
+/* A scheduler's two kinds of time. Its clock is the system's monotonic one, at a speed, plus what
+ * was skipped. Its wall time is the system's date, or a date that was set and moves with the clock.
+ */
+#include "binding.h"
+
+/* A system date that is this far ahead of the monotonic clock's count has been stepped. */
+enum { LEAST_FORWARD_STEP = 1000000 };
 
 static tw_time capped(tw_time time) { return time < TW_MAX_TIME ? time : TW_MAX_TIME; }
 
@@ -11,8 +17,12 @@ static tw_time reading_at(const twl_clock *clock, tw_time real) {
   return capped(clock->base + elapsed);
 }
 
-tw_time twl_clock_read_running(const twl_clock *clock) {
+static TW_COLD tw_time read_running(const twl_clock *clock) {
   return reading_at(clock, tw_system_monotonic());
+}
+
+TW_HOT tw_time twl_now(const twl_scheduler *scheduler) {
+  return scheduler->clock.running ? read_running(&scheduler->clock) : scheduler->clock.base;
 }
 
 static void rebase(twl_clock *clock) {
@@ -43,14 +53,53 @@ void twl_clock_thaw(twl_clock *clock) {
   clock->running = clock->speed > 0;
 }
 
-uint64_t twl_clock_wait(const twl_clock *clock, tw_time time) {
-  tw_time now = twl_clock_read(clock);
-  if (time <= now)
-    return 0;
-  tw_time span = time - now;
-  if (clock->speed != 0 && clock->speed != 1) {
-    double real = (double)span / clock->speed;
-    span = real < 1 ? 1 : real < (double)TW_MAX_DELAY ? (tw_time)real : TW_MAX_DELAY;
-  }
-  return twl_ceiling_ms(span);
+tw_time twl_real_span(const twl_clock *clock, tw_time span) {
+  if (span == 0 || clock->speed == 0 || clock->speed == 1)
+    return span;
+  double real = (double)span / clock->speed;
+  return real < 1 ? 1 : real < (double)TW_MAX_DELAY ? (tw_time)real : TW_MAX_DELAY;
+}
+
+/* ---- Wall time ---- */
+
+/* Steps that cron timers have not followed yet count as one, from the first to the last. */
+static void note_step(twl_scheduler *scheduler, tw_date from, tw_date to) {
+  if (!scheduler->has_crons)
+    return;
+  if (!scheduler->has_stepped)
+    scheduler->stepped_from = from;
+  scheduler->stepped_to = to;
+  scheduler->has_stepped = true;
+}
+
+void twl_set_date(twl_scheduler *scheduler, tw_date date, bool tied) {
+  tw_time now = twl_now(scheduler);
+  note_step(scheduler, tw_get_date(twl_core(scheduler), now), date);
+  tw_set_date(twl_core(scheduler), now, date, tied);
+}
+
+tw_date twl_read_date(twl_scheduler *scheduler, tw_time now) {
+  tw_scheduler *core = twl_core(scheduler);
+  tw_date before = tw_get_date(core, now);
+  if (tw_date_is_tied(core))
+    return before;
+  tw_date date = tw_system_date();
+  tw_time real = tw_system_monotonic();
+  tw_date expected = before + (tw_date)((real - scheduler->date_read_at) / 1000);
+  if (date < before || date > expected + LEAST_FORWARD_STEP)
+    note_step(scheduler, expected, date);
+  scheduler->date_read_at = real;
+  tw_set_date(core, now, date, false);
+  return date;
+}
+
+tw_time twl_now_with_date(twl_scheduler *scheduler) {
+  tw_time now = twl_now(scheduler);
+  if (tw_uses_dates(twl_core(scheduler)))
+    twl_read_date(scheduler, now);
+  return now;
+}
+
+void twl_push_date(lua_State *L, tw_date date) {
+  twl_push_number(L, date > 0 ? (double)date / 1e6 : 0);
 }

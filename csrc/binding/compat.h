@@ -6,14 +6,14 @@
 #include <lauxlib.h>
 #include <lua.h>
 
-#include "../core/compiler.h"
-#include "../core/tickwheel.h"
-
-/* The registry's key for the table that `require "timer.core"` returns. */
-#define TWL_SHARED "tickwheel"
+#include "../core/tickwheel_host.h"
 
 #if LUA_VERSION_NUM == 502
-#error "Lua 5.2 is not supported"
+#error "tickwheel does not support Lua 5.2: use 5.4, 5.5, 5.3, 5.1 or LuaJIT"
+#endif
+#if LUA_VERSION_NUM >= 503 && (LUA_MAXINTEGER < INT64_MAX || LUA_FLOAT_TYPE == LUA_FLOAT_FLOAT)
+#error                                                                                             \
+    "tickwheel needs a Lua with 64-bit numbers: a timer's id has 53 bits, which LUA_32BITS would cut"
 #endif
 
 /* ---- Calls that 5.1 does not have, or has in an older form ---- */
@@ -24,13 +24,30 @@
 #define LUA_OK 0
 #endif
 #define lua_rawlen lua_objlen
-#define lua_rawgeti(L, table, key) (lua_rawgeti(L, table, key), twl_top_type(L))
+#define lua_rawgeti(L, table, key) twl_raw_index(L, table, key)
 #define luaL_setmetatable(L, name) (luaL_getmetatable(L, name), (void)lua_setmetatable(L, -2))
+#define lua_copy(L, from, to) (lua_pushvalue(L, from), lua_replace(L, to))
 #define luaL_setfuncs twl_set_functions
 #define luaL_testudata twl_test_userdata
-#define luaL_traceback(L, thread, message, level) twl_traceback(L, level)
+#define lua_rawget(L, table) twl_raw_key(L, table)
+#define lua_gettable(L, table) twl_any_key(L, table)
+#define lua_pushglobaltable(L) lua_pushvalue(L, LUA_GLOBALSINDEX)
 
-static inline int twl_top_type(lua_State *L) { return lua_type(L, -1); }
+/* These three return the type of what they push. */
+static inline int twl_raw_index(lua_State *L, int table, int key) {
+  (lua_rawgeti)(L, table, key);
+  return lua_type(L, -1);
+}
+
+static inline int twl_raw_key(lua_State *L, int table) {
+  (lua_rawget)(L, table);
+  return lua_type(L, -1);
+}
+
+static inline int twl_any_key(lua_State *L, int table) {
+  (lua_gettable)(L, table);
+  return lua_type(L, -1);
+}
 
 static inline void twl_set_functions(lua_State *L, const luaL_Reg *calls, int upvalues) {
   for (; calls->name; calls++) {
@@ -51,19 +68,9 @@ static inline void *twl_test_userdata(lua_State *L, int index, const char *name)
   return matches ? lua_touserdata(L, index) : NULL;
 }
 
-/* Raises if the debug library is not loaded. */
-static inline void twl_traceback(lua_State *L, int level) {
-  lua_getglobal(L, "debug");
-  lua_getfield(L, -1, "traceback");
-  lua_pushliteral(L, "");
-  lua_pushinteger(L, level + 1);
-  lua_call(L, 2, 1);
-  lua_pushstring(L, luaL_checkstring(L, -1) + 1); /* without the newline after the message */
-}
-
 #endif
 
-/* ---- Integers. All that the binding pushes are within 2^53. ---- */
+/* ---- Integers. Those of 5.1 are exact up to 2^53. ---- */
 
 #if LUA_VERSION_NUM >= 503
 
@@ -91,6 +98,14 @@ static inline bool twl_to_integer(lua_State *L, int index, int64_t *value) {
 
 #endif
 
+static inline void twl_push_signed(lua_State *L, int64_t value) {
+#if LUA_VERSION_NUM >= 503
+  lua_pushinteger(L, (lua_Integer)value);
+#else
+  lua_pushnumber(L, (lua_Number)value);
+#endif
+}
+
 /* Whole values become integers, so that they print without ".0". `value` is not negative. */
 static inline void twl_push_number(lua_State *L, double value) {
   if (value == (double)(int64_t)value)
@@ -99,34 +114,134 @@ static inline void twl_push_number(lua_State *L, double value) {
     lua_pushnumber(L, value);
 }
 
-/* ---- An object is a userdata that keeps one table alive. ---- */
+#define TWL_SECOND_FIELDS "timer.second_fields"
+
+/* ---- An object is a userdata that keeps some values alive, its fields. Field 1 is a scheduler's
+ * anchors. `object` is never a negative index. twl_set_second_field works on any object, and
+ * allocates only the first time. ---- */
 
 #if LUA_VERSION_NUM >= 503
-
 static inline void twl_get_table(lua_State *L, int object) { lua_getuservalue(L, object); }
 static inline void twl_set_table(lua_State *L, int object) { lua_setuservalue(L, object); }
+#else
+static inline void twl_get_table(lua_State *L, int object) { lua_getfenv(L, object); }
+static inline void twl_set_table(lua_State *L, int object) { lua_setfenv(L, object); }
+#endif
 
-/* From a finalizer: asks for it to be called again, at a later collection. */
-static inline void twl_finalize_again(lua_State *L, int object) {
-  lua_getmetatable(L, object);
-  lua_setmetatable(L, object);
+#if LUA_VERSION_NUM >= 504
+
+static inline void *twl_new_object(lua_State *L, size_t size, int anchors, int fields) {
+  void *object = lua_newuserdatauv(L, size, fields);
+  lua_pushvalue(L, anchors);
+  lua_setiuservalue(L, -2, 1);
+  return object;
+}
+
+/* Returns the type of what it pushes. A field that the object does not have is nil, or LUA_TNONE.
+ */
+static inline int twl_get_field(lua_State *L, int object, int field) {
+  return lua_getiuservalue(L, object, field);
+}
+
+/* Never allocates. */
+static inline void twl_set_field(lua_State *L, int object, int field) {
+  lua_setiuservalue(L, object, field);
+}
+
+/* An object that was made with one field keeps its second in a table with weak keys. */
+static inline void twl_set_second_field(lua_State *L, int object) {
+  lua_getfield(L, LUA_REGISTRYINDEX, TWL_SECOND_FIELDS);
+  lua_pushvalue(L, object);
+  lua_pushvalue(L, -3);
+  lua_pushvalue(L, -1);
+  if (lua_setiuservalue(L, object, 2))
+    lua_pop(L, 2);
+  else
+    lua_rawset(L, -3);
+  lua_pop(L, 2);
 }
 
 #else
 
-static inline void twl_get_table(lua_State *L, int object) { lua_getfenv(L, object); }
-static inline void twl_set_table(lua_State *L, int object) { lua_setfenv(L, object); }
+/* The fields are in a table; an object with only one has the anchors themselves in its place. */
+static inline void twl_give_fields(lua_State *L, int object, int anchors, int fields) {
+  lua_createtable(L, fields, 0);
+  lua_pushvalue(L, anchors);
+  lua_rawseti(L, -2, 1);
+  twl_set_table(L, object);
+}
 
-/* See timer/compat.lua. */
-static inline void twl_finalize_again(lua_State *L, int object) {
-  lua_getfield(L, LUA_REGISTRYINDEX, TWL_SHARED);
-  lua_getfield(L, -1, "finalize_again");
-  lua_pushvalue(L, object);
-  luaL_getmetafield(L, object, "__gc");
-  lua_call(L, 2, 0);
+static inline void *twl_new_object(lua_State *L, size_t size, int anchors, int fields) {
+  void *object = lua_newuserdata(L, size);
+  lua_pushvalue(L, anchors);
+  twl_set_table(L, -2);
+  if (fields > 1)
+    twl_give_fields(L, lua_gettop(L), anchors, fields);
+  return object;
+}
+
+static inline int twl_get_field(lua_State *L, int object, int field) {
+  twl_get_table(L, object);
+  bool has_fields = lua_rawgeti(L, -1, 1) == LUA_TTABLE;
+  lua_pop(L, 1);
+  if (has_fields)
+    lua_rawgeti(L, -1, field);
+  else if (field > 1)
+    lua_pushnil(L);
+  else
+    return LUA_TTABLE;
+  lua_replace(L, -2);
+  return lua_type(L, -1);
+}
+
+static inline void twl_set_field(lua_State *L, int object, int field) {
+  twl_get_table(L, object);
+  lua_insert(L, -2);
+  lua_rawseti(L, -2, field);
+  lua_pop(L, 1);
+}
+
+static inline void twl_set_second_field(lua_State *L, int object) {
+  twl_get_table(L, object);
+  if (lua_rawgeti(L, -1, 1) != LUA_TTABLE)
+    twl_give_fields(L, object, lua_gettop(L) - 1, 2);
+  lua_pop(L, 2);
+  twl_set_field(L, object, 2);
 }
 
 #endif
+
+/* ---- Coroutines ---- */
+
+/* `results` is how many values the thread has on top if it yields. */
+static inline int twl_resume_thread(lua_State *thread, lua_State *from, int arguments,
+                                    int *results) {
+#if LUA_VERSION_NUM >= 504
+  return lua_resume(thread, from, arguments, results);
+#else
+#if LUA_VERSION_NUM == 503
+  int status = lua_resume(thread, from, arguments);
+#else
+  int status = lua_resume(thread, arguments);
+  (void)from;
+#endif
+  *results = lua_gettop(thread);
+  return status;
+#endif
+}
+
+/* Closes the to-be-closed variables of a thread that has yielded or failed. If it returns true, an
+ * error is on top of the thread: the one that it failed with, or one from closing. */
+static inline bool twl_reset_thread(lua_State *thread, lua_State *from) {
+  (void)from;
+#if LUA_VERSION_NUM < 504
+  return lua_status(thread) != LUA_YIELD;
+#elif LUA_VERSION_RELEASE_NUM >= 50406
+  return lua_closethread(thread, from) != LUA_OK;
+#else
+  return lua_resetthread(thread) != LUA_OK;
+#endif
+}
 
 /* ---- A page is a fixed array of Lua values; storing into it never allocates. ---- */
 

@@ -1,179 +1,301 @@
-#include "dispatch.h"
+/* The steps of a run (a trigger, an advance or a restore): take a due call, start it, end it.
+ *
+ * This file also has the loop over those steps for calls that may not block; hosting.c has the
+ * other. One protected call covers the whole loop, and callbacks are called plainly inside it,
+ * which is cheaper than protecting each. When one raises, the protected call is made again: it
+ * reports the error and goes on where it was. So whatever raises, the scheduler is left ready. */
+#include "binding.h"
 
-#include "../core/round.h"
-#include "calendar.h"
-#include "errors.h"
-#include "profile.h"
-#include "store.h"
-#include "wakeup.h"
-
-/* The stack of the protected call. */
-enum { ANCHORS = 1, DISPATCH, COMMON, ERROR };
+/* ---- Taking calls ---- */
 
 /* Moves a frozen clock to the next whole millisecond that needs a round. False at the end. */
-static bool step_clock(twl_dispatch *dispatch) {
-  twl_clock *clock = &dispatch->scheduler->clock;
-  tw_time now = twl_clock_read(clock);
+static bool step_clock(twl_run *run) {
+  twl_clock *clock = &run->scheduler->clock;
+  tw_time now = twl_now(run->scheduler);
   tw_time first = (now / TW_MILLISECOND + 1) * TW_MILLISECOND;
-  tw_time last = (now + dispatch->left) / TW_MILLISECOND * TW_MILLISECOND;
+  tw_time last = (now + run->left) / TW_MILLISECOND * TW_MILLISECOND;
   if (first > last) {
-    twl_clock_skip(clock, dispatch->left);
-    dispatch->left = 0;
-    return !dispatch->begun;
+    twl_clock_skip(clock, run->left);
+    run->left = 0;
+    return !run->begun;
   }
-  tw_time due = tw_next_due(twl_core(dispatch->scheduler));
+  tw_time due = tw_next_due(twl_core(run->scheduler));
   tw_time step = (due < first ? first : due > last ? last : due) - now;
   twl_clock_skip(clock, step);
-  dispatch->left -= step;
+  run->left -= step;
   return true;
 }
 
-static bool begin_round(lua_State *L, twl_dispatch *dispatch) {
-  if (dispatch->advancing ? !step_clock(dispatch) : dispatch->begun)
+static TW_COLD bool begin_round(lua_State *L, int anchors, twl_run *run) {
+  if (run->is_over || (run->mode == TWL_ADVANCE ? !step_clock(run) : run->begun))
     return false;
-  twl_scheduler *scheduler = dispatch->scheduler;
-  tw_time now = twl_read_clock_and_date(scheduler);
-  twl_follow_step(L, (twl_self){.scheduler = scheduler, .anchors = ANCHORS});
-  tw_status status = tw_begin(twl_core(scheduler), now);
+  twl_scheduler *scheduler = run->scheduler;
+  tw_time now = twl_now_with_date(scheduler);
+  if (scheduler->has_crons)
+    twl_follow_step(L, (twl_self){.scheduler = scheduler, .anchors = anchors},
+                    run->has_budget ? run->real_end : TW_NEVER);
+  tw_status status;
+  bool collected = false;
+  do
+    status = tw_begin(twl_core(scheduler), now);
+  while (twl_should_retry(L, status, &collected));
   if (status != TW_OK)
     twl_raise(L, status);
-  dispatch->begun = dispatch->in_round = true;
+  run->round = now - now % TW_MILLISECOND;
+  run->begun = run->in_round = true;
   return true;
 }
 
-TW_HOT void end_call(lua_State *L, int anchors, twl_dispatch *dispatch) {
+/* A trigger makes one call at least. */
+static bool budget_is_spent(const twl_run *run) {
+  if (run->calls == 0 && run->mode != TWL_RESTORE)
+    return false;
+  return run->calls >= run->most_calls ||
+         (run->real_end != TW_NEVER && tw_system_monotonic() >= run->real_end);
+}
+
+static TW_COLD tw_status take_with_care(lua_State *L, twl_run *run) {
+  tw_scheduler *core = twl_core(run->scheduler);
+  tw_call *call = run->has_budget && budget_is_spent(run) ? NULL : &run->call;
+  tw_status status;
+  bool collected = false;
+  do /* with the budget spent it still looks, so that next_due is 0 only if something is left */
+    status = run->mode == TWL_RESTORE ? tw_replay_next(core, run->group, call)
+             : call                   ? tw_next(core, call)
+                                      : tw_peek(core);
+  while (twl_should_retry(L, status, &collected));
+  run->caught_up = status == TW_NONE;
+  if (call && status > TW_NONE)
+    twl_raise(L, status);
+  return call ? status : TW_NONE;
+}
+
+static TW_HOT bool take_due_call(lua_State *L, int anchors, twl_run *run) {
+  for (; run->in_round || begin_round(L, anchors, run); run->in_round = false) {
+    tw_status status = run->has_budget ? TW_INVALID : tw_next(twl_core(run->scheduler), &run->call);
+    if (status == TW_OK || (status != TW_NONE && take_with_care(L, run) == TW_OK))
+      return true;
+  }
+  return false;
+}
+
+bool twl_take_call(lua_State *L, int anchors, twl_run *run) {
+  return take_due_call(L, anchors, run);
+}
+
+/* ---- Making them ---- */
+
+static TW_COLD void start_timing(lua_State *L, int anchors, twl_run *run) {
+  twl_note_subject(L, anchors, run);
+  run->is_timed = run->has_extras = true;
+  run->timed_from = tw_system_monotonic();
+}
+
+TW_HOT int twl_start_call(lua_State *L, twl_run *run, const twl_frame *frame) {
+  unsigned tag = run->call.timer.tag;
+  run->calls++;
+  run->in_callback = true;
+  if (run->scheduler->profiling)
+    start_timing(L, frame->anchors, run);
+  twl_open_frame(L, frame);
+  if (!(tag & TWL_KIND))
+    return twl_call_function(L, frame);
+  twl_frame copy = *frame; /* so that the caller's can stay in registers */
+  return twl_kind_of(run->scheduler, tag)->call(L, &copy);
+}
+
+void twl_stop_timing(lua_State *L, int anchors, twl_run *run) {
+  if (!run->is_timed)
+    return;
+  run->is_timed = false;
+  twl_profile_add(L, anchors, tw_system_monotonic() - run->timed_from);
+}
+
+tw_date twl_due_date(twl_run *run) {
+  twl_scheduler *scheduler = run->scheduler;
+  if (run->has_due)
+    return run->due;
+  tw_time late = run->call.late_ms * TW_MILLISECOND;
+  if (run->call.date != TW_NO_DATE) {
+    run->due = run->call.date;
+  } else if (run->mode == TWL_RESTORE && !twl_is_closed(scheduler)) {
+    run->due = tw_replay_date(twl_core(scheduler), run->group) - (tw_date)(late / 1000);
+  } else {
+    tw_time now = twl_now(scheduler);
+    late += now > run->round ? now - run->round : 0;
+    bool is_real = !tw_date_is_tied(twl_core(scheduler));
+    run->due = twl_read_date(scheduler, now) -
+               (tw_date)((is_real ? twl_real_span(&scheduler->clock, late) : late) / 1000);
+  }
+  run->has_due = run->has_extras = true;
+  return run->due;
+}
+
+/* A timer that has been cancelled had its subject noted then, unless it was a task's. */
+static void note_live_subject(lua_State *L, int anchors, twl_run *run) {
+  tw_info info;
+  if (tw_inspect(twl_core(run->scheduler), 0, run->call.timer.id, &info))
+    twl_note_subject(L, anchors, run);
+}
+
+void twl_suspend_call(lua_State *L, int anchors, twl_run *run) {
+  if (!run->call.timer.id || run->is_suspended)
+    return;
+  note_live_subject(L, anchors, run);
+  twl_due_date(run);
+  tw_suspend(twl_core(run->scheduler));
+  run->is_suspended = true;
+}
+
+static TW_COLD void forget_extras(lua_State *L, int anchors, twl_run *run) {
   tw_timer ended;
-  dispatch->call.timer.id = 0;
-  if (tw_finish_inline(twl_core(dispatch->scheduler), &ended))
-    twl_store_release(L, (twl_self){.scheduler = dispatch->scheduler, .anchors = anchors}, &ended);
+  if (run->has_subject)
+    twl_set_false(L, anchors, TWL_SUBJECT);
+  if (run->is_suspended && tw_complete(twl_core(run->scheduler), run->call.timer.id, &ended))
+    twl_release(L, (twl_self){.scheduler = run->scheduler, .anchors = anchors}, &ended, 0);
+  run->has_extras = run->has_subject = run->is_suspended = run->has_due = run->is_timed = false;
 }
 
-static int push_extras(lua_State *L, const tw_timer *timer) {
-  if (timer->tag & TWL_NAMED) {
-    twl_store_get(L, ANCHORS, timer->slot, TWL_NAME);
-    lua_rawseti(L, ANCHORS, TWL_CALL_NAME);
+static TW_HOT void end_open_call(lua_State *L, int anchors, twl_run *run, int pages) {
+  tw_timer ended;
+  if (run->has_extras)
+    forget_extras(L, anchors, run);
+  run->call.timer.id = 0;
+  if (tw_finish(twl_core(run->scheduler), &ended))
+    twl_release(L, (twl_self){.scheduler = run->scheduler, .anchors = anchors}, &ended, pages);
+}
+
+void twl_end_call(lua_State *L, int anchors, twl_run *run) { end_open_call(L, anchors, run, 0); }
+
+bool twl_is_callback_error(lua_State *L, twl_run *run) {
+  twl_push_shared(L, "escaping");
+  bool is_callbacks = run->in_callback && !(run->escaping && lua_rawequal(L, -1, -2));
+  lua_pop(L, 1);
+  is_callbacks &= !run->scheduler->world->interrupted;
+  run->in_callback = run->scheduler->world->interrupted = false;
+  run->scheduler->errors += is_callbacks;
+  return is_callbacks;
+}
+
+void twl_prepare_report(lua_State *L, int anchors, twl_run *run) {
+  note_live_subject(L, anchors, run);
+  twl_stop_timing(L, anchors, run);
+}
+
+/* ---- The run as a whole ---- */
+
+/* A restore may run inside another run's call, which is suspended meanwhile. */
+void twl_enter_run(lua_State *L, twl_self self, twl_run *run) {
+  twl_scheduler *scheduler = self.scheduler;
+  run->scheduler = scheduler;
+  run->outer = scheduler->run;
+  run->outer_task = scheduler->world->task;
+  if (run->outer)
+    twl_suspend_call(L, self.anchors, run->outer);
+  lua_rawgeti(L, self.anchors, TWL_SUBJECT);
+  scheduler->run = run;
+  scheduler->world->task = NULL;
+  if (run->mode == TWL_ADVANCE && !scheduler->clock.frozen)
+    twl_clock_freeze(&scheduler->clock);
+  if (run->mode == TWL_RESTORE)
+    tw_replay_set_active(twl_core(scheduler), run->group, true);
+}
+
+void twl_leave_run(lua_State *L, twl_self self, twl_run *run) {
+  lua_rawseti(L, self.anchors, TWL_SUBJECT);
+  self.scheduler->run = run->outer;
+  self.scheduler->world->task = run->outer_task;
+  if (run->escaping) {
+    lua_pushboolean(L, false);
+    twl_set_shared(L, "escaping");
+    run->escaping = false;
   }
-  return twl_store_push_arguments(L, ANCHORS, timer);
 }
 
-TW_HOT void make_call(lua_State *L, twl_dispatch *dispatch) {
-  const tw_timer *timer = &dispatch->call.timer;
-  dispatch->calls++;
-  dispatch->in_callback = true;
-  if (timer->tag & TWL_OWN_CALLBACK)
-    twl_store_get(L, ANCHORS, timer->slot, TWL_CALLBACK);
-  else
-    twl_page_get(L, COMMON, (int)twl_cell_in(timer->tag) + 1);
-  lua_call(L, timer->tag & TWL_EXTRAS ? push_extras(L, timer) : 0, 0);
-  dispatch->in_callback = false;
+void twl_end_run(lua_State *L, int anchors, twl_run *run) {
+  if (run->call.timer.id)
+    twl_end_call(L, anchors, run);
+  if (run->mode == TWL_ADVANCE)
+    twl_clock_thaw(&run->scheduler->clock);
+  if (run->mode == TWL_RESTORE)
+    tw_replay_end(twl_core(run->scheduler), run->group);
 }
 
-static void stop_timing(lua_State *L, twl_dispatch *dispatch) {
-  tw_time started = dispatch->timed_from;
-  dispatch->timed_from = 0;
-  twl_profile_stop(L, ANCHORS, started);
+int twl_push_run_results(lua_State *L, const twl_run *run) {
+  twl_push_integer(L, run->calls);
+  if (run->mode != TWL_RESTORE)
+    return 1;
+  lua_pushboolean(L, run->caught_up);
+  return 2;
 }
 
-static void make_timed_call(lua_State *L, twl_dispatch *dispatch) {
-  dispatch->timed_from = twl_profile_start(L, ANCHORS, &dispatch->call.timer);
-  make_call(L, dispatch);
-  stop_timing(L, dispatch);
-}
+/* The stack of the protected call. */
+enum { LOOP_ANCHORS = 1, LOOP_RUN, LOOP_CELL_PAGE, LOOP_ERROR };
 
-static bool budget_is_spent(const twl_dispatch *dispatch) {
-  return dispatch->calls > 0 &&
-         (dispatch->calls >= dispatch->most_calls ||
-          (dispatch->real_end != TW_NEVER && tw_system_monotonic() >= dispatch->real_end));
-}
-
-static void finish_round(lua_State *L, twl_dispatch *dispatch) {
-  twl_scheduler *scheduler = dispatch->scheduler;
-  while (!(dispatch->has_budget && budget_is_spent(dispatch))) {
-    tw_status status = tw_next_inline(twl_core(scheduler), &dispatch->call);
-    if (status == TW_NONE)
-      return;
-    if (status != TW_OK)
-      twl_raise(L, status);
-    if (scheduler->profiling)
-      make_timed_call(L, dispatch);
-    else
-      make_call(L, dispatch);
-    end_call(L, ANCHORS, dispatch);
+static int make_calls(lua_State *L) {
+  twl_run *run = lua_touserdata(L, LOOP_RUN);
+  if (run->call.timer.id) {
+    twl_take_traceback(L);
+    twl_prepare_report(L, LOOP_ANCHORS, run);
+    twl_report(L, (twl_self){.scheduler = run->scheduler, .anchors = LOOP_ANCHORS},
+               run->call.timer.id, run);
+    twl_end_call(L, LOOP_ANCHORS, run);
+    lua_settop(L, LOOP_ERROR);
   }
-  tw_peek(twl_core(scheduler)); /* so that next_due is 0 only if something is left */
-}
-
-static void report_failure(lua_State *L, twl_dispatch *dispatch) {
-  dispatch->scheduler->errors++;
-  twl_take_traceback(L, ANCHORS);
-  if (dispatch->timed_from)
-    stop_timing(L, dispatch);
-  twl_self self = {.scheduler = dispatch->scheduler, .anchors = ANCHORS};
-  twl_report(L, self, &dispatch->call.timer);
-  end_call(L, ANCHORS, dispatch);
-}
-
-static int proceed(lua_State *L) {
-  twl_dispatch *dispatch = lua_touserdata(L, DISPATCH);
-  if (dispatch->call.timer.id)
-    report_failure(L, dispatch);
-  for (; dispatch->in_round || begin_round(L, dispatch); dispatch->in_round = false)
-    finish_round(L, dispatch);
+  while (take_due_call(L, LOOP_ANCHORS, run)) {
+    twl_frame frame = {run->scheduler, &run->call, LOOP_ANCHORS, LOOP_CELL_PAGE, LOOP_ERROR, false};
+    int count = twl_start_call(L, run, &frame);
+    if (count > 0)
+      lua_call(L, count - 1, 0);
+    run->in_callback = false;
+    if (run->is_timed)
+      twl_stop_timing(L, LOOP_ANCHORS, run);
+    end_open_call(L, LOOP_ANCHORS, run, LOOP_ERROR);
+    if (run->call.timer.tag & (TWL_ARGUMENT_COUNT | TWL_OWN_CALLBACK | TWL_KIND))
+      lua_settop(L, LOOP_ERROR);
+  }
   return 0;
 }
 
-/* A task reports its error from inside a callback. If the handler raises there, that error is not
- * the callback's, though it comes out of it. */
-static bool is_escaping(lua_State *L, int anchors, const twl_dispatch *dispatch) {
-  lua_rawgeti(L, anchors, TWL_ESCAPING);
-  bool same = dispatch->escaping && lua_rawequal(L, -1, -2);
-  lua_pop(L, 1);
-  return same;
-}
-
-/* The catcher and `proceed` are on top of the stack, then nil. Returns true if that nil has been
+/* At `catcher` and above are the catcher, make_calls and nil. Returns true if that nil has been
  * replaced by an error that is no callback's. Nothing here can raise. */
-static bool proceed_to_end(lua_State *L, int anchors, twl_dispatch *dispatch) {
-  int catcher = lua_gettop(L) - 2;
+static bool make_calls_to_end(lua_State *L, int anchors, twl_run *run, int catcher) {
   for (;;) {
     lua_pushvalue(L, catcher + 1);
     lua_pushvalue(L, anchors);
-    lua_pushlightuserdata(L, dispatch);
-    lua_rawgeti(L, anchors, TWL_COMMON);
+    lua_pushlightuserdata(L, run);
+    lua_rawgeti(L, anchors, TWL_CELL_PAGE);
     lua_pushvalue(L, catcher + 2);
-    if (lua_pcall(L, ERROR, 0, catcher) == LUA_OK)
+    if (twl_guarded_call(L, run->scheduler->world, LOOP_ERROR, 0, catcher) == LUA_OK)
       return false;
+    bool is_callbacks = twl_is_callback_error(L, run);
     lua_replace(L, catcher + 2);
-    if (!dispatch->in_callback || is_escaping(L, anchors, dispatch))
+    if (!is_callbacks)
       return true;
-    dispatch->in_callback = false;
   }
 }
 
-void twl_run_dispatch(lua_State *L, twl_self self, twl_dispatch *dispatch) {
-  lua_rawgeti(L, self.anchors, TWL_CATCHER);
-  lua_pushcfunction(L, proceed);
+void twl_run_here(lua_State *L, twl_self self, twl_run *run) {
+  lua_getfield(L, LUA_REGISTRYINDEX, TWL_SHARED);
+  int catcher = lua_gettop(L) + 1;
+  lua_getfield(L, catcher - 1, "catcher");
+  lua_getfield(L, catcher - 1, "make_calls");
   lua_pushnil(L);
-  dispatch->scheduler = self.scheduler;
-  self.scheduler->dispatch = dispatch;
-  if (dispatch->advancing)
-    twl_clock_freeze(&self.scheduler->clock);
-  bool failed = proceed_to_end(L, self.anchors, dispatch);
-  twl_clock_thaw(&self.scheduler->clock);
-  self.scheduler->dispatch = NULL;
-  if (dispatch->escaping)
-    twl_set_false(L, self.anchors, TWL_ESCAPING);
+  twl_enter_run(L, self, run);
+  bool failed = make_calls_to_end(L, self.anchors, run, catcher);
+  twl_end_run(L, self.anchors, run);
+  twl_leave_run(L, self, run);
   if (failed) {
-    end_call(L, self.anchors, dispatch);
-    twl_set_false(L, self.anchors, TWL_SUBJECT);
-    twl_take_traceback(L, self.anchors);
+    twl_take_traceback(L);
     lua_pop(L, 1);
   }
-  if (dispatch->advancing)
+  if (run->mode == TWL_ADVANCE)
     twl_clock_moved(L, self);
   else
     twl_check_promise(L, self);
   if (failed)
     lua_error(L);
-  lua_pop(L, 3);
+  lua_settop(L, catcher - 2);
 }
+
+const luaL_Reg twl_dispatch_helpers[] = {{"make_calls", make_calls}, {NULL, NULL}};

@@ -1,47 +1,83 @@
 /* `require "timer.core"`: builds the module and the metatables, once for each Lua state. */
-#include "scheduler.h"
+#include "binding.h"
 
 #ifdef _WIN32
-#define EXPORT __declspec(dllexport)
+#define TWL_EXPORT __declspec(dllexport)
 #else
-#define EXPORT __attribute__((visibility("default")))
+#define TWL_EXPORT __attribute__((visibility("default")))
 #endif
 
-/* The table being built is first on the stack. */
-enum { SHARED = 1 };
+/* The table being built is first on the stack, and the world second. */
+enum { SHARED = 1, WORLD };
 
-static const luaL_Reg *const scheduler_calls[] = {
-    twl_timer_calls,     twl_cancel_calls,   twl_time_calls,    twl_trigger_calls,
-    twl_error_calls,     twl_inspect_calls,  twl_profile_calls, twl_group_makers,
-    twl_cooldown_makers, twl_calendar_calls, twl_wakeup_calls,  NULL};
-static const luaL_Reg *const group_calls[] = {twl_group_calls, twl_group_calendar_calls, NULL};
-static const luaL_Reg *const cooldown_calls[] = {twl_cooldown_calls, NULL};
-static const luaL_Reg no_events[] = {{NULL, NULL}};
-static const luaL_Reg scheduler_events[] = {{"__gc", twl_close_scheduler}, {NULL, NULL}};
-static const luaL_Reg module_calls[] = {
-    {"new", twl_new_scheduler}, {"tick_diff", twl_tick_diff}, {NULL, NULL}};
+typedef const luaL_Reg *const call_lists[];
 
-/* Sets `calls` in the table at `table`, with the two values on top of the stack as upvalues. */
-static void set_calls(lua_State *L, int table, const luaL_Reg *calls) {
-  int upvalues = lua_gettop(L) - 1;
-  lua_pushvalue(L, table);
-  lua_pushvalue(L, upvalues);
-  lua_pushvalue(L, upvalues + 1);
-  luaL_setfuncs(L, calls, 2);
-  lua_pop(L, 1);
+static call_lists common_calls = {twl_error_calls,
+                                  twl_time_calls,
+                                  twl_arming_calls,
+                                  twl_task_makers,
+                                  twl_calendar_calls,
+                                  twl_inspect_calls,
+                                  twl_profile_calls,
+                                  twl_trigger_calls,
+                                  twl_group_makers,
+                                  twl_cooldown_makers,
+                                  NULL};
+static call_lists own_scheduler_calls = {twl_scheduler_calls, NULL};
+static call_lists group_calls = {twl_group_calls,
+                                 twl_group_arming_calls,
+                                 twl_group_task_calls,
+                                 twl_group_calendar_calls,
+                                 twl_group_inspect_calls,
+                                 twl_group_cooldown_calls,
+                                 NULL};
+static call_lists cooldown_calls = {twl_cooldown_calls, NULL};
+static call_lists task_calls = {twl_task_calls, NULL};
+static call_lists no_calls = {NULL};
+static call_lists module_functions = {twl_scheduler_functions, twl_time_functions,
+                                      twl_task_functions, NULL};
+static call_lists helpers = {twl_error_helpers,    twl_task_helpers,    twl_calendar_helpers,
+                             twl_dispatch_helpers, twl_hosting_helpers, NULL};
+
+/* By the kind bits of a tag. */
+static const twl_kind *const kinds[] = {&twl_function_kind, &twl_method_kind, &twl_cron_kind,
+                                        &twl_cron_kind, &twl_task_kind};
+
+/* Messages for moments at which making a string could fail, or run a finalizer. */
+static const char *const messages[][2] = {
+    {"no_memory", "not enough memory"},
+    {"no_traceback", "stack traceback: not available"},
+    {"foreign_yield", "a task may yield only through timer.sleep, or its host's blocking calls"},
+    {"foreign_block", "a callback may yield only through its host's blocking calls"},
+    {"stolen_task", "cannot resume a task that was resumed from outside"},
+};
+
+/* Fields that change later. They hold false meanwhile, so that setting one never allocates. */
+static const char *const variables[] = {"escaping", "to_close", "spare_worker"};
+
+/* Sets calls in the table at `table`, with the `count` values on top of the stack as upvalues. */
+static void set_calls(lua_State *L, int table, call_lists lists, int count) {
+  int top = lua_gettop(L);
+  for (; *lists; lists++) {
+    lua_pushvalue(L, table);
+    for (int upvalue = top - count + 1; upvalue <= top; upvalue++)
+      lua_pushvalue(L, upvalue);
+    luaL_setfuncs(L, *lists, count);
+    lua_pop(L, 1);
+  }
 }
 
 /* Registers a metatable under `name`, and its methods in the shared table under the same name.
  * Scripts cannot reach the metatable, and so cannot call a finalizer. */
-static void define_class(lua_State *L, const char *name, const luaL_Reg *const methods[],
+static void define_class(lua_State *L, const char *name, call_lists methods, call_lists more,
                          const luaL_Reg *events) {
-  enum { METHODS = SHARED + 1, NOT_BOUND, METATABLE };
+  enum { METHODS = WORLD + 1, NOT_BOUND, METATABLE };
   lua_newtable(L);
   lua_pushnil(L);
   luaL_newmetatable(L, name);
-  for (; *methods; methods++)
-    set_calls(L, METHODS, *methods);
-  set_calls(L, METATABLE, events);
+  set_calls(L, METHODS, methods, 2);
+  set_calls(L, METHODS, more, 2);
+  set_calls(L, METATABLE, (call_lists){events, NULL}, 2);
   lua_pushstring(L, name);
   lua_setfield(L, METATABLE, "__metatable");
   lua_pushvalue(L, METHODS);
@@ -50,22 +86,54 @@ static void define_class(lua_State *L, const char *name, const luaL_Reg *const m
   lua_setfield(L, SHARED, name);
 }
 
-static void define_module(lua_State *L) {
-  enum { MODULE = SHARED + 1, SCHEDULER };
-  lua_newtable(L);
-  luaL_setfuncs(L, module_calls, 0);
+static const void *global_address(lua_State *L, const char *name) {
+  lua_pushglobaltable(L);
+  lua_pushstring(L, name);
+  lua_rawget(L, -2);
+  const void *address = lua_topointer(L, -1);
+  lua_pop(L, 2);
+  return address;
+}
+
+static twl_world *define_world(lua_State *L) {
+  twl_world *world = lua_newuserdata(L, sizeof *world);
+  *world = (twl_world){.kinds = kinds,
+                       .raisers = {global_address(L, "error"), global_address(L, "assert")}};
+  lua_pushvalue(L, WORLD);
+  lua_setfield(L, SHARED, "world");
+  set_calls(L, SHARED, helpers, 1);
+  twl_push_new_catcher(L, world);
+  lua_setfield(L, SHARED, "catcher");
   twl_push_weak_table(L, "k");
   lua_setfield(L, SHARED, "schedulers");
-  twl_push_default(L);
+  twl_push_weak_table(L, "k");
+  lua_setfield(L, LUA_REGISTRYINDEX, TWL_SECOND_FIELDS);
+  for (size_t index = 0; index < sizeof messages / sizeof *messages; index++) {
+    lua_pushstring(L, messages[index][1]);
+    lua_setfield(L, SHARED, messages[index][0]);
+  }
+  for (size_t index = 0; index < sizeof variables / sizeof *variables; index++) {
+    lua_pushboolean(L, false);
+    lua_setfield(L, SHARED, variables[index]);
+  }
+  return world;
+}
+
+static void define_module(lua_State *L, twl_world *world) {
+  enum { MODULE = WORLD + 1, SCHEDULER };
+  lua_newtable(L);
+  lua_pushvalue(L, WORLD);
+  set_calls(L, MODULE, module_functions, 1);
+  lua_pop(L, 1);
+  twl_push_default(L, world);
   twl_get_table(L, SCHEDULER);
-  for (const luaL_Reg *const *calls = scheduler_calls; *calls; calls++)
-    set_calls(L, MODULE, *calls);
+  set_calls(L, MODULE, common_calls, 2);
   lua_pop(L, 1);
   lua_setfield(L, SHARED, "default");
   lua_setfield(L, SHARED, "timer");
 }
 
-EXPORT int luaopen_timer_core(lua_State *L);
+TWL_EXPORT int luaopen_timer_core(lua_State *L);
 
 /* The registry gets the table last, so a load that failed half-way is simply made again. */
 int luaopen_timer_core(lua_State *L) {
@@ -74,12 +142,14 @@ int luaopen_timer_core(lua_State *L) {
     return 1;
   lua_settop(L, 0);
   lua_newtable(L);
-  luaL_setfuncs(L, twl_helpers, 0);
-  luaL_setfuncs(L, twl_cron_helpers, 0);
-  define_class(L, TWL_SCHEDULER, scheduler_calls, scheduler_events);
-  define_class(L, TWL_GROUP, group_calls, twl_group_events);
-  define_class(L, TWL_COOLDOWN, cooldown_calls, no_events);
-  define_module(L);
+  twl_world *world = define_world(L);
+  define_class(L, TWL_SCHEDULER, common_calls, own_scheduler_calls, twl_scheduler_events);
+  define_class(L, TWL_GROUP, group_calls, no_calls, twl_group_events);
+  define_class(L, TWL_COOLDOWN, cooldown_calls, no_calls, NULL);
+  define_class(L, TWL_TASK, task_calls, no_calls, NULL);
+  define_class(L, TWL_RUN, no_calls, no_calls, twl_run_events);
+  define_module(L, world);
+  lua_pushvalue(L, SHARED);
   lua_pushvalue(L, SHARED);
   lua_setfield(L, LUA_REGISTRYINDEX, TWL_SHARED);
   return 1;

@@ -1,23 +1,15 @@
-/* The profile is a table in the anchors. It maps each name to its tally, a userdata, and lists the
- * names in order, so that it can be read without `next` while finalizers add to it. */
-#include "profile.h"
-
+/* Real time spent in callbacks. The profile is a table in the anchors. It maps each name to its
+ * tally, a userdata, and lists the names in order, so that it can be read without `next` while
+ * finalizers add to it. */
 #include <stdlib.h>
 
-#include "arguments.h"
-#include "inspect.h"
+#include "binding.h"
 
 typedef struct tally {
   uint64_t calls;
   tw_time total, longest;
   int position; /* of its name in the list */
 } tally;
-
-tw_time twl_profile_start(lua_State *L, int anchors, const tw_timer *timer) {
-  twl_push_subject(L, anchors, timer);
-  lua_rawseti(L, anchors, TWL_SUBJECT);
-  return tw_system_monotonic();
-}
 
 /* The tally for the name on top of the stack, or NULL. */
 static tally *find_tally(lua_State *L, int profile) {
@@ -36,12 +28,10 @@ static tally *make_tally(lua_State *L, int profile) {
   return made;
 }
 
-void twl_profile_stop(lua_State *L, int anchors, tw_time started) {
-  tw_time elapsed = tw_system_monotonic() - started;
+void twl_profile_add(lua_State *L, int anchors, tw_time elapsed) {
   lua_rawgeti(L, anchors, TWL_PROFILE);
   int profile = lua_gettop(L);
   lua_rawgeti(L, anchors, TWL_SUBJECT);
-  twl_set_false(L, anchors, TWL_SUBJECT);
   twl_subject_to_text(L);
   tally *row = find_tally(L, profile);
   row = row ? row : make_tally(L, profile);
@@ -62,7 +52,7 @@ static int costlier_first(const void *one, const void *other) {
   return (left < right) - (left > right);
 }
 
-static void push_row(lua_State *L, int profile, const tally *row) {
+static void push_tally(lua_State *L, int profile, const tally *row) {
   lua_createtable(L, 0, 4);
   lua_rawgeti(L, profile, row->position);
   lua_setfield(L, -2, "name");
@@ -71,7 +61,7 @@ static void push_row(lua_State *L, int profile, const tally *row) {
   twl_set_ms(L, "max_ms", row->longest);
 }
 
-static void push_rows(lua_State *L, int anchors) {
+static void push_tallies(lua_State *L, int anchors) {
   lua_rawgeti(L, anchors, TWL_PROFILE);
   int profile = lua_gettop(L);
   int count = lua_istable(L, profile) ? (int)lua_rawlen(L, profile) : 0;
@@ -84,16 +74,16 @@ static void push_rows(lua_State *L, int anchors) {
   qsort(sorted, (size_t)count, sizeof *sorted, costlier_first);
   lua_createtable(L, count, 0);
   for (int index = 0; index < count; index++) {
-    push_row(L, profile, &sorted[index]);
+    push_tally(L, profile, &sorted[index]);
     lua_rawseti(L, -2, index + 1);
   }
 }
 
-static int profile(lua_State *L) {
+static int profile_call(lua_State *L) {
   twl_self self = twl_check_self(L);
   bool on = lua_isnoneornil(L, self.first) ? self.scheduler->profiling
                                            : twl_check_boolean(L, twl_argument(self.first));
-  push_rows(L, self.anchors);
+  push_tallies(L, self.anchors);
   if (on && !self.scheduler->profiling) {
     lua_newtable(L);
     lua_rawseti(L, self.anchors, TWL_PROFILE);
@@ -102,4 +92,4 @@ static int profile(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg twl_profile_calls[] = {{"profile", profile}, {NULL, NULL}};
+const luaL_Reg twl_profile_calls[] = {{"profile", profile_call}, {NULL, NULL}};

@@ -1,5 +1,5 @@
 /* The invariant checker. Only tests call it, and the Lua module is built without it. */
-#include "scheduler.h"
+#include "state.h"
 
 typedef struct audit {
   const tw_scheduler *scheduler;
@@ -58,7 +58,8 @@ static void check_chunk(audit *check, const tw_wheel *wheel, const tw_chunk *chu
   unsigned level = bucket->level;
   unsigned live = chunk == wheel->leaving;
   for (unsigned offset = chunk->first; offset < chunk->end; offset++) {
-    if (tw_wheel_entry(wheel, chunk, offset) == TW_NO_SLOT)
+    if (chunk->entries[offset] == TW_NO_SLOT ||
+        (chunk == wheel->leaving && offset == wheel->leaving_offset))
       continue;
     const tw_node *node = placed(check, chunk->entries[offset], TW_QUEUED);
     tw_tick due = tw_node_due(node);
@@ -77,6 +78,7 @@ static void check_bucket(audit *check, const tw_wheel *wheel, const tw_bucket *b
   uint32_t chunks = 0;
   for (const tw_chunk *chunk = bucket->head; chunk && !check->broken; chunk = chunk->next) {
     EXPECT(chunk->bucket == bucket && chunk->previous == previous);
+    EXPECT(!previous || (uint32_t)(chunk->serial - previous->serial) - 1 < INT32_MAX);
     check_chunk(check, wheel, chunk);
     previous = chunk;
     chunks++;
@@ -87,7 +89,9 @@ static void check_bucket(audit *check, const tw_wheel *wheel, const tw_bucket *b
 }
 
 static void check_wheel(audit *check, const tw_wheel *wheel) {
-  EXPECT(wheel->cursor * TW_MILLISECOND <= check->scheduler->round);
+  if (wheel->cursor == TW_NEVER)
+    return;
+  EXPECT(wheel->cursor * TW_MILLISECOND <= check->scheduler->line.round);
   for (unsigned level = 1; level < TW_LEVELS; level++)
     EXPECT(wheel->horizon[level - 1] <= wheel->horizon[level]);
   for (unsigned level = 0; level < wheel->level_count; level++)
@@ -122,11 +126,36 @@ static void check_heap(audit *check, const tw_heap *heap, tw_state state) {
   }
 }
 
+static void check_timeline(audit *check, const tw_timeline *line) {
+  const tw_heap *heap = &line->queue.heap;
+  check_wheel(check, &line->queue.wheel);
+  check_heap(check, heap, TW_QUEUED);
+  for (uint32_t position = 0; position < heap->count; position++)
+    EXPECT(heap->entries[position].key < line->queue.wheel.cursor);
+  check_heap(check, &line->dates, TW_WAITING);
+  check->unplaced[TW_JOINING] -= check_chain(check, &line->joining, tw_joining_links);
+}
+
+/* For a group that has timers inside it. */
+static void check_nesting(audit *check, const tw_group *group) {
+  tw_group inherited = *group;
+  tw_tree_inherit(&inherited);
+  EXPECT(inherited.flags == group->flags);
+  EXPECT(!group->parent == !(group->flags & TW_GROUP_LISTED));
+  for (const tw_group *child = group->first_child; child; child = child->next) {
+    EXPECT(child->parent == group && (child->first_child || child->timers.first != TW_NO_SLOT));
+    EXPECT(child == (child->next ? child->next : group->first_child)->previous);
+  }
+  const tw_group *sibling = group->parent ? group->parent->first_child : group;
+  while (sibling && sibling != group)
+    sibling = sibling->next;
+  EXPECT(sibling == group);
+}
+
 /* Returns how many timers the group has. */
 static size_t check_group(audit *check, const tw_group *group) {
-  EXPECT(group->held == (group->paused || group->parent->held));
-  EXPECT(group->depth == group->parent->depth + 1);
-  EXPECT(group == (group->next ? group->next->previous : group->parent->last_child));
+  for (const tw_group *outer = group; outer; outer = outer->parent)
+    check_nesting(check, outer);
   size_t length = check_chain(check, &group->timers, tw_member_links);
   uint32_t pending = 0;
   uint32_t slot = check->broken ? TW_NO_SLOT : group->timers.first;
@@ -138,20 +167,44 @@ static size_t check_group(audit *check, const tw_group *group) {
   return length;
 }
 
-static void check_groups_and_pauses(audit *check) {
-  const tw_pool *pool = check->pool;
-  const tw_group *root = &check->scheduler->root;
+static void check_timer(audit *check, const tw_node *node, uint32_t slot) {
+  EXPECT(tw_node_pending(node) || node->flags & TW_KEPT || node->busy ||
+         slot == check->scheduler->running);
+  if (!tw_node_pending(node))
+    return;
+  tw_pace pace = tw_pace_of(check->scheduler, 0, slot);
+  EXPECT((node->state == TW_HELD) == pace.held);
+  EXPECT(node->state != TW_PARKED || node->busy);
+  EXPECT(node->state != TW_DORMANT || pace.replays);
+  EXPECT(node->scaled || pace.speed == 1 || pace.held);
+  EXPECT(!node->scaled || tw_pool_page(check->pool, slot)->columns[TW_REMAINDER_COLUMN]);
+}
+
+/* True if the timer has a label, by which it must be found. */
+static bool check_label(audit *check, uint32_t slot) {
+  if (!tw_pool_page(check->pool, slot)->columns[TW_LABEL_COLUMN] ||
+      !tw_pool_label(check->pool, slot)->hash)
+    return false;
+  uint32_t found = TW_NO_SLOT;
+  do
+    found = tw_labels_next(check->scheduler, tw_pool_label(check->pool, slot)->hash, found);
+  while (found != slot && found != TW_NO_SLOT);
+  EXPECT(found == slot);
+  return true;
+}
+
+static void check_timers(audit *check) {
   size_t members = 0;
-  for (const tw_group *group = root->first_child; group; group = tw_group_after(group, root))
-    members += check_group(check, group);
-  for (uint32_t slot = 0; (slot = tw_pool_scan(pool, slot)) != TW_NO_SLOT; slot++) {
-    const tw_node *node = tw_pool_node(pool, slot);
-    members -= (node->flags & TW_GROUPED) != 0;
-    EXPECT(tw_node_pending(node) || node->flags & TW_KEPT || slot == check->scheduler->running);
-    EXPECT(!tw_node_pending(node) ||
-           (node->state == TW_HELD) == tw_is_held(check->scheduler, node, slot));
+  size_t labels = 0;
+  for (uint32_t slot = 0; (slot = tw_pool_scan(check->pool, slot)) != TW_NO_SLOT; slot++) {
+    const tw_node *node = tw_pool_node(check->pool, slot);
+    const tw_group *group = tw_group_of(check->pool, node, slot);
+    if (group)
+      members += (group->timers.first == slot ? check_group(check, group) : 0) - 1;
+    labels += check_label(check, slot);
+    check_timer(check, node, slot);
   }
-  EXPECT(members == 0);
+  EXPECT(members == 0 && labels == check->scheduler->labels.count);
 }
 
 const char *tw_check(const tw_scheduler *scheduler) {
@@ -162,15 +215,11 @@ const char *tw_check(const tw_scheduler *scheduler) {
   for (int kind = TW_IDLE + 1; kind < TW_STATES; kind++)
     pending += check->unplaced[kind];
   EXPECT(pending == scheduler->pending);
-
-  if (scheduler->queue.is_heap)
-    check_heap(check, &scheduler->queue.heap, TW_QUEUED);
-  else
-    check_wheel(check, &scheduler->queue.wheel);
-  check_heap(check, &scheduler->calendar.waiting, TW_WAITING);
+  check_timeline(check, &scheduler->line);
+  for (const tw_replay *replay = scheduler->replays; replay; replay = replay->next)
+    check_timeline(check, &replay->line);
   EXPECT(check->unplaced[TW_QUEUED] == 0 && check->unplaced[TW_WAITING] == 0);
-  size_t joining = check_chain(check, &scheduler->joining, tw_joining_links);
-  EXPECT(joining == check->unplaced[TW_JOINING]);
-  check_groups_and_pauses(check);
+  EXPECT(check->unplaced[TW_JOINING] == 0);
+  check_timers(check);
   return check->broken;
 }

@@ -1,6 +1,8 @@
-#include "heap.h"
+/* A heap of timers. It holds next to nothing while it is small, where a wheel holds 16 KiB a level.
+ */
+#include "queue.h"
 
-enum { SMALLEST_ROOM = 16 };
+enum { SMALLEST_ROOM = 12 };
 
 static bool set_room(tw_heap *heap, uint32_t room) {
   tw_heap_entry *entries = tw_resize(heap->pool->memory, heap->entries,

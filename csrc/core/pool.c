@@ -1,10 +1,28 @@
 #include "pool.h"
 
+#include <string.h>
+
+void *tw_resize(tw_memory *memory, void *block, size_t old_size, size_t new_size) {
+  void *resized = memory->allocate(memory->context, block, old_size, new_size);
+  if (resized)
+    memory->bytes += new_size - old_size;
+  return resized;
+}
+
+void *tw_allocate(tw_memory *memory, size_t size) { return tw_resize(memory, NULL, 0, size); }
+
+void tw_deallocate(tw_memory *memory, void *block, size_t size) {
+  if (!block)
+    return;
+  memory->allocate(memory->context, block, size, 0);
+  memory->bytes -= size;
+}
+
 static const size_t column_width[TW_COLUMNS] = {
-    [TW_DATA_COLUMN] = sizeof(void *),
-    [TW_MEMBER_COLUMN] = sizeof(tw_member),
-    [TW_TIMES_COLUMN] = sizeof(uint32_t),
-    [TW_DATE_COLUMN] = sizeof(tw_dated),
+    [TW_DATA_COLUMN] = sizeof(void *),    [TW_MEMBER_COLUMN] = sizeof(tw_member),
+    [TW_TIMES_COLUMN] = sizeof(uint32_t), [TW_DATE_COLUMN] = sizeof(tw_dated),
+    [TW_STAMP_COLUMN] = sizeof(uint64_t), [TW_REMAINDER_COLUMN] = sizeof(tw_exact),
+    [TW_LABEL_COLUMN] = sizeof(tw_label),
 };
 
 /* Spreads every bit of the seed over 52. Bit 52 is set, which makes every id positive. */
@@ -94,7 +112,7 @@ static tw_status fill_page(tw_pool *pool, uint32_t number) {
 }
 
 /* Makes sure that there is an open page, and that the top one has its nodes. */
-tw_status tw_pool_grow(tw_pool *pool) {
+static TW_COLD tw_status grow_pool(tw_pool *pool) {
   if (pool->closed)
     return TW_CLOSED;
   tw_status status = pool->open == TW_NO_SLOT ? append_page(pool) : TW_OK;
@@ -125,7 +143,7 @@ static bool save_generations(tw_pool *pool, tw_page *page) {
 }
 
 /* With no memory for its generations, a page simply stays. */
-void tw_pool_emptied(tw_pool *pool, uint32_t number) {
+static TW_COLD void page_emptied(tw_pool *pool, uint32_t number) {
   if (number < TW_SMALL_PAGES || number == pool->spare)
     return;
   tw_page *spare = pool->spare == TW_NO_SLOT ? NULL : &pool->pages[pool->spare];
@@ -134,11 +152,65 @@ void tw_pool_emptied(tw_pool *pool, uint32_t number) {
   pool->spare = number;
 }
 
-bool tw_pool_reserve_column(tw_pool *pool, uint32_t slot, tw_column column) {
+TW_HOT tw_node *tw_pool_find(const tw_pool *pool, tw_id id, uint32_t *slot) {
+  uint64_t plain = id ^ pool->salt;
+  *slot = tw_pool_slot(pool, id);
+  if (!tw_pool_has(pool, *slot))
+    return NULL;
+  tw_node *node = tw_pool_node(pool, *slot);
+  return node->generation == plain >> TW_SLOT_BITS && node->state != TW_FREE ? node : NULL;
+}
+
+TW_HOT tw_status tw_pool_reserve(tw_pool *pool, uint32_t *slot) {
+  if (pool->open == TW_NO_SLOT || !pool->pages[pool->open].nodes) {
+    tw_status status = grow_pool(pool);
+    if (status != TW_OK)
+      return status;
+  }
+  *slot = pool->open * TW_PAGE_SLOTS + pool->pages[pool->open].first_free;
+  return TW_OK;
+}
+
+TW_HOT tw_node *tw_pool_take(tw_pool *pool) {
+  tw_page *page = &pool->pages[pool->open];
+  tw_node *node = &page->nodes[page->first_free];
+  page->first_free = node->place.next_free;
+  page->live++;
+  if (page->first_free == TW_NO_SLOT)
+    pool->open = page->next_open;
+  return node;
+}
+
+TW_HOT bool tw_pool_give(tw_pool *pool, tw_node *node, uint32_t slot) {
   tw_page *page = tw_pool_page(pool, slot);
-  if (!page->columns[column])
-    page->columns[column] = tw_allocate(pool->memory, page->capacity * column_width[column]);
+  node->state = TW_FREE;
+  node->busy = node->scaled = false;
+  node->generation++; /* NOLINT(bugprone-narrowing-conversions): it stops well inside its field */
+  if (node->generation < TW_GENERATIONS) {
+    if (page->first_free == TW_NO_SLOT) {
+      page->next_open = pool->open;
+      pool->open = slot / TW_PAGE_SLOTS;
+    }
+    node->place.next_free = page->first_free;
+    page->first_free = slot % TW_PAGE_SLOTS;
+  }
+  if (--page->live > 0)
+    return false;
+  page_emptied(pool, slot / TW_PAGE_SLOTS);
+  return true;
+}
+
+static TW_COLD bool add_column(tw_pool *pool, tw_page *page, tw_column column) {
+  size_t size = page->capacity * column_width[column];
+  page->columns[column] = tw_allocate(pool->memory, size);
+  if (page->columns[column])
+    memset(page->columns[column], 0, size);
   return page->columns[column] != NULL;
+}
+
+TW_HOT bool tw_pool_reserve_column(tw_pool *pool, uint32_t slot, tw_column column) {
+  tw_page *page = tw_pool_page(pool, slot);
+  return page->columns[column] || add_column(pool, page, column);
 }
 
 uint32_t tw_pool_scan(const tw_pool *pool, uint32_t slot) {
@@ -153,4 +225,18 @@ uint32_t tw_pool_scan(const tw_pool *pool, uint32_t slot) {
       return slot;
   }
   return TW_NO_SLOT;
+}
+
+TW_HOT void tw_chain_append(tw_chain *chain, const tw_pool *pool, tw_links_of *links,
+                            uint32_t slot) {
+  *links(pool, slot) = (tw_links){.previous = chain->last, .next = TW_NO_SLOT};
+  *(chain->last == TW_NO_SLOT ? &chain->first : &links(pool, chain->last)->next) = slot;
+  chain->last = slot;
+}
+
+TW_HOT void tw_chain_remove(tw_chain *chain, const tw_pool *pool, tw_links_of *links,
+                            uint32_t slot) {
+  tw_links own = *links(pool, slot);
+  *(own.previous == TW_NO_SLOT ? &chain->first : &links(pool, own.previous)->next) = own.next;
+  *(own.next == TW_NO_SLOT ? &chain->last : &links(pool, own.next)->previous) = own.previous;
 }

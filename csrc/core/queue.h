@@ -1,76 +1,131 @@
-/* The timers that are counting down, by due tick and then by arrival: in a wheel or in a heap.
- * The choice is a branch, not a function pointer, so that the wheel's code stays inline. */
+/* The queue: the timers that are counting down, by due tick and then by arrival.
+ *
+ * It has a wheel and a heap. The wheel takes every timer that is not due before its cursor. The
+ * heap takes the few that are, and so always comes first. In a scheduler made with TW_HEAP the
+ * cursor is at the end of time, and the heap takes all. */
 #ifndef TW_QUEUE_H
 #define TW_QUEUE_H
 
-#include "heap.h"
-#include "wheel.h"
+#include "pool.h"
+
+/* ---- heap.c: a min-heap with four children to a parent ---- */
+
+enum { TW_HEAP_ARITY = 4 };
+
+typedef struct tw_heap_entry {
+  uint64_t key, serial; /* the serial orders ties */
+  uint32_t slot;
+} tw_heap_entry;
+
+typedef struct tw_heap {
+  const tw_pool *pool;
+  tw_heap_entry *entries;
+  uint32_t count, room;
+} tw_heap;
+
+TW_INTERNAL void tw_heap_close(tw_heap *heap);
+
+/* Makes room for `more` entries. Removing entries afterwards leaves room for at least one. */
+TW_INTERNAL bool tw_heap_reserve(tw_heap *heap, uint32_t more);
+TW_INTERNAL void tw_heap_insert(tw_heap *heap, tw_heap_entry entry);
+TW_INTERNAL void tw_heap_remove(tw_heap *heap, const tw_node *node);
+
+static inline uint64_t tw_heap_earliest(const tw_heap *heap) {
+  return heap->count ? heap->entries[0].key : TW_NEVER;
+}
+
+static inline bool tw_heap_before(const tw_heap_entry *one, const tw_heap_entry *other) {
+  return one->key != other->key ? one->key < other->key : one->serial < other->serial;
+}
+
+/* ---- wheel.c: the hierarchical timing wheel, and the queue made of the two ---- */
+
+enum { TW_LEVELS = 6, TW_TURN_BITS = 8, TW_RING = 2 << TW_TURN_BITS, TW_RING_WORDS = TW_RING / 64 };
+
+/* With its header and malloc's, a chunk takes 256 bytes. */
+enum { TW_CHUNK_ENTRIES = 54 };
+
+/* A part of a bucket: slot numbers in first-in, first-out order. A chunk names many nodes in a few
+ * cache lines, so they can be fetched together, where a linked list would wait for each. Removing a
+ * timer blanks its entry; a chunk of blanks is recycled. */
+typedef struct tw_chunk {
+  struct tw_chunk *previous, *next;
+  struct tw_bucket *bucket;
+  uint32_t serial;    /* one more than that of the chunk before it */
+  uint8_t first, end; /* all entries outside this range are blank */
+  uint8_t live;       /* never 0 */
+  uint8_t fetched;    /* the nodes before this entry have been asked into the cache */
+  uint32_t entries[TW_CHUNK_ENTRIES];
+} tw_chunk;
+
+typedef struct tw_bucket {
+  tw_chunk *head, *tail;
+  tw_tick earliest; /* of all that it has held since it was last empty */
+  uint32_t chunks;
+  uint16_t level, index;
+} tw_bucket;
+
+typedef struct tw_level {
+  uint64_t occupied[TW_RING_WORDS];
+  tw_bucket buckets[TW_RING];
+} tw_level;
+
+typedef struct tw_wheel {
+  const tw_pool *pool;
+  tw_tick cursor;       /* no timer is due before it */
+  tw_tick next_cascade; /* until the cursor is here, there is nothing to move down */
+  tw_tick horizon[TW_LEVELS];
+  tw_level *levels[TW_LEVELS];
+  unsigned level_count;
+  unsigned leaving_offset;
+  tw_chunk *leaving; /* has an entry whose timer is gone: see tw_queue_remove */
+  tw_chunk *spares;  /* ready for use */
+  uint32_t spare_count;
+} tw_wheel;
 
 typedef struct tw_queue {
-  bool is_heap;
-  union {
-    tw_wheel wheel;
-    tw_heap heap;
-  };
+  tw_heap heap;
+  uint64_t arrivals; /* in the heap */
+  tw_wheel wheel;
 } tw_queue;
 
-static inline void tw_queue_init(tw_queue *queue, tw_queue_kind kind, const tw_pool *pool,
-                                 tw_tick now) {
-  queue->is_heap = kind == TW_HEAP;
-  if (queue->is_heap)
-    queue->heap = (tw_heap){.pool = pool};
-  else
-    tw_wheel_init(&queue->wheel, pool, now);
-}
+TW_INTERNAL void tw_queue_init(tw_queue *queue, tw_queue_kind kind, const tw_pool *pool,
+                               tw_tick now);
+TW_INTERNAL void tw_queue_close(tw_queue *queue);
 
-static inline void tw_queue_close(tw_queue *queue) {
-  if (queue->is_heap)
-    tw_heap_close(&queue->heap);
-  else
-    tw_wheel_close(&queue->wheel);
-}
+/* After this, one insert for `due` cannot fail, whatever is removed between. */
+TW_INTERNAL bool tw_queue_reserve(tw_queue *queue, tw_tick due);
 
-/* After this, one insert at or before `due` cannot fail, whatever is removed between. */
-TW_HOT bool tw_queue_reserve(tw_queue *queue, tw_tick due) {
-  return queue->is_heap ? tw_heap_reserve(&queue->heap, 1) : tw_wheel_reserve(&queue->wheel, due);
-}
+/* After this, `count` timers can each be removed and inserted for a tick from the cursor to
+ * `latest`. Call tw_queue_relax afterwards, whether it succeeded or not. */
+TW_INTERNAL bool tw_queue_reserve_moves(tw_queue *queue, uint32_t count, tw_tick latest);
+TW_INTERNAL void tw_queue_relax(tw_queue *queue);
 
-/* `due` is not before any limit that tw_queue_front has passed. */
-TW_HOT void tw_queue_insert(tw_queue *queue, tw_node *node, uint32_t slot, tw_tick due) {
-  if (queue->is_heap)
-    tw_heap_insert(&queue->heap, (tw_heap_entry){due, queue->heap.turns++, slot});
-  else
-    tw_wheel_insert(&queue->wheel, node, slot, due);
-}
+TW_INTERNAL void tw_queue_insert(tw_queue *queue, tw_node *node, uint32_t slot, tw_tick due);
+TW_INTERNAL void tw_queue_remove(tw_queue *queue, const tw_node *node);
 
-TW_HOT void tw_queue_remove(tw_queue *queue, const tw_node *node) {
-  if (queue->is_heap)
-    tw_heap_remove(&queue->heap, node);
-  else
-    tw_wheel_remove(&queue->wheel, node);
-}
-
-/* Finds the first timer that is due by `limit`, and leaves it in the queue. */
-TW_HOT tw_status tw_queue_front(tw_queue *queue, tw_tick limit, uint32_t *slot) {
-  if (!queue->is_heap)
-    return tw_wheel_front(&queue->wheel, limit, slot);
-  if (tw_heap_earliest(&queue->heap) > limit)
-    return TW_NONE;
-  *slot = queue->heap.entries[0].slot;
-  return TW_OK;
-}
+/* Finds the first timer that is due by `limit`, and leaves it in the queue. Limits never go back.
+ */
+TW_INTERNAL tw_status tw_queue_front(tw_queue *queue, tw_tick limit, uint32_t *slot);
 
 /* Removes the timer that tw_queue_front has just found. */
-TW_HOT void tw_queue_pop(tw_queue *queue, const tw_node *node) {
-  if (queue->is_heap)
-    tw_heap_remove(&queue->heap, node);
-  else
-    tw_wheel_blank(&queue->wheel, node->place.chunk, node->offset);
+TW_INTERNAL void tw_queue_pop(tw_queue *queue, const tw_node *node);
+
+/* No timer is due before this tick, which is exact unless timers were removed; or TW_NEVER. */
+TW_INTERNAL tw_tick tw_queue_earliest(tw_queue *queue);
+
+/* Of two queued timers with one due tick, the one with the lower rank is first. Below 2^63. */
+TW_INTERNAL uint64_t tw_queue_rank(const tw_queue *queue, const tw_node *node);
+
+/* The ticks in one bucket of `level`. */
+static inline tw_tick tw_span(unsigned level) { return (tw_tick)1 << (level * TW_TURN_BITS); }
+
+static inline unsigned tw_ring_index(unsigned level, tw_tick tick) {
+  return (unsigned)(tick >> (level * TW_TURN_BITS)) % TW_RING;
 }
 
-/* No timer is due before this tick; TW_NEVER if there is none. */
-static inline tw_tick tw_queue_earliest(tw_queue *queue) {
-  return queue->is_heap ? tw_heap_earliest(&queue->heap) : tw_wheel_earliest(&queue->wheel);
+static inline tw_bucket *tw_wheel_bucket(const tw_wheel *wheel, unsigned level, tw_tick tick) {
+  return &wheel->levels[level]->buckets[tw_ring_index(level, tick)];
 }
 
 #endif

@@ -14,6 +14,12 @@
 #ifndef TICKWHEEL_H
 #define TICKWHEEL_H
 
+#if !defined(__cplusplus) && !defined(_MSC_VER) &&                                                 \
+    (!defined(__STDC_VERSION__) || __STDC_VERSION__ < 199901L)
+#error                                                                                             \
+    "tickwheel needs C99 or later: add -std=c11 to the compiler's flags (for LuaRocks, to CFLAGS)"
+#endif
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -22,12 +28,21 @@
 extern "C" {
 #endif
 
-/* A shared object that contains the core does not export it, so two copies never mix. */
-#if defined(__GNUC__) && !defined(_WIN32)
+#define TW_VERSION_MAJOR 0
+#define TW_VERSION_MINOR 1
+#define TW_VERSION_PATCH 0
+#define TW_VERSION "0.1.0"
+#define TW_VERSION_NUMBER (TW_VERSION_MAJOR * 10000 + TW_VERSION_MINOR * 100 + TW_VERSION_PATCH)
+
+/* Compile the core with TW_HIDDEN to keep a shared object that contains it from exporting it. */
+#if defined(TW_HIDDEN) && defined(__GNUC__) && !defined(_WIN32)
 #define TW_API __attribute__((visibility("hidden")))
 #else
 #define TW_API
 #endif
+
+/* The TW_VERSION_NUMBER of the library that is linked. */
+TW_API int tw_version(void);
 
 /* Nanoseconds. Every `now` is a reading of one clock of the caller's, at most TW_MAX_TIME. A
  * reading from before the millisecond of the last tw_begin counts as that millisecond. */
@@ -59,6 +74,9 @@ typedef struct tw_group tw_group;
 /* Works as realloc does, and frees when `new_size` is 0. Lua's allocators have this form. */
 typedef void *tw_allocator(void *context, void *block, size_t old_size, size_t new_size);
 
+/* The C library's realloc and free. */
+TW_API tw_allocator tw_default_allocator;
+
 /* The two behave alike. A wheel's operations are O(1); a heap's are O(log n), but it is small. */
 typedef enum tw_queue_kind { TW_WHEEL, TW_HEAP } tw_queue_kind;
 
@@ -70,7 +88,8 @@ typedef struct tw_config {
   tw_queue_kind queue;
 } tw_config;
 
-/* Returns NULL if memory is short or `config` is invalid. */
+/* Returns NULL if memory is short or `config` is invalid. A NULL `config` makes a wheel at time 0,
+ * on the default allocator. */
 TW_API tw_scheduler *tw_new(const tw_config *config);
 TW_API void tw_free(tw_scheduler *scheduler);
 
@@ -100,7 +119,9 @@ typedef struct tw_timer {
   void *data;
   uint32_t slot; /* see "Slots" */
   uint16_t tag;
-  bool emptied_page; /* it has ended, and was the last in its page of slots */
+  bool emptied_page;  /* it has ended, and was the last in its page of slots */
+  bool emptied_group; /* it has ended, and was the last of its group's own timers */
+  tw_group *group;
 } tw_timer;
 
 /* Is told of each timer that a call ends. It must not call the scheduler. */
@@ -147,6 +168,33 @@ TW_API size_t tw_group_clear(tw_scheduler *scheduler, tw_group *top, tw_visitor 
 TW_API tw_status tw_group_set_paused(tw_scheduler *scheduler, tw_time now, tw_group *group,
                                      bool paused);
 
+#define TW_MIN_SPEED 0.001
+#define TW_MAX_SPEED 1000.0
+
+/* A group's own time runs at its speed times that of each group around it; the product stays within
+ * 1e-12 to 1e12. The delays, periods and time left of its timers are in that time, except for dated
+ * timers. A change keeps each timer's time left and its grid, and the order of equal deadlines. */
+TW_API tw_status tw_group_set_speed(tw_scheduler *scheduler, tw_time now, tw_group *group,
+                                    double speed);
+TW_API double tw_group_speed(const tw_group *group);
+
+/* Puts `group` inside `parent`, or at the top if that is NULL. Its timers keep their time left.
+ * TW_INVALID if `parent` is `group` or inside it; TW_LIMIT if they would nest too deeply. */
+TW_API tw_status tw_group_move(tw_scheduler *scheduler, tw_time now, tw_group *group,
+                               tw_group *parent);
+
+TW_API tw_group *tw_group_parent(const tw_group *group);
+
+/* A reading of a group's own time. */
+typedef struct tw_mark {
+  double high, low; /* private */
+} tw_mark;
+
+/* The group's own time since `mark`, at most TW_MAX_TIME; the mark moves on by as much. Use it once
+ * on a zeroed mark to start it. With this a cooldown can follow a group's pauses and speed.
+ * A NULL `group` stands for the caller's clock. */
+TW_API tw_time tw_group_elapsed(const tw_group *group, tw_time now, tw_mark *mark);
+
 /* ---- The calendar ---- */
 
 /* Microseconds since the Unix epoch, up to the end of the year 9999. */
@@ -155,13 +203,14 @@ typedef int64_t tw_date;
 #define TW_MAX_DATE INT64_C(253402300799999999)
 #define TW_NO_DATE INT64_C(-1)
 
-/* A `tied` date moves on with the clock; setting one looks at every timer. Any other stands until
- * it is set again, which is cheap: pass the system's date before each round. It is 0 at first. */
+/* A `tied` date moves on with the clock. Any other stands until it is set again: pass the system's
+ * date before each round. It is 0 at first. Setting it costs the same with any number of timers. */
 TW_API tw_status tw_set_date(tw_scheduler *scheduler, tw_time now, tw_date date, bool tied);
 TW_API tw_date tw_get_date(const tw_scheduler *scheduler, tw_time now);
 
-/* Adds a timer that is due when the date reaches `date`; a pause does not move that. Later calls,
- * if it has a period, go by the clock. tw_reset refuses such a timer, and tw_reset_at any other. */
+/* Adds a timer that is due when the date reaches `date`; a pause does not move that. Overdue
+ * ones run by date. Later calls, if it has a period, go by the clock. tw_reset refuses such a
+ * timer, and tw_reset_at any other. */
 TW_API tw_status tw_add_at(tw_scheduler *scheduler, tw_time now, tw_date date,
                            const tw_options *options, tw_id *id);
 TW_API tw_status tw_reset_at(tw_scheduler *scheduler, tw_time now, tw_id id, tw_date date);
@@ -173,7 +222,9 @@ TW_API tw_date tw_next_date(const tw_scheduler *scheduler);
 
 typedef struct tw_call {
   tw_timer timer;
-  uint64_t missed; /* periods dropped before this call */
+  uint64_t missed;  /* periods dropped before this call */
+  uint64_t late_ms; /* from its due millisecond to the round's */
+  tw_date date;     /* that made it due, or TW_NO_DATE */
 } tw_call;
 
 /* Starts a round over the timers that are due at `now`. A round may be left at any point, and
@@ -192,8 +243,19 @@ TW_API tw_status tw_peek(tw_scheduler *scheduler);
  * describes it. tw_next does this itself for a caller that has nothing to release. */
 TW_API bool tw_finish(tw_scheduler *scheduler, tw_timer *ended);
 
-/* The earliest time at which a round has a call to give, or TW_NEVER. It can be too early after a
- * timer was taken out of the queue, but is never in the past of a completed round for that. */
+/* Leaves the call that tw_next gave unfinished, so that other calls can be taken meanwhile. Any
+ * number may be unfinished. Until tw_complete, that timer makes no other call; what falls due for
+ * it meanwhile is treated as after a stall. tw_complete works as tw_finish does, and never fails.
+ */
+TW_API void tw_suspend(tw_scheduler *scheduler);
+TW_API bool tw_complete(tw_scheduler *scheduler, tw_id id, tw_timer *ended);
+
+/* How long the caller may sleep before the next round, or TW_NEVER. It covers dated timers. While
+ * one waits for a date that is not tied it is at most a second, so that a step is noticed. */
+TW_API tw_time tw_next_wait(tw_scheduler *scheduler, tw_time now);
+
+/* The earliest time at which a round has a call to give, or TW_NEVER. After a timer was cancelled,
+ * reset or paused it can be too early; a round at that time then finds nothing, and corrects it. */
 TW_API tw_time tw_next_due(tw_scheduler *scheduler);
 
 /* ---- Looking inside ---- */
@@ -206,11 +268,13 @@ typedef struct tw_info {
   tw_time period;
   uint32_t times; /* calls left; 0 for a cyclic timer with no end */
   bool paused;    /* by itself or by a group */
+  bool catchup;
+  tw_date date; /* that it waits for, or TW_NO_DATE */
 } tw_info;
 
 typedef struct tw_entry {
   tw_id id;
-  uint64_t order[3]; /* private */
+  uint64_t order[4]; /* private */
 } tw_entry;
 
 typedef struct tw_stats {
@@ -228,6 +292,11 @@ TW_API tw_stats tw_get_stats(const tw_scheduler *scheduler);
 /* Lists the pending timers, soonest first, and returns how many. `entries` has room for all. */
 TW_API size_t tw_list(const tw_scheduler *scheduler, tw_time now, tw_entry *entries);
 
+/* Lists the `room` soonest pending timers of a group and its inner groups, or of all if `top` is
+ * NULL. Returns how many it wrote. */
+TW_API size_t tw_list_soonest(const tw_scheduler *scheduler, tw_time now, const tw_group *top,
+                              tw_entry *entries, size_t room);
+
 /* For tests: walks every structure, and returns the first broken invariant or NULL. */
 TW_API const char *tw_check(const tw_scheduler *scheduler);
 
@@ -244,6 +313,14 @@ typedef struct tw_cooldown {
 TW_API tw_time tw_cooldown_try(tw_cooldown *cooldown, tw_time now);
 TW_API tw_time tw_cooldown_wait(const tw_cooldown *cooldown, tw_time now);
 TW_API uint64_t tw_cooldown_charges(const tw_cooldown *cooldown, tw_time now);
+
+/* The same for `count` charges, all or none. `count` is 1 to the cooldown's charges. */
+TW_API tw_time tw_cooldown_spend(tw_cooldown *cooldown, tw_time now, uint64_t count);
+
+/* Changes the period and the charges when full. The whole charges held stay, as far as they fit,
+ * and so does the fraction of the one in progress. */
+TW_API void tw_cooldown_change(tw_cooldown *cooldown, tw_time now, tw_time period,
+                               uint64_t charges);
 
 /* The time until it is full. */
 TW_API tw_time tw_cooldown_debt(const tw_cooldown *cooldown, tw_time now);

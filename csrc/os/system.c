@@ -4,6 +4,8 @@
 
 #include "system.h"
 
+#include <time.h>
+
 #define SECOND (1000 * TW_MILLISECOND)
 
 static tw_date in_range(tw_date date) {
@@ -34,11 +36,13 @@ tw_date tw_system_date(void) {
   return in_range((tw_date)(ticks / 10) - INT64_C(11644473600000000));
 }
 
-void tw_system_sleep(uint32_t milliseconds) { Sleep(milliseconds); }
+static bool read_zones(time_t time, struct tm *local, struct tm *universal) {
+  return localtime_s(local, &time) == 0 && gmtime_s(universal, &time) == 0;
+}
+
+void tw_system_sleep(tw_time span) { Sleep((DWORD)((span + TW_MILLISECOND - 1) / TW_MILLISECOND)); }
 
 #else
-
-#include <time.h>
 
 tw_time tw_system_monotonic(void) {
   struct timespec now;
@@ -52,10 +56,26 @@ tw_date tw_system_date(void) {
   return in_range((tw_date)now.tv_sec * 1000000 + now.tv_nsec / 1000);
 }
 
-void tw_system_sleep(uint32_t milliseconds) {
-  struct timespec span = {.tv_sec = (time_t)(milliseconds / 1000),
-                          .tv_nsec = (long)(milliseconds % 1000) * 1000000};
-  nanosleep(&span, NULL);
+static bool read_zones(time_t time, struct tm *local, struct tm *universal) {
+  return localtime_r(&time, local) && gmtime_r(&time, universal);
+}
+
+void tw_system_sleep(tw_time span) {
+  nanosleep(&(struct timespec){.tv_sec = (time_t)(span / SECOND), .tv_nsec = (long)(span % SECOND)},
+            NULL);
 }
 
 #endif
+
+bool tw_system_local_offset(int64_t seconds, int32_t *offset) {
+  struct tm local;
+  struct tm universal;
+  if ((time_t)seconds != seconds || !read_zones((time_t)seconds, &local, &universal))
+    return false;
+  int days = local.tm_year == universal.tm_year ? local.tm_yday - universal.tm_yday
+                                                : local.tm_year - universal.tm_year;
+  int minutes =
+      (days * 24 + local.tm_hour - universal.tm_hour) * 60 + local.tm_min - universal.tm_min;
+  *offset = minutes * 60 + local.tm_sec - universal.tm_sec;
+  return true;
+}

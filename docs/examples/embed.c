@@ -1,11 +1,11 @@
-/* A C host that links the module statically, and gives it the time of its own frames.
- * The Lua files in lua/ must be on package.path. */
+/* A C host that has the whole module linked in, and gives it the time of its own frames. After
+ * `make single`, build it with build/single/tickwheel_lua.c. It needs no Lua file. */
 #include <lauxlib.h>
 #include <lua.h>
 #include <lualib.h>
 #include <stdio.h>
 
-int luaopen_timer_core(lua_State *L);
+#include "tickwheel_lua.h"
 
 static const char game[] =
     "local timer = require 'timer'\n"
@@ -32,11 +32,8 @@ int main(void) {
   if (!L)
     return 1;
   luaL_openlibs(L);
-  lua_getglobal(L, "package");
-  lua_getfield(L, -1, "preload");
-  lua_pushcfunction(L, luaopen_timer_core);
-  lua_setfield(L, -2, "timer.core");
-  lua_pop(L, 2);
+  lua_pushcfunction(L, luaopen_tickwheel); /* after this, scripts can require "timer" */
+  lua_call(L, 0, 0);
 
   int failed = run_frames(L);
   if (failed)

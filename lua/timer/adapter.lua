@@ -11,15 +11,16 @@ local adapter = {}
 ---Sets the hook of a scheduler that no host drives yet. Raises at the line that called `attach`.
 ---@param scheduler any
 ---@param hook fun()
+---@param is_stale? fun(previous: function): boolean Whether the host that set a hook is gone.
 ---@return timer.Scheduler
-function adapter.claim(scheduler, hook)
+function adapter.claim(scheduler, hook, is_stale)
   if scheduler == nil or rawequal(scheduler, timer) then
     scheduler = core.default
-  elseif not core.scheduler_of(scheduler, "timer.scheduler") then
+  elseif not rawequal(core.scheduler_of(scheduler), scheduler) then
     error(arguments.bad("attach", 1, arguments.expected("scheduler", scheduler)), 3)
   end
   local previous = scheduler:on_earlier(hook)
-  if previous then
+  if previous and not (is_stale and is_stale(previous)) then
     scheduler:on_earlier(previous)
     error(arguments.bad("attach", 1, "the scheduler is attached already"), 3)
   end
@@ -32,17 +33,6 @@ end
 function adapter.wait(scheduler)
   local wait = scheduler:next_due()
   return wait and wait > 0 and scheduler:speed() == 0 and STOPPED_CLOCK_WAIT or wait
-end
-
----Triggers, and calls `plan` even if the error handler raises.
----@param scheduler timer.Scheduler
----@param plan fun()
-function adapter.trigger(scheduler, plan)
-  local ok, err = pcall(scheduler.trigger, scheduler)
-  plan()
-  if not ok then
-    error(err, 0)
-  end
 end
 
 return adapter

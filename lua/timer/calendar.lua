@@ -49,7 +49,7 @@ end
 ---@return timer.Rule
 function calendar.rule(text, options)
   if rawequal(text, calendar) then
-    error(arguments.bad("rule", 1, arguments.NO_COLON), 2)
+    error(arguments.bad("rule", 1, "call the module's functions with a dot, not a colon"), 2)
   end
   local offset, bad_option = read_options(options or {})
   if bad_option then

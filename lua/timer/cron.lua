@@ -1,90 +1,155 @@
--- Cron timers: each is one dated timer, which moves itself to its rule's next occurrence.
-local arguments = require "timer.arguments"
-local compat = require "timer.compat"
-local core = require "timer.core"
+-- Which occurrence a cron timer waits for next. The C module calls these functions, with wall times
+-- in seconds, and moves the timers.
+--
+-- When the date is put back, no occurrence up to a timer's last call runs again. The exception is the
+-- "gaps": stretches of time that a forward step jumped over, and that have not been lived through.
 local rules = require "timer.calendar.rules"
 
-local WEEK = 7 * 86400
+local WEEK, MOST_GAPS = 7 * 86400, 32
+
+-- With more rules than this, looking at each costs more than spreading a new plan over triggers.
+local MOST_RULES_TO_ASK = 32
+
+---What one scheduler knows of its dates.
+---@class timer.CronBook
+---@field rules table<timer.Rule, true> Those of its timers, and maybe more.
+---@field gaps { from: number, to: number }[] In order; `from` itself is outside.
+---@field lived_from number Where the last step landed.
+---@field lived_until number The latest date that it had reached at any step.
+---@field last_call number The latest `done_until` of this era.
+---@field era integer Goes up when what has run is forgotten.
 
 ---@class timer.CronEntry
----@field scheduler timer.Scheduler
----@field id timer.Id
 ---@field rule timer.Rule
----@field due integer
----@field done_until number No occurrence up to this wall time runs again.
----@field values { n: integer }
-
--- Numbers each entry in the order of adding. Its timer is what keeps an entry alive.
----@type table<timer.CronEntry, integer>
-local entries = setmetatable({}, { __mode = "k" })
-local added = 0
-
----@param entry timer.CronEntry
----@param due integer?
-local function plan(entry, due)
-  if due then
-    core.move_cron(entry.scheduler, entry.id, due)
-    entry.due = due
-  else
-    entry.scheduler:cancel(entry.id) -- the calendar has ended
-  end
-end
-
----@param entry timer.CronEntry
----@param fn timer.Callable
-local function fire(entry, fn)
-  local now = math.max(entry.scheduler:walltime(), entry.due)
-  plan(entry, rules.next(entry.rule, now))
-  entry.done_until = now
-  fn(compat.unpack(entry.values, 1, entry.values.n))
-end
+---@field done_until number The wall time of its last call ...
+---@field era integer ... which counts only in this era of the book.
 
 local cron = {}
 
----@type timer.OwnedCall
-function cron.add(owner, scheduler, rule, fn, ...)
+---@param now number
+---@return timer.CronBook
+function cron.book(now)
+  local used = setmetatable({}, { __mode = "k" })
+  return { rules = used, gaps = {}, lived_from = now, lived_until = now, last_call = 0, era = 0 }
+end
+
+---@param book timer.CronBook
+---@param entry timer.CronEntry
+---@return number
+local function done_until(book, entry) return entry.era == book.era and entry.done_until or 0 end
+
+---The first occurrence after `now` that has not run; nil if the calendar ends first.
+---@param book timer.CronBook
+---@param entry timer.CronEntry
+---@param now number
+---@return integer?
+function cron.replan(book, entry, now)
+  local done = done_until(book, entry)
+  if done <= now then
+    return rules.next(entry.rule, now)
+  end
+  for _, gap in ipairs(book.gaps) do
+    local due = gap.to > now and gap.from < done and rules.next(entry.rule, math.max(now, gap.from))
+    if due and due <= gap.to then
+      return due
+    end
+  end
+  return rules.next(entry.rule, done)
+end
+
+---@param book timer.CronBook
+---@param rule any A rule, or its text.
+---@param now number
+---@return integer? due
+---@return timer.CronEntry|string? entry Or why there is none.
+function cron.add(book, rule, now)
   local reason
   if not rules.is_rule(rule) then
     rule, reason = rules.make(rule)
   end
-  local due = rule and rules.next(rule, scheduler:walltime())
+  local due = rule and rules.next(rule, now)
   if not due then
-    return nil, 1, reason or "the rule does not occur again before the year 10000"
-  elseif arguments.not_callable(fn) then
-    return nil, 2, arguments.not_callable(fn)
-  elseif select("#", ...) > 4096 then
-    return nil, 4099, "too many arguments: the limit is 4096"
+    return nil, reason or "the rule does not occur again before the year 10000"
   end
-  local entry = {
-    scheduler = scheduler,
-    id = 0,
-    rule = rule,
-    due = due,
-    done_until = 0,
-    values = compat.pack(...),
-  }
-  added = added + 1
-  entries[entry] = added
-  entry.id = core.add_cron(owner, due, fire, entry, fn)
-  return entry.id
+  book.rules[rule] = true
+  return due, { rule = rule, done_until = 0, era = 0 }
 end
 
----The core calls this when a scheduler's date has stepped back, which can bring occurrences nearer.
----@param scheduler timer.Scheduler
----@param seconds number
-function cron.follow_step(scheduler, seconds)
-  local own = {}
-  for entry in pairs(entries) do
-    own[#own + 1] = entry.scheduler == scheduler and entry or nil
-  end
-  table.sort(own, function(one, other) return entries[one] < entries[other] end)
-  for _, entry in ipairs(own) do
-    entry.done_until = seconds > WEEK and 0 or entry.done_until
-    local due = rules.next(entry.rule, math.max(scheduler:walltime(), entry.done_until))
-    if due and due < entry.due then
-      plan(entry, due)
+---Notes a call for the occurrence `due`, and returns the next.
+---@param book timer.CronBook
+---@param entry timer.CronEntry
+---@param now number
+---@param due number
+---@return integer?
+function cron.called(book, entry, now, due)
+  now = math.max(now, due)
+  local next_due = cron.replan(book, entry, now)
+  entry.done_until, entry.era = math.max(done_until(book, entry), now), book.era
+  book.last_call = math.max(book.last_call, now)
+  return next_due
+end
+
+---@param one timer.CronEntry
+---@param other timer.CronEntry
+---@return boolean
+function cron.is_same(one, other) return one.rule.identity == other.rule.identity end
+
+---What is left of the gaps once the time up to `lived_to` has been lived through.
+---@param book timer.CronBook
+---@param lived_to number
+---@return { from: number, to: number }[]
+local function remaining_gaps(book, lived_to)
+  local gaps = {}
+  for index = math.max(#book.gaps - MOST_GAPS, 1), #book.gaps do
+    local from, to = book.gaps[index].from, book.gaps[index].to
+    if from < book.lived_from then
+      gaps[#gaps + 1] = { from = from, to = math.min(to, book.lived_from) }
+    end
+    if to > math.max(lived_to, book.lived_from) then
+      gaps[#gaps + 1] = { from = math.max(from, lived_to, book.lived_from), to = to }
     end
   end
+  return gaps
+end
+
+---False if no rule occurs after `from` and up to `to`.
+---@param book timer.CronBook
+---@param from number
+---@param to number
+---@return boolean
+local function may_occur(book, from, to)
+  if math.floor(from) == math.floor(to) then
+    return false
+  end
+  local asked = 0
+  for rule in pairs(book.rules) do
+    asked = asked + 1
+    if asked > MOST_RULES_TO_ASK or (rules.next(rule, from) or math.huge) <= to then
+      return true
+    end
+  end
+  return false
+end
+
+---Notes a step of the date. True if the timers must plan again.
+---@param book timer.CronBook
+---@param from number
+---@param to number
+---@param afresh boolean
+---@return boolean
+function cron.step(book, from, to, afresh)
+  if afresh or math.max(from, book.last_call) - to > WEEK then
+    book.gaps, book.era, book.last_call = {}, book.era + 1, 0
+    book.lived_from, book.lived_until = to, to
+    return true
+  end
+  local gaps, lived_until = remaining_gaps(book, from), math.max(book.lived_until, from)
+  if to > lived_until then
+    gaps[#gaps + 1] = { from = lived_until, to = to }
+  end
+  local must_plan = to < from and may_occur(book, to, from)
+  book.gaps, book.lived_from, book.lived_until = gaps, to, math.max(lived_until, to)
+  return must_plan
 end
 
 return cron

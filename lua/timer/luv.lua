@@ -4,6 +4,21 @@ local uv = require "luv"
 
 local luv = {}
 
+---@type table<function, userdata> The alarm that each of our hooks sets.
+local alarms = setmetatable({}, { __mode = "kv" })
+
+---A program that closes every handle, as with `uv.walk`, has detached without saying so.
+---@param hook function
+---@return boolean
+local function is_stale(hook) return alarms[hook] ~= nil and uv.is_closing(alarms[hook]) end
+
+---@param handle any
+local function close(handle)
+  if not handle:is_closing() then
+    handle:close()
+  end
+end
+
 ---The loop stays alive while timers count down.
 ---@param scheduler? timer.Scheduler|timer Default: the module's.
 ---@return fun() detach
@@ -12,7 +27,10 @@ function luv.attach(scheduler)
 
   ---@param shortest integer
   local function set_alarm(shortest)
-    local wait = not alarm:is_closing() and adapter.wait(driven)
+    if alarm:is_closing() then
+      return
+    end
+    local wait = adapter.wait(driven)
     if wait then
       uv.update_time()
       alarm:start(math.max(wait, shortest), 0, ring)
@@ -24,12 +42,17 @@ function luv.attach(scheduler)
   local function plan() set_alarm(0) end
 
   -- Before libuv 1.45, a timer that restarts itself with no delay keeps the loop from polling.
-  local function plan_after_trigger() set_alarm(1) end
+  function ring()
+    local ok, err = pcall(driven.trigger, driven)
+    set_alarm(1)
+    if not ok then
+      error(err, 0)
+    end
+  end
 
-  function ring() adapter.trigger(driven, plan_after_trigger) end
-
-  driven = adapter.claim(scheduler, plan)
+  driven = adapter.claim(scheduler, plan, is_stale)
   alarm = uv.new_timer()
+  alarms[plan] = alarm
   -- A cancel calls no hook, so planning before each poll is what lets the loop end.
   local before_poll = uv.new_prepare()
   before_poll:start(plan)
@@ -37,10 +60,12 @@ function luv.attach(scheduler)
   plan()
 
   return function()
-    if not alarm:is_closing() then
-      driven:on_earlier(nil)
-      alarm:close()
-      before_poll:close()
+    if alarms[plan] then
+      alarms[plan] = nil
+      local hook = driven:on_earlier(nil)
+      driven:on_earlier(hook ~= plan and hook or nil)
+      close(alarm)
+      close(before_poll)
     end
   end
 end

@@ -1,6 +1,7 @@
--- The default error handler. It writes to stderr, but a callback that keeps failing must neither
+-- The default error handler. It writes to stderr or the host's log, but a callback that keeps failing must neither
 -- fill the disk nor hide the others: in each window of real time there is a limit for each place
 -- that fails, and one for all together.
+local blocking = require "timer.blocking"
 local core = require "timer.core"
 
 local WINDOW_MS, MOST_FOR_A_PLACE, MOST_IN_ALL = 10000, 5, 50
@@ -17,30 +18,54 @@ local function describe(err)
   return ok and type(text) == "string" and text or "(error object is a " .. type(err) .. " value)"
 end
 
-local function start_window()
+---@param scheduler? timer.Scheduler
+---@param text string
+local function write(scheduler, text)
+  local attachment = blocking.attachment_of(scheduler)
+  if attachment and attachment.host.log then
+    attachment.host.log(text)
+  elseif io and io.stderr then
+    io.stderr:write(text .. "\n")
+  else
+    core.write_error(text .. "\n")
+  end
+end
+
+---@param scheduler? timer.Scheduler
+local function start_window(scheduler)
   if hidden > 0 then
-    io.stderr:write(("timer: %d more errors were not shown\n"):format(hidden))
+    write(scheduler, ("timer: %d more errors were not shown"):format(hidden))
   end
   window_end, shown, hidden, shown_for = real_time:now() + WINDOW_MS, 0, 0, {}
 end
+
+local report = {}
+
+---For something that works, but may not be what was meant.
+---@param text string
+function report.warning(text) write(core.default, "timer: " .. text) end
 
 ---@param err any
 ---@param traceback string
 ---@param id timer.Id
 ---@param name? string
-return function(err, traceback, id, name)
+---@param scheduler? timer.Scheduler
+function report.failure(err, traceback, id, name, scheduler)
+  scheduler = scheduler or core.default
   if real_time:now() >= window_end then
-    start_window()
+    start_window(scheduler)
   end
   local count = shown_for[traceback] or 0
   if count < MOST_FOR_A_PLACE and shown < MOST_IN_ALL then
     shown, shown_for[traceback] = shown + 1, count + 1
     local who = name and "'" .. name .. "'" or ("%.0f"):format(id)
-    io.stderr:write("timer " .. who .. " failed: " .. describe(err) .. "\n" .. traceback .. "\n")
+    write(scheduler, "timer " .. who .. " failed: " .. describe(err) .. "\n" .. traceback)
   else
     hidden = hidden + 1
     if hidden == 1 then
-      io.stderr:write "timer: hiding repeated errors for up to 10 s; stats().errors counts all\n"
+      write(scheduler, "timer: hiding repeated errors for up to 10 s; stats().errors counts all")
     end
   end
 end
+
+return report

@@ -7,6 +7,12 @@
 ---A function, or any value with `__call`.
 ---@alias timer.Callable function|table|userdata
 
+---In a group that has an owner, also the name of a method.
+---@alias timer.Callback timer.Callable|string
+
+---Names at most one timer of one group.
+---@alias timer.Key string|integer
+
 ---@alias timer.Handler fun(err: any, traceback: string, id: timer.Id)
 
 ---@class (exact) timer.Settings
@@ -27,11 +33,15 @@
 
 ---@class timer.Info
 ---@field id timer.Id
----@field name string Its name, or its function's "file:line".
+---@field name string Its name, its method's, or its function's "file:line".
 ---@field remaining integer
 ---@field period? number
 ---@field times? integer Calls left; nil if it has no end.
 ---@field paused boolean By itself or by a group.
+---@field key? timer.Key
+---@field catchup? true
+---@field date? number The wall time of a calendar timer's next call.
+---@field rule? string The text of a cron's rule.
 
 ---@class timer.Stats
 ---@field pending integer
@@ -117,14 +127,14 @@ function Scheduler:cancel(id) end
 ---Moves the next call to `ms` from now. False if the timer has ended.
 ---@param id timer.Id|false|nil
 ---@param ms number
----@param change? number|timer.Options|false A new period, or options to replace.
+---@param change? number|timer.Options|false A new period, or options to merge with its own.
 ---@return boolean
 function timer.reset(id, ms, change) end
 
 ---Moves the next call to `ms` from now. False if the timer has ended.
 ---@param id timer.Id|false|nil
 ---@param ms number
----@param change? number|timer.Options|false A new period, or options to replace.
+---@param change? number|timer.Options|false A new period, or options to merge with its own.
 ---@return boolean
 function Scheduler:reset(id, ms, change) end
 
@@ -298,21 +308,9 @@ function timer.cooldown(ms, charges) end
 ---@return timer.Cooldown
 function Scheduler:cooldown(ms, charges) end
 
----Makes a group inside this one, or on this scheduler.
----@return timer.Group
-function timer.group() end
-
----Makes a group inside this one, or on this scheduler.
----@return timer.Group
-function Scheduler:group() end
-
----Makes a group inside this one, or on this scheduler.
----@return timer.Group
-function Group:group() end
-
 ---As the scheduler's `add`; the timer belongs to this group.
 ---@param ms number
----@param fn timer.Callable
+---@param fn timer.Callback
 ---@param cyclic? boolean|timer.Options
 ---@param ... any
 ---@return timer.Id
@@ -334,10 +332,11 @@ function Group:resume() end
 ---@return integer
 function Group:count() end
 
----Spends a charge, or says how long to wait for one.
+---Spends `n` charges, or spends none and says how long to wait for them.
+---@param n? integer Default 1.
 ---@return boolean spent
 ---@return integer? wait
-function Cooldown:try() end
+function Cooldown:try(n) end
 
 ---Milliseconds until `try` would succeed.
 ---@return integer
@@ -414,7 +413,7 @@ function Scheduler:at(t, fn, ...) end
 
 ---Calls `fn(...)` once, when wall time reaches `t`.
 ---@param t number Unix seconds.
----@param fn timer.Callable
+---@param fn timer.Callback
 ---@param ... any
 ---@return timer.Id
 function Group:at(t, fn, ...) end
@@ -435,7 +434,7 @@ function Scheduler:cron(rule, fn, ...) end
 
 ---Calls `fn(...)` at each occurrence of the rule.
 ---@param rule string|timer.Rule
----@param fn timer.Callable
+---@param fn timer.Callback
 ---@param ... any
 ---@return timer.Id
 function Group:cron(rule, fn, ...) end
@@ -449,3 +448,112 @@ function timer.on_earlier(fn) end
 ---@param fn? fun()
 ---@return fun()? previous
 function Scheduler:on_earlier(fn) end
+
+---Makes a group. With an owner, a string in the place of a function names a method.
+---@param owner? any
+---@param methods? table|userdata Default: the owner.
+---@return timer.Group
+function timer.group(owner, methods) end
+
+---Makes a group. With an owner, a string in the place of a function names a method.
+---@param owner? any
+---@param methods? table|userdata Default: the owner.
+---@return timer.Group
+function Scheduler:group(owner, methods) end
+
+---Makes a group inside this one. Without an owner it takes this one's.
+---@param owner? any
+---@param methods? table|userdata Default: the owner.
+---@return timer.Group
+function Group:group(owner, methods) end
+
+---As `add`, and cancels the timer that had the key.
+---@param key timer.Key
+---@param ms number
+---@param fn timer.Callback
+---@param cyclic? boolean|timer.Options
+---@param ... any
+---@return timer.Id
+function Group:set(key, ms, fn, cyclic, ...) end
+
+---As `at`, and cancels the timer that had the key.
+---@param key timer.Key
+---@param t number Unix seconds.
+---@param fn timer.Callback
+---@param ... any
+---@return timer.Id
+function Group:set_at(key, t, fn, ...) end
+
+---As `cron`, and cancels the timer that had the key. With the same rule, its next call stays.
+---@param key timer.Key
+---@param rule string|timer.Rule
+---@param fn timer.Callback
+---@param ... any
+---@return timer.Id
+function Group:set_cron(key, rule, fn, ...) end
+
+---The timer that has the key; nil if no call is to come.
+---@param key timer.Key
+---@return timer.Id?
+function Group:find(key) end
+
+---Cancels the timer that has the key. True if that prevented a call.
+---@param key timer.Key
+---@return boolean
+function Group:cancel(key) end
+
+---The group's own ms to the deadline, rounded up; nil if no call is to come.
+---@param key timer.Key
+---@return integer?
+function Group:remaining(key) end
+
+---Describes its timers and those of inner groups, soonest first.
+---@return timer.Info[]
+function Group:list() end
+
+---Gets or sets the group's time per outer time.
+---@param rate? number From 0.001 to 1000.
+---@return number previous
+function Group:speed(rate) end
+
+---Puts the group inside another, or at the top. Ids and time left stay.
+---@param parent? timer.Group
+function Group:move(parent) end
+
+---Makes a full cooldown that runs on the group's time.
+---@param ms number
+---@param charges? integer Default 1.
+---@return timer.Cooldown
+function Group:cooldown(ms, charges) end
+
+---Changes the period, and the capacity if given. The charges held stay.
+---@param ms number
+---@param charges? integer
+function Cooldown:set(ms, charges) end
+
+---The wall time at which the running call was due; nil outside a callback.
+---@return number?
+function timer.due() end
+
+---The wall time at which the running call was due; nil outside a callback.
+---@return number?
+function Scheduler:due() end
+
+---Moves an `at` timer. False if it has ended.
+---@param id timer.Id|false|nil
+---@param t number Unix seconds.
+---@return boolean
+function timer.reset_at(id, t) end
+
+---Moves an `at` timer. False if it has ended.
+---@param id timer.Id|false|nil
+---@param t number Unix seconds.
+---@return boolean
+function Scheduler:reset_at(id, t) end
+
+---The running task.
+---@return timer.Task?
+function timer.task() end
+
+---Cancels every timer, and frees the scheduler's memory now.
+function Scheduler:close() end

@@ -29,8 +29,10 @@ end
 -- Resident bytes after a full collection.
 function measure.resident()
   collectgarbage()
-  local status <close> = assert(io.open "/proc/self/status")
-  return tonumber(status:read("a"):match "RssAnon:%s*(%d+)") * 1024
+  local file = assert(io.open "/proc/self/status")
+  local status = file:read "*a"
+  file:close()
+  return tonumber(status:match "RssAnon:%s*(%d+)") * 1024
 end
 
 local calls = 0

@@ -10,7 +10,7 @@ static int nanoseconds(lua_State *L) {
 }
 
 static int sleep_for(lua_State *L) {
-  tw_system_sleep((uint32_t)luaL_checkinteger(L, 1));
+  tw_system_sleep((tw_time)luaL_checkinteger(L, 1) * TW_MILLISECOND);
   return 0;
 }
 
@@ -19,11 +19,22 @@ static int empty(lua_State *L) {
   return 0;
 }
 
-/* pcall_each(fn, count) */
+/* object(metatable): a userdata, to call the empty function as a method. */
+static int object(lua_State *L) {
+  lua_newuserdata(L, 0);
+  lua_pushvalue(L, 1);
+  lua_setmetatable(L, -2);
+  return 1;
+}
+
+/* pcall_each(fn, count, ...) */
 static int pcall_each(lua_State *L) {
+  int top = lua_gettop(L);
   for (lua_Integer left = luaL_checkinteger(L, 2); left > 0; left--) {
     lua_pushvalue(L, 1);
-    if (lua_pcall(L, 0, 0, 0) != LUA_OK)
+    for (int argument = 3; argument <= top; argument++)
+      lua_pushvalue(L, argument);
+    if (lua_pcall(L, top - 2, 0, 0) != 0)
       return lua_error(L);
   }
   return 0;
@@ -38,9 +49,14 @@ static int counted_call(lua_State *L) {
 int luaopen_native(lua_State *L);
 
 int luaopen_native(lua_State *L) {
-  static const luaL_Reg calls[] = {
-      {"nanoseconds", nanoseconds}, {"sleep", sleep_for},      {"empty", empty},
-      {"pcall_each", pcall_each},   {"counted", counted_call}, {NULL, NULL}};
-  luaL_newlib(L, calls);
+  static const luaL_Reg calls[] = {{"nanoseconds", nanoseconds},
+                                   {"sleep", sleep_for},
+                                   {"empty", empty},
+                                   {"pcall_each", pcall_each},
+                                   {"counted", counted_call},
+                                   {"object", object},
+                                   {NULL, NULL}};
+  lua_newtable(L);
+  luaL_setfuncs(L, calls, 0);
   return 1;
 }

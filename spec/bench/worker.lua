@@ -1,6 +1,6 @@
 -- Usage: worker.lua WORKLOAD LIBRARY SIZE. Runs one workload, and prints a line a figure: its
 -- name, a tab, and its value or values.
-local workload, library, size = arg[1], arg[2], math.tointeger(tonumber(arg[3]))
+local workload, library, size = arg[1], arg[2], tonumber(arg[3])
 local file, name = workload:match "^(.-)%.(.*)$"
 local run = require("spec.bench." .. file)[name]
 math.randomseed(1)

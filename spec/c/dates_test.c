@@ -43,6 +43,29 @@ SCHEDULER_TEST(the_two_kinds_of_timer_are_not_mixed) {
   assert_int_equal(tw_set_date(scheduler, 0, -1, true), TW_INVALID);
 }
 
+/* After its first call it goes by the clock, and nothing about dates moves it. */
+SCHEDULER_TEST(a_periodic_timer_reaches_its_date_once) {
+  tw_id id;
+  tw_set_date(scheduler, 0, 0, true);
+  tw_add_at(scheduler, 0, 10000, &(tw_options){.period = 1000 * MS}, &id);
+  expect_round(scheduler, 10 * MS, &id, 1);
+  tw_set_paused(scheduler, 100 * MS, id, true);
+  tw_set_paused(scheduler, 100 * MS, id, false);
+  tw_set_date(scheduler, 100 * MS, 100000, true);
+  expect_round(scheduler, 1009 * MS, NULL, 0);
+  expect_round(scheduler, 1010 * MS, &id, 1);
+}
+
+SCHEDULER_TEST(the_wait_covers_dates_and_looks_again_each_second) {
+  assert_int_equal(tw_next_wait(scheduler, 0), TW_NEVER);
+  add_at(scheduler, 10 * SECOND);
+  assert_int_equal(tw_next_wait(scheduler, 0), 1000 * MS);
+  tw_set_date(scheduler, 0, 10 * SECOND - 7000, false);
+  assert_int_equal(tw_next_wait(scheduler, 0), 7 * MS);
+  add_once(scheduler, 0, 5 * MS);
+  assert_int_equal(tw_next_wait(scheduler, MS), 4 * MS);
+}
+
 /* Repeats a call that ran out of memory, with memory. */
 #define PERSEVERE(call)                                                                            \
   while ((status = (call)) == TW_NO_MEMORY) {                                                      \
@@ -92,6 +115,8 @@ int main(void) {
       cmocka_unit_test(an_outside_date_decides_and_lateness_gives_the_order),
       cmocka_unit_test(a_timer_is_due_at_its_very_microsecond),
       cmocka_unit_test(the_two_kinds_of_timer_are_not_mixed),
+      cmocka_unit_test(a_periodic_timer_reaches_its_date_once),
+      cmocka_unit_test(the_wait_covers_dates_and_looks_again_each_second),
       cmocka_unit_test(each_allocation_may_fail),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

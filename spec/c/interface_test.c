@@ -29,6 +29,30 @@ static void a_bad_configuration_gives_no_scheduler(void **state) {
   assert_int_equal(accounts.bytes, 0);
 }
 
+static void the_defaults_need_no_configuration(void **state) {
+  (void)state;
+  tw_scheduler *scheduler = tw_new(NULL);
+  tw_id id = add_once(scheduler, 0, MS);
+  expect_round(scheduler, MS, &id, 1);
+  tw_free(scheduler);
+  assert_int_equal(tw_version(), TW_VERSION_NUMBER);
+}
+
+SCHEDULER_TEST(a_bounded_list_has_the_soonest_and_keeps_to_its_room) {
+  tw_group *group;
+  tw_group_new(scheduler, NULL, &group);
+  tw_id ids[50];
+  for (tw_time index = 0; index < 50; index++)
+    ids[index * 7 % 50] = add_timer(scheduler, 0, (1 + index * 7 % 50) * MS,
+                                    (tw_options){.group = index % 2 ? group : NULL});
+  tw_entry entries[4] = {[3].id = 1};
+  assert_int_equal(tw_list_soonest(scheduler, 0, NULL, entries, 0), 0);
+  assert_int_equal(tw_list_soonest(scheduler, 0, NULL, entries, 3), 3);
+  assert_true(entries[0].id == ids[0] && entries[2].id == ids[2] && entries[3].id == 1);
+  assert_int_equal(tw_list_soonest(scheduler, 0, group, entries, 2), 2);
+  assert_true(entries[0].id == ids[1] && entries[1].id == ids[3]);
+}
+
 SCHEDULER_TEST(any_bits_are_safe_as_an_id) {
   tw_id id = add_once(scheduler, 0, MS);
   assert_false(tw_cancel(scheduler, 0, NULL));
@@ -105,6 +129,8 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(arguments_out_of_range_are_refused),
       cmocka_unit_test(a_bad_configuration_gives_no_scheduler),
+      cmocka_unit_test(the_defaults_need_no_configuration),
+      cmocka_unit_test(a_bounded_list_has_the_soonest_and_keeps_to_its_room),
       cmocka_unit_test(any_bits_are_safe_as_an_id),
       cmocka_unit_test(readings_out_of_range_are_clamped),
       cmocka_unit_test(a_closed_scheduler_is_empty_and_stays_so),

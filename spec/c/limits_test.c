@@ -1,6 +1,6 @@
 /* The ends of the id space. Reaching them honestly takes minutes and gigabytes, so these tests
  * move the pool's counters there. */
-#include "scheduler.h"
+#include "state.h"
 #include "support/fixture.h"
 
 static void age(tw_scheduler *scheduler, uint32_t slot) {

@@ -19,7 +19,7 @@ static int run_timers(tw_scheduler *scheduler) {
   }
   int on_time = 0;
   while (tw_next_due(scheduler) != TW_NEVER) {
-    tw_system_sleep(1);
+    tw_system_sleep(TW_MILLISECOND);
     tw_begin(scheduler, tw_system_monotonic() - origin);
     for (tw_call call; tw_next(scheduler, &call) == TW_OK;)
       on_time += tw_system_monotonic() - origin >= *(tw_time *)call.timer.data;

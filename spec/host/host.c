@@ -2,7 +2,7 @@
 
 #include <lualib.h>
 
-#include "../../csrc/binding/scheduler.h"
+#include "../../csrc/binding/binding.h"
 
 int luaopen_timer_core(lua_State *L);
 
@@ -29,9 +29,21 @@ static int check(lua_State *L) {
   return broken ? luaL_error(L, "broken invariant: %s", broken) : 0;
 }
 
+static int limit(lua_State *L) {
+  accounts_of(L)->limit = (size_t)lua_tointeger(L, 1);
+  return 0;
+}
+
+static int count(lua_State *L) {
+  lua_rawgeti(L, 1, 1);
+  lua_pushinteger(L, lua_tointeger(L, -1) + 1);
+  lua_rawseti(L, 1, 1);
+  return 0;
+}
+
 lua_State *host_open(ledger *accounts) {
-  static const luaL_Reg calls[] = {
-      {"fail", fail}, {"recover", recover}, {"check", check}, {NULL, NULL}};
+  static const luaL_Reg calls[] = {{"fail", fail},   {"recover", recover}, {"check", check},
+                                   {"limit", limit}, {"count", count},     {NULL, NULL}};
   lua_State *L = lua_newstate(ledger_allocate, accounts);
   luaL_openlibs(L);
   luaL_newlib(L, calls);

@@ -2,6 +2,8 @@
  *
  *   host.fail(nth, persistent)   refuses an allocation
  *   host.recover()               stops that, and says whether any was refused
+ *   host.limit(bytes)            refuses to hold more than that; 0 for no limit
+ *   host.count(list)             adds 1 to list[1], with no Lua instruction for a hook to stop at
  *   host.check(scheduler)        raises if an invariant of the core is broken */
 #ifndef HOST_H
 #define HOST_H

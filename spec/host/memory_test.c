@@ -24,6 +24,19 @@ static void finalizers_may_call_anything(void **state) {
   run_and_close("require 'spec.host.finalizers'");
 }
 
+static void a_task_cannot_be_stranded(void **state) {
+  (void)state;
+  run_and_close("require 'spec.host.interruptions'");
+}
+
+static void garbage_is_collected_when_memory_is_refused(void **state) {
+  (void)state;
+  run_and_close("local timer = require 'timer' collectgarbage 'stop' "
+                "for index = 1, 80 do local _ = ('x'):rep(100000) .. index end "
+                "host.limit(collectgarbage 'count' * 1024 // 1 + 20000) "
+                "for _ = 1, 100000 do timer.add(1e6, print) end");
+}
+
 /* The files are compiled first: failures in Lua's parser are not this module's to test. */
 static bool require_survives(uint64_t nth, bool persistent) {
   ledger accounts = {0};
@@ -62,6 +75,8 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(every_call_survives_each_failure),
       cmocka_unit_test(require_survives_each_failure),
+      cmocka_unit_test(a_task_cannot_be_stranded),
+      cmocka_unit_test(garbage_is_collected_when_memory_is_refused),
       cmocka_unit_test(finalizers_may_call_anything),
       cmocka_unit_test(what_finalizers_make_at_close_is_freed),
   };

@@ -18,6 +18,22 @@ function actions.add(self, s, random)
   self.added, self.ids[random(20)] = self.added + 1, id
 end
 
+local function sleeper(own, ms)
+  require("timer").sleep(ms)
+  callback(own, own.first)
+end
+
+-- A clear would end a running task without counting it, so with tasks only the group is cleared.
+function actions.spawn(self, _, random)
+  if not self.with_tasks then
+    return
+  end
+  local own = { books = self, first = {}, count = 0 }
+  local task = self.s:spawn(sleeper, own, random(300) - 1)
+  self.added = self.added + 1
+  return random(4) == 1 and task:wake()
+end
+
 function actions.cancel(self, s, random)
   self:count_cancelled(s:cancel(self.ids[random(20)]) and 1 or 0)
 end
@@ -28,7 +44,8 @@ function actions.rename(self, s, random)
 end
 
 function actions.clear(self, s, random)
-  self:count_cancelled(random(10) == 1 and (random(2) == 1 and s or self.group):clear() or 0)
+  local owner = random(2) == 1 and not self.with_tasks and s or self.group
+  self:count_cancelled(random(10) == 1 and owner:clear() or 0)
 end
 
 function actions.make(self, s, random)
@@ -45,7 +62,8 @@ function actions.advance(_, s)
   assert(ok or message:find "nested call", message)
 end
 
-local MIX = { "add", "add", "add", "add", "cancel", "rename", "clear", "make", "look", "advance" }
+local MIX =
+  { "add", "add", "add", "add", "cancel", "rename", "clear", "make", "look", "advance", "spawn" }
 
 local Meddler = {}
 Meddler.__index = Meddler

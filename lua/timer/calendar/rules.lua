@@ -1,6 +1,7 @@
 -- Rule objects: a rule's fields and its zone, and the real times at which it occurs.
 local arguments = require "timer.arguments"
 local civil = require "timer.calendar.civil"
+local core = require "timer.core"
 local parse = require "timer.calendar.parse"
 local zone = require "timer.calendar.zone"
 
@@ -63,7 +64,11 @@ function rules.make(text, offset)
     return nil, arguments.expected("rule text", text)
   end
   local fields, reason = parse(text)
-  return fields and setmetatable({ fields = fields, offset = offset }, metatable), reason
+  return fields and setmetatable(
+    { fields = fields, offset = offset, text = text, identity = text .. tostring(offset) },
+    metatable
+  ),
+    reason
 end
 
 ---By name, because a hot reload can leave rules from two loads of this file.
@@ -82,30 +87,29 @@ function rules.next(rule, time) return seek(rule, math.floor(math.max(time, -1))
 ---Raises at the line that called the method.
 ---@param name string
 ---@param rule any
----@param value any
----@return number
-local function check(name, rule, value)
+local function check_self(name, rule)
   if not rules.is_rule(rule) then
-    error(arguments.bad_self(name, "rule", rule), 3)
+    error(
+      arguments.bad(name, 1, arguments.expected("rule", rule) .. "; call a method with a colon"),
+      3
+    )
   end
-  local time, reason = arguments.number(value)
-  if not time or time >= LAST_SECOND + 1 then
-    reason = reason or "past the year 9999; wall time is in seconds, not milliseconds"
-    error(arguments.bad(name, 1, reason), 3)
-  end
-  return time
 end
 
 ---The first occurrence after `t`, in Unix seconds; nil after the year 9999.
 ---@param t number
 ---@return integer?
-function Rule:next(t) return rules.next(self, check("next", self, t)) end
+function Rule:next(t)
+  check_self("next", self)
+  return rules.next(self, core.check_seconds(t, "next"))
+end
 
 ---The last occurrence at or before `t`, in Unix seconds; nil before 1970.
 ---@param t number
 ---@return integer?
 function Rule:previous(t)
-  return seek(self, math.floor(math.max(check("previous", self, t), -1)), -1)
+  check_self("previous", self)
+  return seek(self, math.floor(math.max(core.check_seconds(t, "previous"), -1)), -1)
 end
 
 return rules

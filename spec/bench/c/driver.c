@@ -20,7 +20,7 @@ int main(int argc, char **argv) {
   tw_time start = tw_system_monotonic();
   peer_add(delays, count);
   tw_time adding = tw_system_monotonic() - start;
-  tw_system_sleep(longest + 20);
+  tw_system_sleep((longest + 20) * TW_MILLISECOND);
   start = tw_system_monotonic();
   size_t calls = peer_expire();
   tw_time expiring = tw_system_monotonic() - start;

@@ -7,9 +7,10 @@ typedef union header {
   long double alignment;
 } header;
 
-static bool refuses(ledger *accounts) {
+static bool refuses(ledger *accounts, size_t growth) {
   uint64_t request = ++accounts->requests;
   bool refused = request >= accounts->fail_first && request <= accounts->fail_last;
+  refused |= accounts->limit && accounts->bytes + growth > accounts->limit;
   accounts->refusals += refused;
   return refused;
 }
@@ -25,7 +26,7 @@ void *ledger_allocate(void *context, void *block, size_t old_size, size_t new_si
     free(start);
     return NULL;
   }
-  if (new_size > held && refuses(accounts))
+  if (new_size > held && refuses(accounts, new_size - held))
     return NULL;
   start = realloc(start, sizeof(header) + new_size);
   if (!start)

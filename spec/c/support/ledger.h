@@ -8,7 +8,7 @@
 
 /* All zeros never fail. Growth is what counts as a request: shrinking and freeing always work. */
 typedef struct ledger {
-  size_t bytes;
+  size_t bytes, limit; /* growth past the limit is refused, unless that is 0 */
   uint64_t requests, refusals;
   uint64_t fail_first, fail_last; /* requests in this range, counted from 1, are refused */
 } ledger;

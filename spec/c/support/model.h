@@ -19,6 +19,11 @@ typedef struct model_group {
 typedef struct model_timer {
   tw_id id; /* stays after the timer has ended, as a stale id to try */
   bool alive, pending, at_once, paused, held;
+  bool busy, parked; /* its call is unfinished; and it has come due again */
+  bool dated;
+  tw_date date;   /* that it waits for, or TW_NO_DATE */
+  uint64_t armed; /* a serial number */
+  tw_time armed_at;
   tw_time deadline; /* while held, the time left */
   uint64_t birth;
   model_group *group;
@@ -36,7 +41,10 @@ typedef struct model {
   tw_time now, round;
   model_timer timers[MODEL_TIMERS];
   model_group groups[MODEL_GROUPS];
-  model_list queue, joining;
+  model_list queue, joining, dates;
+  tw_date date, overdue, reached; /* the date is tied, and was `date` at `since` */
+  tw_time since;
+  uint64_t armings, round_armings;
   model_timer *running;
   bool inexact; /* a timer has left the queue early, so tw_next_due may be too soon */
   uint64_t births, calls, missed;
@@ -48,6 +56,10 @@ void model_close(model *world);
 
 void model_add(model *world, model_timer *timer, tw_time delay, tw_options options);
 void model_reset(model *world, model_timer *timer, tw_time delay, tw_options change);
+void model_add_at(model *world, model_timer *timer, tw_date date, tw_options options);
+void model_reset_at(model *world, model_timer *timer, tw_date date);
+void model_set_date(model *world, tw_date date);
+tw_date model_date(const model *world, tw_time now);
 void model_cancel(model *world, model_timer *timer);
 void model_set_paused(model *world, model_timer *timer, bool paused);
 void model_set_group_paused(model *world, model_group *group, bool paused);
@@ -59,6 +71,8 @@ void model_clear(model *world, const model_group *group);
 bool model_begin(model *world);
 bool model_next(model *world);
 void model_finish(model *world);
+void model_suspend(model *world);
+void model_complete(model *world, model_timer *timer);
 
 /* Compares all that can be asked about one timer, and about the scheduler. */
 void model_compare(const model *world, const model_timer *timer);

@@ -82,6 +82,42 @@ static void reset(script *state, model_timer *timer) {
   model_reset(state->world, timer, delay, choose_options(state, timer));
 }
 
+/* Mostly ahead, and often the very moment of the meeting. */
+static tw_date choose_date(script *state) {
+  tw_date span = (tw_date)(choose_delay(state) / 1000);
+  return model_date(state->world, state->world->now) +
+         (choose(state->source, 4) ? span : -span / 16);
+}
+
+/* With memory failing, a missing stamp may change the order of ties, and a round may stop half-way
+ * through what the model does in one piece. So these operations are for scripts with memory. */
+static bool has_memory(const script *state) {
+  return state->world->accounts.fail_first == 0 && state->world->accounts.refusals == 0;
+}
+
+static void add_at(script *state, model_timer *timer) {
+  tw_date date = choose_date(state);
+  if (has_memory(state))
+    model_add_at(state->world, timer, date, choose_options(state, timer));
+}
+
+static void reset_at(script *state, model_timer *timer) {
+  model_reset_at(state->world, timer, choose_date(state));
+}
+
+static void step_date_rarely(script *state, model_timer *timer) {
+  (void)timer;
+  tw_date date = choose_date(state);
+  if (choose(state->source, 4) == 1 && date > INT64_C(1) << 49 && date < INT64_C(1) << 52)
+    model_set_date(state->world, date);
+}
+
+static void complete_many(script *state, model_timer *timer) {
+  const model_timer *end = state->world->timers + MODEL_TIMERS;
+  for (uint64_t left = choose(state->source, 200); left && timer < end; left--, timer++)
+    model_complete(state->world, timer);
+}
+
 static void cancel(script *state, model_timer *timer) { model_cancel(state->world, timer); }
 
 /* Leaves chunks that are mostly blank. */
@@ -137,13 +173,18 @@ static void act(script *state) {
       clear_rarely,
       pause_or_resume,
       pause_or_resume_group,
+      add_at,
+      add_at,
+      reset_at,
+      step_date_rarely,
+      complete_many,
   };
   model_timer *timer = choose_timer(state);
   operations[choose(state->source, state->only_adds ? HARMLESS : COUNT(operations))](state, timer);
   model_compare(state->world, timer);
 }
 
-/* Callbacks act, and some rounds stop short as under a budget. */
+/* Callbacks act, some are left unfinished, and some rounds stop short as under a budget. */
 static void run_round(script *state) {
   model *world = state->world;
   uint64_t budget = choose(state->source, 4) == 1 ? choose(state->source, 8) : LONGEST_ROUND;
@@ -152,6 +193,8 @@ static void run_round(script *state) {
   for (; budget > 0 && model_next(world); budget--) {
     while (choose(state->source, 16) == 1)
       act(state);
+    if (has_memory(state) && !state->only_adds && choose(state->source, 16) == 1)
+      model_suspend(world);
     model_finish(world);
   }
   model_compare(world, choose_timer(state));
@@ -179,6 +222,8 @@ void script_run(model *world, choices *source, unsigned steps) {
 void script_drain(model *world) {
   for (int index = 0; index < MODEL_GROUPS; index++)
     model_set_group_paused(world, &world->groups[index], false);
+  for (int index = 0; index < MODEL_TIMERS; index++)
+    model_complete(world, &world->timers[index]);
   for (int round = 0; round < 8; round++) {
     world->now += (TW_MAX_TIME - world->now) >> (42 - 6 * round);
     bool begun = model_begin(world);

@@ -1,0 +1,138 @@
+/* What a language binding needs from the core beyond tickwheel.h: groups in its own memory, a way
+ * to find timers by slot or label, cache hints, and saving. A C or C++ server needs none of it. */
+#ifndef TICKWHEEL_HOST_H
+#define TICKWHEEL_HOST_H
+
+#include "tickwheel.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* TW_INTERNAL declares a function that source files share and no shared object exports. TW_HOT
+ * defines one that is to be inlined wherever the compiler sees it, and TW_COLD one that is not. */
+#if defined(__GNUC__) && !defined(_WIN32)
+#define TW_INTERNAL __attribute__((visibility("hidden")))
+#else
+#define TW_INTERNAL
+#endif
+#if defined(__GNUC__) && !defined(__NO_INLINE__)
+#define TW_HOT inline __attribute__((always_inline))
+#define TW_COLD __attribute__((noinline))
+#else
+#define TW_HOT
+#define TW_COLD
+#endif
+
+TW_API bool tw_is_closed(const tw_scheduler *scheduler);
+
+/* True once there has been a dated timer. Until then nothing depends on the date. */
+TW_API bool tw_uses_dates(const tw_scheduler *scheduler);
+TW_API bool tw_date_is_tied(const tw_scheduler *scheduler);
+
+/* The part of tw_next_wait that is real time, whatever the caller's clock does: the wait for a date
+ * that is not tied, or TW_NEVER. */
+TW_API tw_time tw_date_wait(const tw_scheduler *scheduler);
+
+/* As tw_reset_at, but the timer keeps its place among timers with the same date. */
+TW_API tw_status tw_correct_date(tw_scheduler *scheduler, tw_time now, tw_id id, tw_date date);
+
+/* ---- Groups in the host's memory ----
+ * The core holds no pointer to such a group while neither it nor a group inside it has a timer, so
+ * the host may then simply drop it. A parent must outlast its inner groups. After tw_close, pass
+ * none of them to the core. */
+
+/* `memory` has tw_group_size() bytes, aligned for uint64_t, and becomes the group. */
+TW_API size_t tw_group_size(void);
+TW_API tw_status tw_group_init(tw_scheduler *scheduler, tw_group *parent, void *memory);
+
+/* A number that the host may keep in a group. It starts as 0. */
+TW_API uint32_t *tw_group_word(tw_group *group);
+
+/* True if the group itself is paused. */
+TW_API bool tw_group_is_paused(const tw_group *group);
+
+/* ---- Finding timers ---- */
+
+/* Describes the first timer at or after `slot`. False if there is none. */
+TW_API bool tw_scan(const tw_scheduler *scheduler, uint32_t slot, tw_timer *timer);
+
+/* Describes the group's own timer that was added after `timer`, or the first if its id is 0. */
+TW_API bool tw_next_member(const tw_scheduler *scheduler, const tw_group *group, tw_timer *timer);
+
+/* A timer of a group can have a label, a hash of some key of the host's, until it ends. Labels are
+ * not 0, and need not be unique. tw_set_label cannot fail after tw_reserve_label for that slot. */
+TW_API bool tw_reserve_label(tw_scheduler *scheduler, uint32_t slot);
+TW_API void tw_set_label(tw_scheduler *scheduler, uint32_t slot, uint32_t label);
+
+/* Describes the timer with this label that follows `timer`, or the first if its id is 0. */
+TW_API bool tw_next_labelled(const tw_scheduler *scheduler, uint32_t label, tw_timer *timer);
+
+/* ---- Cache hints ---- */
+
+enum { TW_HINT_STRIDE = 16 };
+
+/* Names an array of the host's with TW_HINT_STRIDE bytes for each slot of the page of `slot`. The
+ * entries of timers that are about to be due are prefetched, and never read. 0 forgets all. */
+TW_API void tw_hint_page(tw_scheduler *scheduler, uint32_t slot, uintptr_t address);
+
+/* Starts loading a timer that the next call will be about. */
+TW_API void tw_hint_timer(const tw_scheduler *scheduler, tw_id id);
+
+/* ---- Saving a group's timers, and replaying an absence ---- */
+
+/* What tw_info does not say of a pending timer, and a replay needs. */
+typedef struct tw_image {
+  tw_id id;
+  tw_date date;    /* that it waits for; with TW_NO_DATE it counts down */
+  int64_t left;    /* nanoseconds of its group's own time; negative if it is overdue ... */
+  double fraction; /* ... plus this part of one */
+  bool soon;       /* it was armed with no time left, and waits for the next round */
+  bool paused;     /* by itself */
+} tw_image;
+
+/* Completes each image, whose id is that of a pending timer. Sorting `places` with tw_entry_order
+ * then gives the order in which they would run: a place's `id` is the index of its image. */
+TW_API void tw_capture(const tw_scheduler *scheduler, tw_time now, tw_image *images,
+                       tw_entry *places, size_t count);
+TW_API int tw_entry_order(const void *one, const void *other);
+
+/* The state of a group as it was saved. */
+typedef struct tw_absence {
+  tw_time away;  /* for how long its timers have counted down since; at most TW_MAX_DELAY */
+  tw_time phase; /* how far past a whole millisecond the clock was */
+  tw_date date;  /* the date then */
+  double speed;
+  bool paused;
+  const tw_image *images; /* in their order; each id is a timer of the group, added as `kept` */
+  size_t count;
+} tw_absence;
+
+/* The date from which a replay of the whole time since the save makes a call, or TW_NO_DATE. */
+TW_API tw_date tw_absence_first_call(const tw_absence *absence);
+
+/* Arms the timers on a timeline of their own, in the past, and gives the group its speed and pause.
+ * Until tw_replay_end, rounds do not see them, and groups around this one have no effect on them.
+ * TW_INVALID if the group is in a replay already. */
+TW_API tw_status tw_replay_begin(tw_scheduler *scheduler, tw_time now, tw_group *group,
+                                 const tw_absence *absence);
+
+/* Gives the next call that fell due in the absence, as tw_next does, and moves the group's timers
+ * to that moment. With a NULL `call` it only says whether there is one. No call may be in progress.
+ */
+TW_API tw_status tw_replay_next(tw_scheduler *scheduler, tw_group *group, tw_call *call);
+
+/* While a replay is active, as it is at first, a timer that is added to its group or reset counts
+ * from the replay's moment. Otherwise it counts from the present. */
+TW_API void tw_replay_set_active(tw_scheduler *scheduler, tw_group *group, bool active);
+
+/* The date of the replay's millisecond. */
+TW_API tw_date tw_replay_date(const tw_scheduler *scheduler, const tw_group *group);
+
+/* Brings the timers to the present. Calls not taken are overdue, in order. Never fails. */
+TW_API void tw_replay_end(tw_scheduler *scheduler, tw_group *group);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

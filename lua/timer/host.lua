@@ -1,0 +1,131 @@
+-- `require "timer.host"`: lets a host that has coroutines drive a scheduler, whose callbacks and
+-- tasks may then block.
+local adapter = require "timer.adapter"
+local arguments = require "timer.arguments"
+local core = require "timer.core"
+
+---@class (exact) timer.Host
+---@field alarm fun(ms: integer?, ring: fun()) Must call `ring` in a coroutine of its own, within `ms`. Nil: there is no need. Rings that come early or are left over do no harm.
+---@field is_block? fun(...): boolean Whether a yield with these values is the host's. Default: any is.
+---@field log? fun(text: string) Where the default error handler writes. Default: stderr.
+---@field guarded? table<string, function> Blocking calls that must not even start where they cannot yield.
+
+local FIELDS = { alarm = "function", is_block = "function", log = "function", guarded = "table" }
+
+---The calls that can wait for a blocked callback, by the table that has them.
+local WAITING_CALLS = {
+  timer = { "trigger", "advance", "spawn" },
+  ["timer.scheduler"] = { "trigger", "advance", "spawn" },
+  ["timer.group"] = { "spawn", "restore" },
+}
+
+---@param class string
+---@param c_function function
+---@return function
+local function relayed(class, c_function)
+  return function(...)
+    local scheduler = class == "timer" and core.default or core.scheduler_of((...))
+    if core.attachments[scheduler] or core.guarding then
+      return core.relay(c_function, ...)
+    end
+    return c_function(...)
+  end
+end
+
+---Before 5.3 those calls need a Lua function around them, for as long as there is a host.
+local function update_relays()
+  local wanted = _VERSION == "Lua 5.1" and (next(core.attachments) or core.guarding)
+  core.plain_calls = core.plain_calls or {}
+  for class, names in pairs(WAITING_CALLS) do
+    for _, name in ipairs(names) do
+      local plain = core.plain_calls[class .. name]
+      if wanted and not plain then
+        core.plain_calls[class .. name] = core[class][name]
+        core[class][name] = relayed(class, core[class][name])
+      elseif plain and not wanted then
+        core.plain_calls[class .. name], core[class][name] = nil, plain
+      end
+    end
+  end
+end
+
+---@param host any
+---@return string? reason
+local function check_host(host)
+  if type(host) ~= "table" then
+    return arguments.expected("table", host)
+  end
+  for name, value in pairs(host) do
+    if not FIELDS[name] then
+      return ("unknown field '%s'"):format(tostring(name))
+    elseif type(value) ~= FIELDS[name] then
+      return ("field '%s': %s"):format(name, arguments.expected(FIELDS[name], value))
+    end
+  end
+  return not host.alarm and "field 'alarm' is missing" or nil
+end
+
+---@param scheduler timer.Scheduler
+---@param attachment timer.Attachment
+local function register(scheduler, attachment)
+  for name, call in pairs(attachment.host.guarded or {}) do
+    core.guarded = core.guarded or {}
+    core.guarded[call], core.guarding = name, attachment
+  end
+  core.attachments[scheduler] = attachment
+  core.set_host(scheduler, true, core.guarding)
+  update_relays()
+end
+
+local hosts = {}
+
+---@param scheduler timer.Scheduler|timer|nil Default: the module's.
+---@param host timer.Host
+---@return fun() detach
+function hosts.attach(scheduler, host)
+  local reason = check_host(host)
+  if reason then
+    error(arguments.bad("attach", 2, reason), 2)
+  end
+  local attached, jobs, first_job, last_job = true, {}, 1, 0
+  local driven, ring
+
+  local function plan()
+    local wait = attached and adapter.wait(driven)
+    host.alarm(jobs[first_job] and 0 or wait and not core.is_reserved(driven) and wait or nil, ring)
+  end
+
+  -- A run calls the hook, which plans, when it blocks and when it ends.
+  function ring()
+    local job = jobs[first_job]
+    if job then
+      jobs[first_job], first_job = nil, first_job + 1
+      plan()
+      return job()
+    end
+    local run = attached and core.host_run(driven)
+    return run and core.finish_run(run)
+  end
+
+  ---@param job fun()
+  local function post(job)
+    jobs[last_job + 1], last_job = job, last_job + 1
+    host.alarm(0, ring)
+  end
+
+  driven = adapter.claim(scheduler, plan)
+  register(driven, { host = host, post = post })
+  plan()
+
+  return function()
+    if attached then
+      attached, core.attachments[driven] = false, nil
+      driven:on_earlier(nil)
+      core.set_host(driven, false)
+      update_relays()
+      plan()
+    end
+  end
+end
+
+return hosts
