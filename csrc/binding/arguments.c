@@ -218,16 +218,22 @@ tw_time twl_check_span(lua_State *L, twl_value value, tw_time most) {
   return ceiling_ns(ms);
 }
 
-TW_HOT tw_time twl_check_delay(lua_State *L, twl_value value) {
-  double ms = lua_tonumber(L, value.index);
-  return ms > 0 && ms <= MAX_DELAY_MS ? floor_ns(ms) : twl_check_any_delay(L, value);
+static TW_COLD tw_time check_unusual_delay(lua_State *L, int index) {
+  return twl_check_any_delay(L, twl_argument(index));
+}
+
+TW_HOT tw_time twl_check_delay(lua_State *L, int index) {
+  double ms = lua_tonumber(L, index);
+  return ms > 0 && ms <= MAX_DELAY_MS ? floor_ns(ms) : check_unusual_delay(L, index);
+}
+
+static TW_COLD tw_id check_unusual_id(lua_State *L, int index) {
+  return lua_toboolean(L, index) ? (tw_id)twl_check_integer(L, twl_argument(index)) : 0;
 }
 
 TW_HOT tw_id twl_check_id(lua_State *L, int index) {
   int64_t id;
-  if (twl_to_integer(L, index, &id))
-    return (tw_id)id;
-  return lua_toboolean(L, index) ? (tw_id)twl_check_integer(L, twl_argument(index)) : 0;
+  return twl_to_integer(L, index, &id) ? (tw_id)id : check_unusual_id(L, index);
 }
 
 double twl_check_seconds(lua_State *L, twl_value value) {

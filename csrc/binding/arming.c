@@ -15,8 +15,10 @@ typedef struct sweep {
 static TW_COLD void note_ending(sweep *state, tw_timer ended) {
   const twl_kind *kind = twl_kind_of(state->self.scheduler, ended.tag);
   twl_run *run = state->self.scheduler->run;
-  if (run && run->call.timer.id == ended.id)
+  if (run && run->call.timer.id == ended.id) {
     twl_note_subject(state->L, state->self.anchors, run);
+    run->is_cancelled = true;
+  }
   if (kind->ended) {
     kind->ended(state->L, state->self, &ended);
     state->after_ending = kind->after_ending;
@@ -27,31 +29,40 @@ static void release_cancelled(void *context, const tw_timer *ended) {
   sweep *state = context;
   if (ended->tag & TWL_KIND || state->self.scheduler->run)
     note_ending(state, *ended);
-  twl_release(state->L, state->self, ended, 0);
+  twl_release(state->L, state->self, ended, NULL);
 }
 
-static TW_COLD void release_with_care(lua_State *L, twl_self self, tw_timer ended) {
+TW_COLD bool twl_cancel(lua_State *L, twl_self self, tw_id id) {
   sweep state = {L, self, NULL};
-  release_cancelled(&state, &ended);
-  if (state.after_ending)
-    state.after_ending(L, self.scheduler->world);
-}
-
-static TW_HOT bool cancel_timer(lua_State *L, twl_self self, tw_id id) {
   tw_timer ended;
   bool prevented = tw_cancel(twl_core(self.scheduler), id, &ended);
-  if (ended.id && (ended.tag & TWL_SLEEPER || self.scheduler->run))
-    release_with_care(L, self, ended);
-  else if (ended.id)
-    twl_release(L, self, &ended, 0);
+  if (ended.id)
+    release_cancelled(&state, &ended);
+  if (state.after_ending)
+    state.after_ending(L, self.scheduler->world);
   return prevented;
 }
 
-TW_COLD bool twl_cancel(lua_State *L, twl_self self, tw_id id) { return cancel_timer(L, self, id); }
+static TW_COLD bool cancel_with_care(lua_State *L, twl_scheduler *scheduler, int anchors,
+                                     tw_id id) {
+  return twl_cancel(L, (twl_self){.scheduler = scheduler, .anchors = anchors}, id);
+}
 
 static int cancel_by_id(lua_State *L) {
   twl_self self = twl_quick_self(L);
-  lua_pushboolean(L, cancel_timer(L, self, twl_check_id(L, self.first)));
+  tw_scheduler *core = twl_core(self.scheduler);
+  tw_id id = twl_check_id(L, self.first);
+  const twl_run *run = self.scheduler->run;
+  tw_timer ended;
+  if (!tw_find(core, id, &ended)) {
+    lua_pushboolean(L, false);
+  } else if (ended.tag & TWL_SLEEPER || (run && run->call.timer.id == id)) {
+    lua_pushboolean(L, cancel_with_care(L, self.scheduler, self.anchors, id));
+  } else {
+    bool prevented = tw_cancel(core, id, &ended);
+    twl_release(L, self, &ended, NULL);
+    lua_pushboolean(L, prevented);
+  }
   return 1;
 }
 
@@ -86,28 +97,34 @@ static int clear_group(lua_State *L) { return clear_timers(L, twl_check_group(L)
 enum { EVERY_OPTION, TIMES_OPTION, CATCHUP_OPTION, NAME_OPTION };
 static const char *const option_names[] = {"every", "times", "catchup", "name", NULL};
 
+/* What a `cyclic` argument says. */
+typedef struct repetition {
+  tw_options options;
+  int name;
+} repetition;
+
 /* A name goes to the stack slot that read_option_table has left for it. */
 static TW_HOT void read_option(lua_State *L, twl_value value, int which, void *target) {
-  twl_request *request = target;
+  repetition *read = target;
   if (which == EVERY_OPTION) {
-    request->options.period = twl_check_period(L, value);
+    read->options.period = twl_check_period(L, value);
   } else if (which == TIMES_OPTION) {
-    request->options.times = (uint32_t)twl_check_range(L, value, 1, UINT32_MAX);
+    read->options.times = (uint32_t)twl_check_range(L, value, 1, UINT32_MAX);
   } else if (which == CATCHUP_OPTION) {
-    request->options.catchup = twl_check_boolean(L, value);
+    read->options.catchup = twl_check_boolean(L, value);
   } else {
     twl_check_name(L, value);
-    request->options.tag |= TWL_NAMED;
-    request->values.name = value.index - 2;
-    lua_copy(L, value.index, request->values.name);
+    read->options.tag |= TWL_NAMED;
+    read->name = value.index - 2;
+    lua_copy(L, value.index, read->name);
   }
 }
 
 /* Pushes one value. */
-static void read_option_table(lua_State *L, twl_value table, const char *hint,
-                              twl_request *request) {
+static TW_HOT void read_option_table(lua_State *L, twl_value table, const char *hint,
+                                     repetition *read) {
   lua_pushnil(L);
-  if (twl_read_options(L, table, option_names, hint, read_option, request) == 0)
+  if (twl_read_options(L, table, option_names, hint, read_option, read) == 0)
     twl_refuse(L, table, lua_pushfstring(L, "the table of options is empty%s", hint));
 }
 
@@ -116,18 +133,32 @@ static bool lacks_period(const tw_options *options) {
   return options->period == 0 && (options->times || options->catchup);
 }
 
-/* For a `cyclic` that is not nil or false. Leaves values on the stack. */
-static void read_cyclic(lua_State *L, twl_value cyclic, twl_value delay, twl_request *request) {
+/* For a `cyclic` that is not nil or false; the delay is two arguments before it. Leaves values on
+ * the stack. */
+static TW_COLD void read_repetition(lua_State *L, twl_value cyclic, tw_time delay,
+                                    repetition *read) {
   int type = lua_type(L, cyclic.index);
   if (type == LUA_TTABLE)
-    read_option_table(L, cyclic, ARGUMENT_HINT, request);
+    read_option_table(L, cyclic, ARGUMENT_HINT, read);
   else if (type != LUA_TBOOLEAN)
     twl_refuse(L, cyclic,
                lua_pushfstring(L, "boolean or table of options expected, got %s" ARGUMENT_HINT,
                                lua_typename(L, type)));
-  if (type == LUA_TBOOLEAN || lacks_period(&request->options))
-    request->options.period =
-        request->delay >= TW_MILLISECOND ? request->delay : twl_check_period(L, delay);
+  if (type == LUA_TBOOLEAN || lacks_period(&read->options))
+    read->options.period = delay >= TW_MILLISECOND
+                               ? delay
+                               : twl_check_period(L, (twl_value){.index = cyclic.index - 2,
+                                                                 .argument = cyclic.argument - 2});
+}
+
+static TW_HOT void read_cyclic(lua_State *L, twl_value cyclic, twl_request *request) {
+  repetition read = {0};
+  read_repetition(L, cyclic, request->delay, &read);
+  request->options.period = read.options.period;
+  request->options.times = read.options.times;
+  request->options.catchup = read.options.catchup;
+  request->options.tag |= read.options.tag & TWL_NAMED;
+  request->values.name = read.name;
 }
 
 /* ---- Adding ---- */
@@ -148,7 +179,7 @@ void twl_take_arguments(lua_State *L, twl_request *request, twl_value first) {
 }
 
 TW_HOT void twl_take_key(lua_State *L, twl_self self, twl_request *request) {
-  request->label = twl_check_key(L, self.group, twl_nth(self, 0));
+  request->label = twl_check_key(L, self.group, self.first);
   request->values.key = self.first;
   request->options.tag |= TWL_KEYED;
 }
@@ -160,15 +191,16 @@ static TW_HOT tw_status try_insert(lua_State *L, twl_self self, const twl_reques
   tw_scheduler *core = twl_core(self.scheduler);
   tw_options options = request->options;
   options.group = self.group;
-  uint32_t slot;
-  tw_status status = tw_next_slot(core, &slot);
+  uint32_t slot = 0;
+  tw_status status = options.tag & (TWL_SHAPE | TWL_CRON) ? tw_next_slot(core, &slot) : TW_OK;
   if (status != TW_OK)
     return status;
   if (!twl_push_pages(L, self, slot, options.tag))
     return TW_NONE;
   if (options.tag & TWL_KEYED && !tw_reserve_label(core, slot))
     return TW_NO_MEMORY;
-  tw_timer old = {0};
+  tw_timer old;
+  old.id = 0;
   bool replaces =
       options.tag & TWL_KEYED && twl_find_key(L, self, request->values.key, request->label, &old);
   *now = twl_now(self.scheduler);
@@ -180,7 +212,7 @@ static TW_HOT tw_status try_insert(lua_State *L, twl_self self, const twl_reques
   if (options.tag & TWL_KEYED)
     tw_set_label(core, slot, request->label);
   if (replaces)
-    twl_cancel(L, self, old.id);
+    cancel_with_care(L, self.scheduler, self.anchors, old.id);
   return TW_OK;
 }
 
@@ -231,12 +263,12 @@ static TW_COLD int add_with_care(lua_State *L, twl_self self, bool keyed) {
     twl_take_key(L, self, &request);
   twl_value delay = twl_nth(self, keyed);
   twl_value cyclic = twl_nth(self, keyed + 2);
-  request.delay = twl_check_delay(L, delay);
+  request.delay = twl_check_any_delay(L, delay);
   request.values.callback = delay.index + 1;
   request.options.tag |= (uint16_t)twl_check_callback(L, self, twl_nth(self, keyed + 1));
   twl_take_arguments(L, &request, twl_nth(self, keyed + 3));
   if (lua_toboolean(L, cyclic.index))
-    read_cyclic(L, cyclic, delay, &request);
+    read_cyclic(L, cyclic, &request);
   return twl_return_inserted(L, self, &request);
 }
 
@@ -254,49 +286,57 @@ static TW_HOT int quick_callback(lua_State *L, twl_self self, int index, int *to
   return found && twl_find_cell(self.scheduler, callback) == tag ? tag : -1;
 }
 
-static TW_HOT int finish_quickly(lua_State *L, twl_self self, const twl_request *request, int top) {
+/* `shape` is the tag's bits below its kind. Where it is a constant, the compiler drops what the
+ * store and the core would do for other shapes. */
+static TW_HOT bool finish_quickly(lua_State *L, twl_self self, twl_request *request, int tag,
+                                  unsigned shape, int top) {
+  request->options.tag = (uint16_t)(((unsigned)tag & ~(unsigned)(TWL_SHAPE | TWL_CRON)) | shape);
   tw_time now;
   tw_id id;
   if (try_insert(L, self, request, top, &now, &id) != TW_OK)
-    return 0;
+    return false;
   twl_armed(L, self, self.group ? now : now + request->delay);
   twl_push_integer(L, id);
-  return 1;
+  return true;
 }
 
-static TW_COLD int add_repeating(lua_State *L, twl_self self, twl_request request) {
-  int keyed = request.options.tag & TWL_KEYED ? 1 : 0;
-  read_cyclic(L, twl_nth(self, keyed + 2), twl_nth(self, keyed), &request);
-  request.date = TW_NO_DATE;
-  request.options.data = NULL;
-  request.options.kept = false;
-  return finish_quickly(L, self, &request, lua_gettop(L));
-}
-
-/* The usual add, which finds its pages and memory ready. It returns 0, having changed nothing, if
- * it does not. The call has `given` arguments, and the stack `top` values. */
-static TW_HOT int add_quickly(lua_State *L, twl_self self, int given, int top, bool keyed) {
+/* The usual add, which finds its pages and memory ready. It returns false, having changed nothing,
+ * if it does not. The call has `given` arguments, and the stack `top` values. */
+static TW_HOT bool add_quickly(lua_State *L, twl_self self, int given, int top, bool keyed) {
   int callback = self.first + keyed + 1;
   int count = given - callback - 1;
   if (given < callback || count > TWL_INLINE_ARGUMENTS)
-    return 0;
+    return false;
   twl_request request = {.date = TW_NO_DATE,
                          .values = {.callback = callback, .arguments = callback + 2}};
   if (keyed)
     twl_take_key(L, self, &request);
-  request.delay = twl_check_delay(L, twl_nth(self, keyed));
+  request.delay = twl_check_delay(L, callback - 1);
   int tag = quick_callback(L, self, callback, &top);
   if (tag < 0)
-    return 0;
-  request.options.tag =
-      (uint16_t)((tag & ~(TWL_KEYED | TWL_NAMED | TWL_CRON | TWL_ARGUMENT_COUNT)) |
-                 (keyed ? TWL_KEYED : 0));
-  if (count < 0)
-    return finish_quickly(L, self, &request, top);
-  request.options.tag |= (uint16_t)(count & TWL_ARGUMENT_COUNT);
-  if (lua_toboolean(L, callback + 1))
-    return add_repeating(L, self, request);
-  return finish_quickly(L, self, &request, top);
+    return false;
+  unsigned key = keyed ? TWL_KEYED : 0;
+  unsigned shape =
+      ((unsigned)tag & TWL_OWN_CALLBACK) | (count > 0 ? (unsigned)count & TWL_ARGUMENT_COUNT : 0);
+  if (count >= 0 && lua_toboolean(L, callback + 1)) {
+    read_cyclic(L, twl_argument(callback + 1), &request);
+    unsigned name = request.options.tag & TWL_NAMED;
+    return finish_quickly(L, self, &request, tag, shape | name | key, lua_gettop(L));
+  }
+  switch (shape) {
+  case 0:
+    return finish_quickly(L, self, &request, tag, key, top);
+  case 1:
+    return finish_quickly(L, self, &request, tag, key | 1, top);
+  case TWL_OWN_CALLBACK:
+    return finish_quickly(L, self, &request, tag, key | TWL_OWN_CALLBACK, top);
+  default:
+    return finish_quickly(L, self, &request, tag, key | shape, top);
+  }
+}
+
+static TW_COLD int add_to_scheduler_with_care(lua_State *L, twl_scheduler *scheduler, int first) {
+  return add_with_care(L, (twl_self){scheduler, NULL, first == 1 ? TWL_CONTEXT : 1, first}, false);
 }
 
 static int add_to_scheduler(lua_State *L) {
@@ -305,7 +345,7 @@ static int add_to_scheduler(lua_State *L) {
   if (add_quickly(L, self, given, given, false))
     return 1;
   lua_settop(L, given);
-  return add_with_care(L, self, false);
+  return add_to_scheduler_with_care(L, self.scheduler, self.first);
 }
 
 static TW_HOT int add_or_set(lua_State *L, bool keyed) {
@@ -324,7 +364,7 @@ static int set_in_group(lua_State *L) { return add_or_set(L, true); }
 static TW_COLD int reset_with_care(lua_State *L, twl_self self, tw_id id, tw_time delay) {
   tw_scheduler *core = twl_core(self.scheduler);
   twl_value given = twl_nth(self, 2);
-  twl_request change = {0};
+  repetition change = {0};
   if (lua_istable(L, given.index))
     read_option_table(L, given, "", &change);
   else if (lua_isnumber(L, given.index))
@@ -346,8 +386,11 @@ static TW_COLD int reset_with_care(lua_State *L, twl_self self, tw_id id, tw_tim
       change.options.period = twl_check_period(L, twl_nth(self, 1));
     status = tw_reset(core, twl_now(self.scheduler), id, delay, &change.options);
   } while (twl_should_retry(L, status, &collected));
-  if (status == TW_OK && change.options.tag)
-    twl_store_name(L, self.anchors, info.timer.slot, change.values.name);
+  if (status == TW_OK && change.options.tag) {
+    twl_store_name(L, self.anchors, info.timer.slot, change.name);
+    if (self.scheduler->run) /* so that a call in progress does not end by its old tag */
+      self.scheduler->run->has_extras = true;
+  }
   twl_check_promise(L, self);
   return twl_return_status(L, status);
 }
@@ -356,7 +399,7 @@ static int reset_timer(lua_State *L) {
   twl_self self = twl_quick_self(L);
   tw_id id = twl_check_id(L, self.first);
   tw_hint_timer(twl_core(self.scheduler), id);
-  tw_time delay = twl_check_delay(L, twl_nth(self, 1));
+  tw_time delay = twl_check_delay(L, self.first + 1);
   if (lua_gettop(L) > self.first + 1)
     return reset_with_care(L, self, id, delay);
   tw_time now = twl_now(self.scheduler);

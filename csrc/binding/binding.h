@@ -126,6 +126,7 @@ enum {
   TWL_PACKED = 1 << 3,       /* its one argument holds them all, as { count, ... } */
   TWL_NAMED = 1 << 4,
   TWL_KEYED = 1 << 5,
+  TWL_SHAPE = (1 << 6) - 1, /* a mask of all the above */
   TWL_KIND_SHIFT = 6,
   TWL_KIND = 7 << TWL_KIND_SHIFT, /* a mask */
   TWL_FUNCTION = 0,
@@ -141,13 +142,15 @@ typedef struct twl_frame {
   const tw_call *call;
   int anchors, cell_page, pages; /* stack indexes; `pages` is the one below the first */
   bool may_block;
+  unsigned tag;   /* the timer's */
+  unsigned plain; /* a bit for each page whose value keeps nothing alive, and need not be cleared */
 } twl_frame;
 
 /* What differs between the kinds of timer. The last three may be NULL. */
 typedef struct twl_kind {
   /* Pushes the function to call and its arguments, and returns how many values that is; or makes
    * the call itself, and returns 0. An error is the callback's. */
-  int (*call)(lua_State *L, const twl_frame *frame);
+  int (*call)(lua_State *L, twl_frame *frame);
   /* Adds to a row of `info`, which is on top of the stack, from the timer's detail below it. */
   void (*describe)(lua_State *L);
   /* The timer has been cancelled, and its values are still stored. Must not run Lua code. */
@@ -187,10 +190,11 @@ typedef struct twl_run {
   tw_call call;
   bool in_callback;  /* an error now, or the one just caught, is the callback's */
   bool escaping;     /* the handler has raised, with the shared table's `escaping` */
+  bool is_cancelled; /* its timer is gone */
   bool is_suspended; /* the core has been told so */
   bool has_subject;  /* TWL_SUBJECT is this call's */
   bool has_due, is_timed;
-  bool has_extras; /* any of the four above */
+  bool has_extras; /* any of the five above */
   tw_date due;
   tw_time timed_from; /* real time, less what was spent blocked */
 } twl_run;
@@ -259,10 +263,10 @@ TW_INTERNAL int64_t twl_check_integer(lua_State *L, twl_value value);
 TW_INTERNAL int64_t twl_check_range(lua_State *L, twl_value value, int64_t least, int64_t most);
 
 /* Milliseconds as nanoseconds. Delays and periods round down, and spans that move a clock round up,
- * so that float error never makes a timer miss its millisecond. The first two check alike; the
- * second is quick for a positive delay. */
+ * so that float error never makes a timer miss its millisecond. The second check is quicker, and is
+ * for an argument whose number is its index. */
 TW_INTERNAL tw_time twl_check_any_delay(lua_State *L, twl_value value);
-TW_INTERNAL tw_time twl_check_delay(lua_State *L, twl_value value);
+TW_INTERNAL tw_time twl_check_delay(lua_State *L, int index);
 TW_INTERNAL tw_time twl_check_period(lua_State *L, twl_value value);
 TW_INTERNAL tw_time twl_check_span(lua_State *L, twl_value value, tw_time most);
 
@@ -377,11 +381,12 @@ TW_INTERNAL void twl_note_subject(lua_State *L, int anchors, twl_run *run);
 /* A due call: first its pages, and then from them its callback and its arguments, by count. */
 TW_INTERNAL void twl_open_frame(lua_State *L, const twl_frame *frame);
 TW_INTERNAL void twl_frame_callback(lua_State *L, const twl_frame *frame);
-TW_INTERNAL int twl_frame_arguments(lua_State *L, const twl_frame *frame);
+TW_INTERNAL int twl_frame_arguments(lua_State *L, twl_frame *frame);
 
-/* Lets go of an ended timer's values. `pages` is that of its frame if it is still open, or else 0.
- * Never allocates. */
-TW_INTERNAL void twl_release(lua_State *L, twl_self self, const tw_timer *ended, int pages);
+/* Lets go of an ended timer's values, which is quicker if its `frame` is still open; else that is
+ * NULL. Never allocates. */
+TW_INTERNAL void twl_release(lua_State *L, twl_self self, const tw_timer *ended,
+                             const twl_frame *frame);
 
 /* For a closed scheduler: lets go of every page. */
 TW_INTERNAL void twl_drop_store(lua_State *L, int anchors);
@@ -447,7 +452,7 @@ TW_INTERNAL double twl_check_clock_speed(lua_State *L, twl_value value);
 /* ---- callbacks.c: the kinds "function" and "method" ---- */
 
 TW_INTERNAL extern const twl_kind twl_function_kind, twl_method_kind;
-TW_INTERNAL int twl_call_function(lua_State *L, const twl_frame *frame);
+TW_INTERNAL int twl_call_function(lua_State *L, twl_frame *frame);
 
 /* Checks a callable value, or in a group the name of a method. Returns its kind. May run Lua code.
  */
@@ -458,8 +463,8 @@ TW_INTERNAL bool twl_has_method(lua_State *L, twl_world *world, int name);
 
 /* ---- keys.c ---- */
 
-/* Checks a key, and returns its label in this group. */
-TW_INTERNAL uint32_t twl_check_key(lua_State *L, const tw_group *group, twl_value value);
+/* Checks a key, which is the first argument of a method, and returns its label in this group. */
+TW_INTERNAL uint32_t twl_check_key(lua_State *L, const tw_group *group, int index);
 
 /* Finds the timer that has the key at `index`, even during its last call. */
 TW_INTERNAL bool twl_find_key(lua_State *L, twl_self self, int index, uint32_t label,
@@ -530,7 +535,7 @@ TW_INTERNAL void twl_leave_run(lua_State *L, twl_self self, twl_run *run);
 TW_INTERNAL bool twl_take_call(lua_State *L, int anchors, twl_run *run);
 
 /* Starts that call, as its kind's `call` does. */
-TW_INTERNAL int twl_start_call(lua_State *L, twl_run *run, const twl_frame *frame);
+TW_INTERNAL int twl_start_call(lua_State *L, twl_run *run, twl_frame *frame);
 
 /* Makes the call one that can be finished after others have been made. */
 TW_INTERNAL void twl_suspend_call(lua_State *L, int anchors, twl_run *run);

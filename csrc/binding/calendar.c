@@ -122,7 +122,7 @@ static int walltime(lua_State *L) {
 
 /* ---- The kind ---- */
 
-static int call_cron(lua_State *L, const twl_frame *frame) {
+static int call_cron(lua_State *L, twl_frame *frame) {
   const tw_call *call = frame->call;
   twl_self self = {.scheduler = frame->scheduler, .anchors = frame->anchors};
   tw_date now = today(self.scheduler);

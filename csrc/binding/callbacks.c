@@ -4,7 +4,7 @@
 
 enum { MAX_INDEX_CHAIN = 32 };
 
-TW_HOT int twl_call_function(lua_State *L, const twl_frame *frame) {
+TW_HOT int twl_call_function(lua_State *L, twl_frame *frame) {
   twl_frame_callback(L, frame);
   return 1 + twl_frame_arguments(L, frame);
 }
@@ -87,25 +87,24 @@ unsigned twl_check_callback(lua_State *L, twl_self self, twl_value value) {
   return TWL_METHOD;
 }
 
-/* An `__index` may cancel this very timer, so all that the call needs is fetched before it runs. */
-static int call_method(lua_State *L, const twl_frame *frame) {
+/* An `__index` may cancel this very timer, which then makes no call. */
+static int call_method(lua_State *L, twl_frame *frame) {
   twl_push_group(L, frame->anchors, frame->call->timer.group);
   int group = lua_gettop(L);
-  twl_frame_callback(L, frame);
-  twl_get_field(L, group, TWL_OWNER_FIELD);
-  int count = twl_frame_arguments(L, frame);
   twl_get_field(L, group, TWL_METHODS_FIELD);
-  lua_pushvalue(L, group + 1);
-  if (!look_up(L, frame->scheduler->world))
-    luaL_error(L, "the group's owner no longer has a method '%s'", twl_push_quote(L, group + 1));
-  lua_replace(L, group + 1);
-  lua_pop(L, 1);
-  return count + 2;
+  twl_frame_callback(L, frame);
+  bool found = look_up(L, frame->scheduler->world);
+  if (frame->scheduler->run->is_cancelled)
+    return 0;
+  if (!found) {
+    twl_frame_callback(L, frame);
+    luaL_error(L, "the group's owner no longer has a method '%s'", twl_push_quote(L, -1));
+  }
+  twl_get_field(L, group, TWL_OWNER_FIELD);
+  return 2 + twl_frame_arguments(L, frame);
 }
 
-static int call_function(lua_State *L, const twl_frame *frame) {
-  return twl_call_function(L, frame);
-}
+static int call_function(lua_State *L, twl_frame *frame) { return twl_call_function(L, frame); }
 
 const twl_kind twl_function_kind = {.call = call_function};
 const twl_kind twl_method_kind = {.call = call_method};

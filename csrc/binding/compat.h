@@ -251,7 +251,9 @@ static inline bool twl_reset_thread(lua_State *thread, lua_State *from) {
 enum { TWL_PAGE_TYPE = LUA_TUSERDATA };
 
 static inline void twl_new_page(lua_State *L, int size) { lua_newuserdatauv(L, 0, size); }
-static inline void twl_page_get(lua_State *L, int page, int at) { lua_getiuservalue(L, page, at); }
+static inline int twl_page_get(lua_State *L, int page, int at) {
+  return lua_getiuservalue(L, page, at);
+}
 static inline void twl_page_set(lua_State *L, int page, int at) { lua_setiuservalue(L, page, at); }
 
 #else
@@ -259,7 +261,7 @@ static inline void twl_page_set(lua_State *L, int page, int at) { lua_setiuserva
 enum { TWL_PAGE_TYPE = LUA_TTABLE };
 
 static inline void twl_new_page(lua_State *L, int size) { lua_createtable(L, size, 0); }
-static inline void twl_page_get(lua_State *L, int page, int at) { lua_rawgeti(L, page, at); }
+static inline int twl_page_get(lua_State *L, int page, int at) { return lua_rawgeti(L, page, at); }
 static inline void twl_page_set(lua_State *L, int page, int at) { lua_rawseti(L, page, at); }
 
 #endif

@@ -91,8 +91,8 @@ static TW_COLD void start_timing(lua_State *L, int anchors, twl_run *run) {
   run->timed_from = tw_system_monotonic();
 }
 
-TW_HOT int twl_start_call(lua_State *L, twl_run *run, const twl_frame *frame) {
-  unsigned tag = run->call.timer.tag;
+TW_HOT int twl_start_call(lua_State *L, twl_run *run, twl_frame *frame) {
+  unsigned tag = frame->tag;
   run->calls++;
   run->in_callback = true;
   if (run->scheduler->profiling)
@@ -152,20 +152,23 @@ static TW_COLD void forget_extras(lua_State *L, int anchors, twl_run *run) {
   if (run->has_subject)
     twl_set_false(L, anchors, TWL_SUBJECT);
   if (run->is_suspended && tw_complete(twl_core(run->scheduler), run->call.timer.id, &ended))
-    twl_release(L, (twl_self){.scheduler = run->scheduler, .anchors = anchors}, &ended, 0);
-  run->has_extras = run->has_subject = run->is_suspended = run->has_due = run->is_timed = false;
+    twl_release(L, (twl_self){.scheduler = run->scheduler, .anchors = anchors}, &ended, NULL);
+  run->has_extras = run->has_subject = run->is_cancelled = run->is_suspended = run->has_due =
+      run->is_timed = false;
 }
 
-static TW_HOT void end_open_call(lua_State *L, int anchors, twl_run *run, int pages) {
+static TW_HOT void finish_call(lua_State *L, int anchors, twl_run *run, const twl_frame *frame) {
   tw_timer ended;
-  if (run->has_extras)
-    forget_extras(L, anchors, run);
   run->call.timer.id = 0;
   if (tw_finish(twl_core(run->scheduler), &ended))
-    twl_release(L, (twl_self){.scheduler = run->scheduler, .anchors = anchors}, &ended, pages);
+    twl_release(L, (twl_self){.scheduler = run->scheduler, .anchors = anchors}, &ended, frame);
 }
 
-void twl_end_call(lua_State *L, int anchors, twl_run *run) { end_open_call(L, anchors, run, 0); }
+TW_COLD void twl_end_call(lua_State *L, int anchors, twl_run *run) {
+  if (run->has_extras)
+    forget_extras(L, anchors, run);
+  finish_call(L, anchors, run, NULL);
+}
 
 bool twl_is_callback_error(lua_State *L, twl_run *run) {
   twl_push_shared(L, "escaping");
@@ -232,6 +235,24 @@ int twl_push_run_results(lua_State *L, const twl_run *run) {
 /* The stack of the protected call. */
 enum { LOOP_ANCHORS = 1, LOOP_RUN, LOOP_CELL_PAGE, LOOP_ERROR };
 
+/* Where `tag` is a constant, the compiler drops what the store would do for other timers. */
+static TW_HOT void make_call(lua_State *L, twl_run *run, unsigned tag) {
+  twl_frame frame = {run->scheduler, &run->call, LOOP_ANCHORS, LOOP_CELL_PAGE,
+                     LOOP_ERROR,     false,      tag,          0};
+  int count = twl_start_call(L, run, &frame);
+  if (count > 0)
+    lua_call(L, count - 1, 0);
+  run->in_callback = false;
+  if (run->has_extras) {
+    twl_stop_timing(L, LOOP_ANCHORS, run);
+    twl_end_call(L, LOOP_ANCHORS, run);
+  } else {
+    finish_call(L, LOOP_ANCHORS, run, &frame);
+  }
+  if (tag != 0)
+    lua_settop(L, LOOP_ERROR);
+}
+
 static int make_calls(lua_State *L) {
   twl_run *run = lua_touserdata(L, LOOP_RUN);
   if (run->call.timer.id) {
@@ -243,16 +264,17 @@ static int make_calls(lua_State *L) {
     lua_settop(L, LOOP_ERROR);
   }
   while (take_due_call(L, LOOP_ANCHORS, run)) {
-    twl_frame frame = {run->scheduler, &run->call, LOOP_ANCHORS, LOOP_CELL_PAGE, LOOP_ERROR, false};
-    int count = twl_start_call(L, run, &frame);
-    if (count > 0)
-      lua_call(L, count - 1, 0);
-    run->in_callback = false;
-    if (run->is_timed)
-      twl_stop_timing(L, LOOP_ANCHORS, run);
-    end_open_call(L, LOOP_ANCHORS, run, LOOP_ERROR);
-    if (run->call.timer.tag & (TWL_ARGUMENT_COUNT | TWL_OWN_CALLBACK | TWL_KIND))
-      lua_settop(L, LOOP_ERROR);
+    unsigned tag = run->call.timer.tag & (TWL_SHAPE | TWL_KIND);
+    if (tag == 0)
+      make_call(L, run, 0);
+    else if (tag == 1)
+      make_call(L, run, 1);
+    else if (tag == TWL_OWN_CALLBACK)
+      make_call(L, run, TWL_OWN_CALLBACK);
+    else if (tag == TWL_INLINE_ARGUMENTS)
+      make_call(L, run, TWL_INLINE_ARGUMENTS);
+    else
+      make_call(L, run, tag);
   }
   return 0;
 }

@@ -63,8 +63,9 @@ static int next_call(lua_State *L) {
     }
     if (!twl_take_call(L, ANCHORS, run))
       return 0;
-    int count = twl_start_call(
-        L, run, &(twl_frame){run->scheduler, &run->call, ANCHORS, CELL_PAGE, CELL_PAGE, true});
+    int count = twl_start_call(L, run,
+                               &(twl_frame){run->scheduler, &run->call, ANCHORS, CELL_PAGE,
+                                            CELL_PAGE, true, run->call.timer.tag, 0});
     if (count > 0)
       return count;
     run->in_callback = false;
@@ -222,7 +223,7 @@ static int abandon_run(lua_State *L) {
   hosted->is_open = false;
   release_reserve(hosted);
   if (tw_complete(twl_core(self.scheduler), run->call.timer.id, &ended))
-    twl_release(L, self, &ended, 0);
+    twl_release(L, self, &ended, NULL);
   run->call.timer.id = 0;
   twl_end_run(L, self.anchors, run);
   twl_clock_moved(L, self);

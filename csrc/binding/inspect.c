@@ -54,7 +54,7 @@ static tw_id check_keyed(lua_State *L, twl_self self) {
   tw_timer timer;
   tw_info info;
   int64_t id;
-  if (twl_find_key(L, self, self.first, twl_check_key(L, self.group, twl_nth(self, 0)), &timer))
+  if (twl_find_key(L, self, self.first, twl_check_key(L, self.group, self.first), &timer))
     return find_pending(self, 0, timer.id, &info) ? timer.id : 0;
   if (lua_type(L, self.first) == LUA_TNUMBER && twl_to_integer(L, self.first, &id) &&
       tw_inspect(twl_core(self.scheduler), 0, (tw_id)id, &info))

@@ -23,7 +23,8 @@ static TW_HOT uint64_t hash_text(const char *text, size_t length) {
 }
 
 /* A float with a whole value, as JSON gives, becomes the integer. */
-static TW_COLD uint64_t check_integer_key(lua_State *L, twl_value value) {
+static TW_COLD uint64_t check_integer_key(lua_State *L, int index) {
+  twl_value value = {.index = index, .argument = 2};
   if (lua_type(L, value.index) != LUA_TNUMBER)
     twl_refuse_type(L, value, "string or integer key");
   int64_t integer = twl_check_integer(L, value);
@@ -32,16 +33,16 @@ static TW_COLD uint64_t check_integer_key(lua_State *L, twl_value value) {
   return mix_into(0, (uint64_t)integer);
 }
 
-TW_HOT uint32_t twl_check_key(lua_State *L, const tw_group *group, twl_value value) {
+TW_HOT uint32_t twl_check_key(lua_State *L, const tw_group *group, int index) {
   uint64_t hash;
-  if (lua_type(L, value.index) == LUA_TSTRING) {
+  if (lua_type(L, index) == LUA_TSTRING) {
     size_t length;
-    const char *text = lua_tolstring(L, value.index, &length);
+    const char *text = lua_tolstring(L, index, &length);
     if (length > TWL_MAX_NAME)
-      twl_check_name(L, value);
+      twl_check_name(L, (twl_value){.index = index, .argument = 2});
     hash = hash_text(text, length);
   } else {
-    hash = check_integer_key(L, value);
+    hash = check_integer_key(L, index);
   }
   return (uint32_t)(mix_into(hash, (uintptr_t)group) >> 20) | UINT32_C(1) << 31;
 }

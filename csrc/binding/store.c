@@ -283,72 +283,84 @@ TW_COLD void twl_note_subject(lua_State *L, int anchors, twl_run *run) {
 }
 
 TW_HOT void twl_open_frame(lua_State *L, const twl_frame *frame) {
-  const tw_timer *timer = &frame->call->timer;
-  for (int column = 0, count = value_count(timer->tag); column < count; column++)
-    push_page(L, frame->anchors, timer->slot, column);
+  int key = page_key(frame->call->timer.slot, 0);
+  for (int column = 0; column < value_count(frame->tag); column++)
+    lua_rawgeti(L, frame->anchors, key + column);
 }
 
 TW_HOT void twl_frame_callback(lua_State *L, const twl_frame *frame) {
-  const tw_timer *timer = &frame->call->timer;
-  if (timer->tag & TWL_OWN_CALLBACK)
-    twl_page_get(L, frame->pages + 1, position_of(timer->slot));
+  if (frame->tag & TWL_OWN_CALLBACK)
+    twl_page_get(L, frame->pages + 1, position_of(frame->call->timer.slot));
   else
-    twl_page_get(L, frame->cell_page, (timer->tag >> TWL_CELL_SHIFT) + 1);
+    twl_page_get(L, frame->cell_page, (frame->call->timer.tag >> TWL_CELL_SHIFT) + 1);
 }
 
-TW_HOT int twl_frame_arguments(lua_State *L, const twl_frame *frame) {
-  unsigned tag = frame->call->timer.tag;
-  int count = (int)(tag & TWL_ARGUMENT_COUNT);
+TW_HOT int twl_frame_arguments(lua_State *L, twl_frame *frame) {
   int position = position_of(frame->call->timer.slot);
-  int first = frame->pages + (tag & TWL_OWN_CALLBACK ? 2 : 1);
-  for (int page = first; page < first + count; page++)
-    twl_page_get(L, page, position);
-  return tag & TWL_PACKED ? twl_unpack(L) : count;
+  for (int column = frame->tag & TWL_OWN_CALLBACK ? 1 : 0; column < value_count(frame->tag);
+       column++)
+    if (twl_page_get(L, frame->pages + 1 + column, position) <= LUA_TNUMBER)
+      frame->plain |= 1U << column;
+  return frame->tag & TWL_PACKED ? twl_unpack(L) : (int)(frame->tag & TWL_ARGUMENT_COUNT);
 }
 
 /* ---- Letting go ---- */
 
-static TW_COLD void drop_pages(lua_State *L, twl_self self, uint32_t slot) {
-  tw_hint_page(twl_core(self.scheduler), slot, 0);
+static TW_COLD void drop_pages(lua_State *L, twl_scheduler *scheduler, int anchors, uint32_t slot) {
+  if (slot / TW_PAGE_SLOTS < TW_SMALL_PAGES)
+    return;
+  tw_hint_page(twl_core(scheduler), slot, 0);
   for (int column = 0; column < TWL_GROUP_COLUMN; column++)
-    if (holds_type(L, self.anchors, page_key(slot, column), TWL_PAGE_TYPE))
-      twl_set_false(L, self.anchors, page_key(slot, column));
+    if (holds_type(L, anchors, page_key(slot, column), TWL_PAGE_TYPE))
+      twl_set_false(L, anchors, page_key(slot, column));
 }
 
-static TW_COLD void drop_group(lua_State *L, twl_self self, tw_group *group) {
+static TW_COLD void drop_group(lua_State *L, twl_scheduler *scheduler, int anchors,
+                               tw_group *group) {
   uint32_t word = *tw_group_word(group);
   *tw_group_word(group) = 0;
-  push_page(L, self.anchors, word - 1, TWL_GROUP_COLUMN);
-  lua_pushinteger(L, (lua_Integer)self.scheduler->free_group);
+  push_page(L, anchors, word - 1, TWL_GROUP_COLUMN);
+  lua_pushinteger(L, (lua_Integer)scheduler->free_group);
   twl_page_set(L, -2, position_of(word - 1));
   lua_pop(L, 1);
-  self.scheduler->free_group = word;
+  scheduler->free_group = word;
 }
 
-static TW_HOT void clear_column(lua_State *L, int anchors, uint32_t slot, int column) {
-  set_value(L, anchors, page_key(slot, column), position_of(slot), 0);
+/* Leaves the page on the stack, and so returns 1. */
+static TW_HOT int clear_column(lua_State *L, int anchors, uint32_t slot, int column) {
+  push_page(L, anchors, slot, column);
+  lua_pushnil(L);
+  twl_page_set(L, -2, position_of(slot));
+  return 1;
 }
 
-TW_HOT void twl_release(lua_State *L, twl_self self, const tw_timer *ended, int pages) {
-  unsigned tag = ended->tag;
-  if (!(tag & TWL_OWN_CALLBACK) && --self.scheduler->cells[tag >> TWL_CELL_SHIFT].users == 0)
-    set_value(L, self.anchors, TWL_CELL_PAGE, (int)(tag >> TWL_CELL_SHIFT) + 1, 0);
-  for (int column = 0, count = value_count(tag); column < count; column++) {
-    if (pages) {
+/* With a frame, whoever opened it clears the stack. */
+TW_HOT void twl_release(lua_State *L, twl_self self, const tw_timer *ended,
+                        const twl_frame *frame) {
+  unsigned tag = frame ? frame->tag : ended->tag;
+  unsigned cell = ended->tag >> TWL_CELL_SHIFT;
+  if (!(tag & TWL_OWN_CALLBACK) && --self.scheduler->cells[cell].users == 0)
+    set_value(L, self.anchors, TWL_CELL_PAGE, (int)cell + 1, 0);
+  int pushed = 0;
+  for (int column = 0; column < value_count(tag); column++) {
+    if (!frame) {
+      pushed += clear_column(L, self.anchors, ended->slot, column);
+    } else if (!(frame->plain >> column & 1)) {
       lua_pushnil(L);
-      twl_page_set(L, pages + 1 + column, position_of(ended->slot));
-    } else {
-      clear_column(L, self.anchors, ended->slot, column);
+      twl_page_set(L, frame->pages + 1 + column, position_of(ended->slot));
     }
   }
-  if (tag & (TWL_NAMED | TWL_KEYED | TWL_CRON))
-    for (int column = TWL_NAME_COLUMN; column < TWL_GROUP_COLUMN; column++)
-      if (uses_column(tag, column))
-        clear_column(L, self.anchors, ended->slot, column);
+  if (tag & (TWL_NAMED | TWL_KEYED | TWL_CRON)) {
+    pushed += tag & TWL_NAMED ? clear_column(L, self.anchors, ended->slot, TWL_NAME_COLUMN) : 0;
+    pushed += tag & TWL_KEYED ? clear_column(L, self.anchors, ended->slot, TWL_KEY_COLUMN) : 0;
+    pushed += tag & TWL_CRON ? clear_column(L, self.anchors, ended->slot, TWL_DETAIL_COLUMN) : 0;
+  }
+  if (pushed > 0 && !frame)
+    lua_pop(L, pushed);
   if (ended->emptied_group)
-    drop_group(L, self, ended->group);
-  if (ended->emptied_page && ended->slot / TW_PAGE_SLOTS >= TW_SMALL_PAGES)
-    drop_pages(L, self, ended->slot);
+    drop_group(L, self.scheduler, self.anchors, ended->group);
+  if (ended->emptied_page)
+    drop_pages(L, self.scheduler, self.anchors, ended->slot);
 }
 
 void twl_drop_store(lua_State *L, int anchors) {

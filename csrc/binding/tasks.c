@@ -128,7 +128,7 @@ static TW_COLD int finish_task(lua_State *L, twl_self self, int object, bool fai
   tw_timer ended;
   tw_cancel(twl_core(self.scheduler), task->id, &ended);
   if (ended.id)
-    twl_release(L, self, &ended, 0);
+    twl_release(L, self, &ended, NULL);
   if (failed)
     twl_trace_thread(L, self.scheduler->world, task->thread);
   bool interrupted = failed && self.scheduler->world->interrupted;
@@ -250,7 +250,7 @@ static TW_HOT int end_sleep(lua_State *L, twl_self self, twl_task *task, int obj
   return resume_task(L, self, task, object, count, may_block);
 }
 
-static int call_task(lua_State *L, const twl_frame *frame) {
+static int call_task(lua_State *L, twl_frame *frame) {
   if (frame->may_block)
     twl_push_shared(L, "run_task");
   twl_frame_arguments(L, frame);
@@ -364,11 +364,12 @@ static int continue_sleep(lua_State *L, int status, lua_KContext below) {
 static int sleep_in_task(lua_State *L) {
   if (lua_gettop(L) != 1)
     lua_settop(L, 1);
-  twl_value ms = {1, 1, NULL, LUA_VERSION_NUM < 503 ? "sleep" : NULL};
-  tw_time delay = twl_check_delay(L, ms);
+  bool is_wrapped = LUA_VERSION_NUM < 503;
+  tw_time delay =
+      is_wrapped ? twl_check_any_delay(L, (twl_value){1, 1, NULL, "sleep"}) : twl_check_delay(L, 1);
   twl_task *task = own_task(L);
   if (!task) {
-    luaL_where(L, ms.function ? 2 : 1);
+    luaL_where(L, is_wrapped ? 2 : 1);
     lua_pushliteral(L, "'sleep' is for tasks, and not for coroutines inside them; use 'spawn'");
     lua_concat(L, 2);
     return lua_error(L);

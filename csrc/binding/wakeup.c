@@ -57,9 +57,13 @@ TW_COLD void twl_check_promise(lua_State *L, twl_self self) {
   call_hook(L, self);
 }
 
+static TW_COLD void check_promise_of(lua_State *L, twl_scheduler *scheduler, int anchors) {
+  twl_check_promise(L, (twl_self){.scheduler = scheduler, .anchors = anchors});
+}
+
 TW_HOT void twl_armed(lua_State *L, twl_self self, tw_time deadline) {
   if (deadline < self.scheduler->promised_due)
-    twl_check_promise(L, self);
+    check_promise_of(L, self.scheduler, self.anchors);
 }
 
 void twl_clock_moved(lua_State *L, twl_self self) {

@@ -63,6 +63,14 @@ static TW_HOT bool describe_slot(const tw_scheduler *scheduler, uint32_t slot, t
   return slot != TW_NO_SLOT;
 }
 
+TW_HOT bool tw_find(const tw_scheduler *scheduler, tw_id id, tw_timer *timer) {
+  uint32_t slot;
+  const tw_node *node = tw_pool_find(&scheduler->pool, id, &slot);
+  if (node)
+    tw_describe(scheduler, node, slot, timer);
+  return node != NULL;
+}
+
 bool tw_scan(const tw_scheduler *scheduler, uint32_t slot, tw_timer *timer) {
   return describe_slot(scheduler, tw_pool_scan(&scheduler->pool, slot), timer);
 }

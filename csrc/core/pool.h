@@ -87,7 +87,7 @@ typedef struct tw_node {
 enum {
   TW_SLOT_BITS = 26,
   TW_GENERATIONS = 1 << 26,
-  TW_MAX_HINTS = 5,
+  TW_MAX_HINTS = 4,
   TW_MAX_PAGES = (1 << TW_SLOT_BITS) / TW_PAGE_SLOTS,
 };
 

@@ -198,7 +198,7 @@ tw_status tw_replay_begin(tw_scheduler *scheduler, tw_time now, tw_group *group,
  * whole millisecond to step to. */
 static tw_status step_replay(tw_scheduler *scheduler, tw_replay *replay) {
   tw_timeline *line = &replay->line;
-  tw_tick first = line->round / TW_MILLISECOND + 1;
+  tw_tick first = line->tick + 1;
   tw_tick last = replay->present / TW_MILLISECOND;
   tw_time now = replay->present;
   if (first <= last) {
@@ -309,7 +309,7 @@ void tw_replay_end(tw_scheduler *scheduler, tw_group *group) {
   tw_replay *replay = scheduler->replays;
   tw_timeline *line = &replay->line;
   /* A round at the end of time gives them all in their order. */
-  line->round = TW_LAST_DEADLINE;
+  line->tick = TW_LAST_DEADLINE / TW_MILLISECOND;
   line->reached = TW_MAX_DATE;
   line->round_serial = TW_NEVER;
   for (uint32_t slot; tw_round_front(scheduler, line, &slot) == TW_OK;)

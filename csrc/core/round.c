@@ -33,7 +33,8 @@ tw_status tw_round_begin(tw_scheduler *scheduler, tw_timeline *line, tw_time now
     line->since = now;
     line->late_from = line->round;
   }
-  line->round = now - now % TW_MILLISECOND;
+  line->tick = now / TW_MILLISECOND;
+  line->round = line->tick * TW_MILLISECOND;
   line->round_serial = scheduler->serial;
   line->reached = tw_date_at(line, line->round);
   if (line->overdue > line->reached)
@@ -86,7 +87,7 @@ static TW_COLD void park(tw_scheduler *scheduler, uint32_t slot) {
 
 static TW_HOT tw_status find_front(tw_scheduler *scheduler, tw_timeline *line, uint32_t *slot) {
   for (;;) {
-    tw_status status = tw_queue_front(&line->queue, line->round / TW_MILLISECOND, slot);
+    tw_status status = tw_queue_front(&line->queue, line->tick, slot);
     if (has_due_date(line)) {
       uint32_t first = status == TW_OK ? *slot : TW_NO_SLOT;
       status = prefer_date(scheduler, line, status, &first);
@@ -118,7 +119,7 @@ static TW_HOT bool is_last_call(const tw_scheduler *scheduler, const tw_node *no
 /* Counting from the old deadline, not from now, is what keeps a timer on its grid. */
 static TW_HOT bool start_plain_call(tw_scheduler *scheduler, tw_timeline *line, tw_node *node,
                                     uint32_t slot, tw_call *call) {
-  call->late_ms = line->round / TW_MILLISECOND - tw_node_due(node);
+  call->late_ms = line->tick - tw_node_due(node);
   call->missed = 0;
   call->date = TW_NO_DATE;
   if (node->period && !(node->flags & TW_CATCHUP) && node->deadline + node->period <= line->round)
@@ -147,7 +148,7 @@ static tw_exact describe_dated_call(const tw_timeline *line, const tw_node *node
   due = due > node->deadline ? due : node->deadline;
   due = due > line->late_from ? due : line->late_from;
   tw_tick tick = line->tied ? tw_tick_after(due) : due / TW_MILLISECOND;
-  tw_tick round = line->round / TW_MILLISECOND;
+  tw_tick round = line->tick;
   call->late_ms = tick < round ? round - tick : 0;
   return tw_exact_subtract(tw_exact_of(due), tw_exact_of(line->round));
 }
@@ -179,7 +180,7 @@ static TW_COLD bool start_any_call(tw_scheduler *scheduler, tw_timeline *line, u
   pace.now = line->round;
   call->missed = 0;
   call->date = tw_date_of(&scheduler->pool, node, slot);
-  call->late_ms = line->round / TW_MILLISECOND - tw_node_due(node);
+  call->late_ms = line->tick - tw_node_due(node);
   tw_exact left = call->date == TW_NO_DATE ? tw_time_left(scheduler, &pace, slot)
                                            : describe_dated_call(line, node, call);
   left = plan_next_call(scheduler, &pace, slot, left, &call->missed);
@@ -217,8 +218,10 @@ static TW_HOT tw_status take_call(tw_scheduler *scheduler, tw_timeline *line, tw
             : !start_any_call(scheduler, line, slot, call))
     return TW_NO_MEMORY;
   scheduler->running = slot;
+  scheduler->running_node = node;
   scheduler->fired++;
-  scheduler->missed += call->missed;
+  if (node->period)
+    scheduler->missed += call->missed;
   if (call->late_ms > scheduler->max_late_ms)
     scheduler->max_late_ms = call->late_ms;
   tw_describe(scheduler, node, slot, &call->timer);
@@ -242,8 +245,7 @@ static TW_HOT bool end_call(tw_scheduler *scheduler, tw_node *node, uint32_t slo
 TW_HOT bool tw_finish(tw_scheduler *scheduler, tw_timer *ended) {
   uint32_t slot = scheduler->running;
   scheduler->running = TW_NO_SLOT;
-  return slot != TW_NO_SLOT &&
-         end_call(scheduler, tw_pool_node(&scheduler->pool, slot), slot, ended);
+  return slot != TW_NO_SLOT && end_call(scheduler, scheduler->running_node, slot, ended);
 }
 
 static TW_COLD void finish_unseen(tw_scheduler *scheduler) { tw_finish(scheduler, NULL); }

@@ -37,6 +37,7 @@ struct tw_group {
 /* Timers in the order in which they come due, and how far the calls have got. */
 typedef struct tw_timeline {
   tw_time round; /* the whole millisecond of the last round */
+  tw_tick tick;  /* the same in ticks */
   tw_queue queue;
   tw_heap dates;
   tw_date reached;       /* dates up to this one are due in the round ... */
@@ -74,6 +75,7 @@ struct tw_scheduler {
   tw_pool pool;
   uint32_t running; /* the slot of the call in progress, or TW_NO_SLOT */
   uint32_t births;  /* of groups */
+  tw_node *running_node;
   size_t pending;
   uint64_t fired, missed, max_late_ms;
   tw_timeline line;

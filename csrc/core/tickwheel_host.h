@@ -54,6 +54,9 @@ TW_API bool tw_group_is_paused(const tw_group *group);
 
 /* ---- Finding timers ---- */
 
+/* Describes a timer. False if it has ended. */
+TW_API bool tw_find(const tw_scheduler *scheduler, tw_id id, tw_timer *timer);
+
 /* Describes the first timer at or after `slot`. False if there is none. */
 TW_API bool tw_scan(const tw_scheduler *scheduler, uint32_t slot, tw_timer *timer);
 

@@ -18,6 +18,7 @@
 
 void tw_timeline_init(tw_timeline *line, tw_queue_kind kind, const tw_pool *pool, tw_time now) {
   *line = (tw_timeline){.round = now - now % TW_MILLISECOND,
+                        .tick = now / TW_MILLISECOND,
                         .dates.pool = pool,
                         .reached = TW_NO_DATE,
                         .overdue = TW_NO_DATE,

@@ -213,14 +213,17 @@ static tw_tick earliest_in_wheel(tw_wheel *wheel) {
 
 /* Moves a chunk's timers down to `level`. False if memory ran out on the way. */
 static bool move_down(tw_wheel *wheel, tw_chunk *chunk, unsigned level) {
-  for (unsigned offset = chunk->first; offset < chunk->end; offset++) {
+  const tw_pool *pool = wheel->pool;
+  prefetch_chunk(chunk, chunk->first, pool, false);
+  for (unsigned offset = chunk->first, end = chunk->end; offset < end; offset++) {
     uint32_t slot = chunk->entries[offset];
+    if (offset + FETCH_AHEAD < end && chunk->entries[offset + FETCH_AHEAD] != TW_NO_SLOT)
+      TW_PREFETCH(tw_pool_node(pool, chunk->entries[offset + FETCH_AHEAD]));
     if (slot == TW_NO_SLOT)
       continue;
     if (!wheel->spares && !add_spare(wheel))
       return false;
-    prefetch_chunk(chunk, offset, wheel->pool, false);
-    tw_node *node = tw_pool_node(wheel->pool, slot);
+    tw_node *node = tw_pool_node(pool, slot);
     append_entry(wheel, level, node, slot, tw_node_due(node));
     chunk->entries[offset] = TW_NO_SLOT;
     chunk->live--;
@@ -386,7 +389,8 @@ TW_HOT tw_status tw_queue_front(tw_queue *queue, tw_tick limit, uint32_t *slot) 
     first++;
   *slot = chunk->entries[first];
   chunk->first = (uint8_t)first;
-  prefetch_chunk(chunk, first, wheel->pool, true);
+  if (chunk->live > 1 || chunk->next)
+    prefetch_chunk(chunk, first, wheel->pool, true);
   return TW_OK;
 }
 
