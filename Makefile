@@ -10,6 +10,7 @@
 # make strict   compiles with warnings as errors, under gcc and clang
 # make sanitize runs both suites under ASan and UBSan
 # make versions runs the specs on Lua 5.3, 5.1 and LuaJIT
+# make nginx    runs tasks in nginx
 # make ports    runs the C tests as 32-bit code, and compiles for Windows
 # make threads  runs Lua states on threads under ThreadSanitizer
 # make fuzz     runs each fuzzer for FUZZ_SECONDS
@@ -52,7 +53,7 @@ PREFIX ?= /usr/local
 
 BASE_PACKAGES := gcc libc6-dev pkg-config lua5.4 liblua5.4-dev
 TEST_PACKAGES := $(BASE_PACKAGES) libcmocka-dev lua-busted luarocks git zip unzip faketime tzdata \
-  g++ lua-luv lua-socket
+  g++ lua-luv lua-socket lua-cqueues
 BENCH_PACKAGES := $(BASE_PACKAGES) lua-luv lua-binaryheap libev-dev libuv1-dev libevent-dev valgrind
 BENCH_PROGRAMS := $(BUILD)/native.so $(addprefix $(BUILD)/peer-,wheel libev libuv libevent)
 
@@ -63,7 +64,7 @@ unexport LUA_PATH_5_4 LUA_CPATH_5_4
 .PHONY: all programs demo test test-c test-lua bench rock lint format sanitize clean
 .PHONY: threads fuzz fuzz-core fuzz-binding fuzz-cron soak coverage faults
 .PHONY: test-c-wheel test-c-heap test-lua-wheel test-lua-heap
-.PHONY: core install-core single layers versions test-plain ports strict bench-programs
+.PHONY: nginx core install-core single layers versions test-plain ports strict bench-programs
 .SECONDARY:
 
 all: $(MODULE)
@@ -185,6 +186,16 @@ versions:
 	@$(MAKE) -s $(TWO_AT_ONCE) test-lua LUA=lua5.3 EXCLUDE=install,close
 	@$(MAKE) -s $(TWO_AT_ONCE) test-lua LUA=lua5.1 EXCLUDE=install,close,table_gc
 	@$(MAKE) -s $(TWO_AT_ONCE) test-lua LUA=luajit EXCLUDE=install,close,table_gc,c_stack,count_hook
+
+# Debian's nginx is unpacked, not installed, so that apt starts no service.
+NGINX_ROOT ?= $(CURDIR)/build/nginx
+
+nginx:
+	@.ci/need $(BASE_PACKAGES) lua-socket luajit libluajit-5.1-dev libssl3 libpcre2-8-0
+	@.ci/unpack $(NGINX_ROOT) nginx libnginx-mod-http-ndk libnginx-mod-http-lua lua-resty-core \
+	  lua-resty-lrucache libluajit2-5.1-2 libpcre3
+	@$(MAKE) -s all LUA=luajit
+	BUILD=build/luajit $(LUA) spec/nginx/main.lua $(NGINX_ROOT)
 
 # For a Lua that busted does not run on.
 test-plain: $(MODULE)

@@ -27,6 +27,7 @@ build = {
     ["timer.calendar.parse"] = "lua/timer/calendar/parse.lua",
     ["timer.calendar.rules"] = "lua/timer/calendar/rules.lua",
     ["timer.calendar.zone"] = "lua/timer/calendar/zone.lua",
+    ["timer.cqueues"] = "lua/timer/cqueues.lua",
     ["timer.cron"] = "lua/timer/cron.lua",
     ["timer.host"] = "lua/timer/host.lua",
     ["timer.init"] = "lua/timer/init.lua",

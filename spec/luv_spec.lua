@@ -56,6 +56,20 @@ describe("the luv adapter #process #once", function()
     assert.equal("ended", run(script))
   end)
 
+  it("attaches again after uv.walk has closed its handles, with or without a detach", function()
+    local script = [[
+      for round = 1, 3 do
+        local detach = attach()
+        timer.add(1, io.write, false, round, " ")
+        uv.run()
+        uv.walk(uv.close)
+        uv.run()
+        if round == 1 then detach() end
+      end
+    ]]
+    assert.equal("1 2 3 ", (run(script):gsub("%.0", "")))
+  end)
+
   it("detaches from a callback, refuses a second host, and can attach again", function()
     local script = [[
       local detach = attach()

@@ -1,7 +1,8 @@
 local process = require "spec.support.process"
+local skynet = require "spec.support.skynet"
 local support = require "spec.support"
 
--- Time-outs as skynet has them, on the scheduler's own time.
+-- Time-outs as skynet has them, on the scheduler's own time. This shows only the adapter's arithmetic.
 local function fake_skynet()
   local host = { ticks = 0, pending = {}, most = 0 }
   function host.now() return host.ticks end
@@ -21,7 +22,7 @@ local function fake_skynet()
 end
 
 describe("the skynet adapter", function()
-  local s, host, attach
+  local s, host, attach, detach
   before_each(function()
     -- The clock is stopped, so its milliseconds must pass for real ones.
     s, host = support.scheduler(), fake_skynet()
@@ -29,10 +30,13 @@ describe("the skynet adapter", function()
     attach = require("timer.skynet").attach
     stub(require "timer.adapter", "wait", function(scheduler) return scheduler:next_due() end)
   end)
-  after_each(function() require("timer.adapter").wait:revert() end)
+  after_each(function()
+    detach()
+    require("timer.adapter").wait:revert()
+  end)
 
   it("is on time to the tick, from a bounded number of time-outs, and then idle", function()
-    attach(s)
+    detach = attach(s)
     local latest = 0
     for delay = 3000000, 5, -997 do
       s:add(delay, function() latest = math.max(latest, s:now() - delay) end)
@@ -45,7 +49,7 @@ describe("the skynet adapter", function()
   end)
 
   it("goes on after the handler raises, and stops when detached", function()
-    local detach = attach(s)
+    detach = attach(s)
     s:add(10, error, true)
     for _ = 1, 2 do
       assert.is_false(pcall(host.run_next, s))
@@ -55,34 +59,30 @@ describe("the skynet adapter", function()
     host.run_next(s)
     assert.same({ 0, 2 }, { #host.pending, s:stats().fired })
   end)
+end)
 
-  local root = os.getenv "SKYNET_ROOT"
-  local real = root and it or pending
-  real("drives 1,000 services of the skynet built in SKYNET_ROOT #process #once", function()
-    local folder = process.temporary_folder()
-    finally(function() process.check("rm -rf " .. folder) end)
-    process.check(("make -s LUA_CFLAGS=-I%s/3rd/lua BUILD=%s all"):format(root, folder))
-    local config = assert(io.open(folder .. "/config", "w"))
-    config:write((([[
-      thread = 4
-      harbor = 0 -- one node, and no network
-      logger = "/dev/null"
-      start = "main"
-      cpath = "ROOT/cservice/?.so"
-      lualoader = "ROOT/lualib/loader.lua"
-      luaservice = "ROOT/service/?.lua;spec/skynet/?.lua"
-      lua_path = "ROOT/lualib/?.lua;lua/?.lua;lua/?/init.lua"
-      lua_cpath = "ROOT/luaclib/?.so;FOLDER/?.so"
-    ]]):gsub("%u+", { ROOT = root, FOLDER = folder })))
-    config:close()
+describe("in the skynet built in SKYNET_ROOT #process #once", function()
+  local real, folder = skynet.ROOT and it or pending, nil
+  setup(function() folder = skynet.ROOT and skynet.build() end)
+  teardown(function() return folder and process.check("rm -rf " .. folder) end)
+
+  real("1,000 services run their own timers", function()
     local totals = {}
-    for name, value in
-      process.check(("%s/skynet %s/config"):format(root, folder)):gmatch "(%S+)=(%d+)"
-    do
+    for name, value in process.check(skynet.command(folder, "crowd")):gmatch "(%S+)=(%d+)" do
       totals[name] = tonumber(value)
     end
     assert.is_true(totals.most_pending <= 18)
     totals.most_pending = nil
     assert.same({ services = 1000, ticks = 10000, echoes = 1000, early = 0 }, totals)
+  end)
+
+  real("callbacks block, errors reach the log, and exit is quiet", function()
+    local output = process.check(skynet.command(folder, "blocking"))
+    assert.is_nil(output:find "FAILED", output)
+    support.contains(output, "finished")
+    assert.is_true(select(2, output:gsub("passed", "")) >= 39)
+    local log = process.check(("cat %s/blocking.log"):format(folder))
+    support.contains(log, "timer 'careless' failed: for the log")
+    assert.equal(1, select(2, log:gsub("traceback", "")), log)
   end)
 end)

@@ -213,6 +213,20 @@ static inline void twl_set_second_field(lua_State *L, int object) {
 
 /* ---- Coroutines ---- */
 
+#if LUA_VERSION_NUM == 501 && defined(__ELF__)
+/* OpenResty's LuaJIT keeps nginx's request in each coroutine, and a new one inherits it. A task may
+ * outlive that request, so it is given its resumer's. In any other Lua these two are NULL. */
+extern void *lua_getexdata(lua_State *L) __attribute__((weak)); /* NOLINT: Lua may declare it too */
+extern void lua_setexdata(lua_State *L, void *data) __attribute__((weak)); /* NOLINT: the same */
+
+static inline void twl_share_request(lua_State *thread, lua_State *from) {
+  if (lua_setexdata && lua_getexdata)
+    lua_setexdata(thread, lua_getexdata(from));
+}
+#else
+#define twl_share_request(thread, from) ((void)(from))
+#endif
+
 /* `results` is how many values the thread has on top if it yields. */
 static inline int twl_resume_thread(lua_State *thread, lua_State *from, int arguments,
                                     int *results) {
@@ -222,8 +236,8 @@ static inline int twl_resume_thread(lua_State *thread, lua_State *from, int argu
 #if LUA_VERSION_NUM == 503
   int status = lua_resume(thread, from, arguments);
 #else
+  twl_share_request(thread, from);
   int status = lua_resume(thread, arguments);
-  (void)from;
 #endif
   *results = lua_gettop(thread);
   return status;

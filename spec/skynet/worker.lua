@@ -21,7 +21,7 @@ local function work(main)
       timer.sleep(15)
     end
     after(33, function()
-      timer.add(0, skynet.fork, false, function()
+      timer.add(0, function()
         report.echo = skynet.call(main, "lua", "echo")
         skynet.send(main, "lua", "done", report)
       end)

@@ -1,6 +1,6 @@
 -- The process's local zone, as `os.date` shows it. Clocks are taken to change at most once in any
 -- two days, and by a day at most. A "reading" is a local date and time, counted like Unix seconds.
-local civil = require "timer.calendar.civil"
+local core = require "timer.core"
 
 local DAY = 86400
 
@@ -11,13 +11,7 @@ local zone = {}
 ---@return integer
 function zone.offset(time)
   time = math.max(time, DAY) -- some C libraries know no earlier date
-  local date = os.date("*t", time)
-  local day = civil.day_number(
-    date.year --[[@as integer]],
-    date.month --[[@as integer]],
-    date.day --[[@as integer]]
-  )
-  return day * DAY + date.hour * 3600 + date.min * 60 + date.sec - time
+  return core.local_offset(time)
 end
 
 ---The first second, going from `near` towards `far`, with another offset than at `near`.

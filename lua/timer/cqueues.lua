@@ -1,0 +1,33 @@
+-- `require "timer.cqueues"`: drives a scheduler from a cqueues controller, where its callbacks and
+-- tasks may block.
+local condition = require "cqueues.condition"
+local cqueues = require "cqueues"
+local host = require "timer.host"
+
+local adapter = {}
+
+---@param controller any From `cqueues.new()`.
+---@param scheduler? timer.Scheduler|timer Default: the module's.
+---@return fun() detach
+function adapter.attach(controller, scheduler)
+  local changed, deadline, waiting = condition.new(), nil, false
+
+  ---@param ring fun()
+  local function wait_and_ring(ring)
+    repeat
+      cqueues.poll(changed, math.max((deadline or 0) - cqueues.monotime(), 0))
+    until not deadline or deadline <= cqueues.monotime()
+    waiting = false
+    return deadline and ring()
+  end
+
+  return host.attach(scheduler, {
+    alarm = function(ms, ring)
+      deadline = ms and cqueues.monotime() + ms / 1000
+      changed:signal()
+      waiting = waiting or deadline and controller:wrap(wait_and_ring, ring) ~= nil or false
+    end,
+  })
+end
+
+return adapter

@@ -1,0 +1,96 @@
+local condition = require "cqueues.condition"
+local cqueues = require "cqueues"
+local guarantees = require "spec.blocking.guarantees"
+local support = require "spec.support"
+local timer = require "timer"
+local attach = require("timer.cqueues").attach
+
+describe("on cqueues,", function()
+  local controller, detachers
+  before_each(function()
+    controller, detachers = cqueues.new(), {}
+  end)
+  after_each(function()
+    for _, detach in ipairs(detachers) do
+      detach()
+    end
+  end)
+
+  local host = { block = function() cqueues.sleep(0) end }
+  function host.fork(fn) controller:wrap(fn) end
+  function host.attach(s)
+    detachers[#detachers + 1] = attach(controller, s)
+    return detachers[#detachers]
+  end
+  function host.gate()
+    local signal = condition.new()
+    return { wait = function() cqueues.poll(signal) end, open = function() signal:signal() end }
+  end
+
+  local function inside(body)
+    local done = false
+    controller:wrap(function()
+      body()
+      done = true
+    end)
+    repeat
+      assert(controller:step(1))
+    until done
+  end
+
+  for name, check in pairs(guarantees.checks) do
+    it(name, function()
+      inside(function() guarantees.run(host, check) end)
+    end)
+  end
+
+  it("the real clock wakes the loop, never early, and the loop ends with the timers", function()
+    local s, early = timer.new(), {}
+    host.attach(s)
+    for delay = 15, 5, -5 do
+      local deadline = cqueues.monotime() + delay / 1000
+      s:add(delay, function()
+        local was_early = cqueues.monotime() < deadline
+        cqueues.sleep(0.002)
+        early[#early + 1] = was_early
+      end)
+    end
+    assert(controller:loop())
+    assert.same({ false, false, false }, early)
+  end)
+
+  it("a call whose coroutine the host has dropped does not hold its timer for good", function()
+    local s = support.scheduler()
+    detachers[1] = require("timer.host").attach(s, { alarm = support.nothing })
+    s:add(1, coroutine.yield, true)
+    for _ = 1, 2 do
+      coroutine.wrap(function() s:advance(1) end)()
+      support.collect()
+    end
+    assert.equal(2, s:stats().fired)
+  end)
+
+  it("a yield that is not the host's is an error in that callback or task", function()
+    local s = support.scheduler()
+    local errors = support.errors(s)
+    detachers[1] =
+      require("timer.host").attach(s, { alarm = support.nothing, is_block = support.nothing })
+    s:add(0, function() coroutine.yield() end)
+    assert.equal(
+      1,
+      coroutine.wrap(function() return s:spawn(coroutine.yield) and s:trigger() end)()
+    )
+    support.contains(errors[1].err, "a task may yield only")
+    support.contains(errors[2].err, "a callback may yield only")
+  end)
+
+  it("a bad host is refused by name", function()
+    local host_attach = require("timer.host").attach
+    support.refuses("unknown field 'wake'", function() host_attach(nil, { wake = print }) end)
+    support.refuses("field 'alarm' is missing", function() host_attach(nil, {}) end)
+    support.refuses(
+      "field 'alarm': function expected",
+      function() host_attach(nil, { alarm = 5 }) end
+    )
+  end)
+end)
