@@ -242,7 +242,7 @@ tw_id twl_insert(lua_State *L, twl_self self, twl_request *request) {
     lua_settop(L, top);
     if (status == TW_OK)
       return id;
-    if (status == TW_NONE && tw_next_slot(twl_core(self.scheduler), &slot) == TW_OK)
+    if (status == TW_NONE && (status = tw_next_slot(twl_core(self.scheduler), &slot)) == TW_OK)
       twl_make_pages(L, self, slot, request->options.tag);
     else if (!twl_should_retry(L, status, &collected))
       twl_raise(L, status);

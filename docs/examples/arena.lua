@@ -1,54 +1,68 @@
--- An arena of 10,000 monsters on the real clock. Usage: arena.lua [seconds]
+-- An arena of 10,000 monsters on the real clock, a tenth of them in a slowed room.
+-- Usage: arena.lua [seconds]
 local timer = require "timer"
 
-local MONSTERS, THINK, POISON_TICK, RESPAWN = 10000, 100, 250, 800
+local MONSTERS, THINK, POISON_TICK, RESPAWN, SLOW_MOTION = 10000, 100, 250, 800, 0.25
 local seconds = tonumber(arg[1]) or 5
 
 -- A second scheduler at speed 1000 is a microsecond clock, to measure the first one with.
 local stopwatch = timer.new { speed = 1000 }
 local score = { alive = 0, deaths = 0, calls = 0, early = 0, worst = 0, busy = 0 }
+local plain, slowed = timer.group(), timer.group()
+slowed:speed(SLOW_MOTION)
 
--- Wraps a callback to compare each call with its deadline. It is made just before the add.
-local function measured(ms, callback)
-  local deadline = stopwatch:now()
-  return function(...)
-    local _, missed = timer.current()
-    deadline = deadline + ms * 1000
-    local late = stopwatch:now() - deadline
-    deadline = deadline + missed * ms * 1000
-    score.early = score.early + (late < 0 and 1 or 0)
-    score.worst = math.max(score.worst, late)
-    callback(...)
-  end
+local Monster, monsters = {}, {}
+Monster.__index = Monster
+
+-- What a timer's calls are compared with: its next deadline in real time. Made just before the add.
+function Monster:expect(ms)
+  local period = ms * 1000 / self.room:speed()
+  return { deadline = stopwatch:now() + period, period = period }
 end
 
-local monsters, spawn = {}, nil
+local function measure(expected)
+  local _, missed = timer.current()
+  local late = stopwatch:now() - expected.deadline
+  expected.deadline = expected.deadline + (missed + 1) * expected.period
+  score.early = score.early + (late < 0 and 1 or 0)
+  score.worst = math.max(score.worst, late)
+end
 
-local function hurt(monster, damage)
-  monster.health = monster.health - damage
-  if monster.health <= 0 then
-    monster.timers:clear() -- its AI and every poison on it
+function Monster:hurt(damage)
+  self.health = self.health - damage
+  if self.health <= 0 then
+    self.timers:clear() -- its AI and any poison
+    self.timers:set("respawn", RESPAWN, "respawn", false, self:expect(RESPAWN))
     score.alive, score.deaths = score.alive - 1, score.deaths + 1
-    timer.add(RESPAWN, measured(RESPAWN, spawn), false, monster)
   end
 end
 
-local function think(monster)
+function Monster:suffer(expected)
+  measure(expected)
+  self:hurt(8)
+end
+
+function Monster:think(expected)
+  measure(expected)
   local victim = monsters[math.random(MONSTERS)]
   if victim.health <= 0 then
     return
-  elseif math.random(10) == 1 and monster.venom:try() then
-    victim.timers:add(POISON_TICK, measured(POISON_TICK, hurt), { times = 6 }, victim, 8)
-  elseif monster.bite:try() then
-    hurt(victim, math.random(10))
+  elseif math.random(10) == 1 and self.venom:try() then -- a second dose replaces the first
+    victim.timers:set("poison", POISON_TICK, "suffer", { times = 6 }, victim:expect(POISON_TICK))
+  elseif self.bite:try() then
+    victim:hurt(math.random(10))
   end
 end
 
-function spawn(monster)
+function Monster:spawn()
   local period = THINK + math.random(THINK)
-  monster.health = 100
-  monster.timers:add(period, measured(period, think), true, monster)
-  score.alive = score.alive + 1
+  self.health, score.alive = 100, score.alive + 1
+  self.timers:set("ai", period, "think", true, self:expect(period))
+end
+
+function Monster:respawn(expected)
+  measure(expected)
+  self:spawn()
 end
 
 local function show_status()
@@ -58,9 +72,11 @@ local function show_status()
 end
 
 for index = 1, MONSTERS do
-  monsters[index] =
-    { timers = timer.group(), bite = timer.cooldown(300, 2), venom = timer.cooldown(2000) }
-  spawn(monsters[index])
+  local monster = setmetatable({ room = index % 10 == 0 and slowed or plain }, Monster)
+  monster.timers = monster.room:group(monster)
+  monster.bite, monster.venom = monster.timers:cooldown(300, 2), monster.timers:cooldown(2000)
+  monsters[index] = monster
+  monster:spawn()
 end
 timer.add(100, show_status, true)
 timer.add(seconds * 1000, timer.clear)

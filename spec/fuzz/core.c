@@ -1,5 +1,6 @@
 /* libFuzzer: operations on each queue against the model, some with failing memory. */
 #include "../c/support/script.h"
+#include "../c/support/speeds.h"
 
 static model world;
 
@@ -7,6 +8,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
   choices source = {.bytes = bytes, .left = size};
+  if (size % 3 == 1) {
+    uint64_t fail_at = choose(&source, 30);
+    speeds_play(&source, size % 2 ? TW_HEAP : TW_WHEEL, 300, fail_at);
+    return 0;
+  }
   script_open(&world, &source, (tw_config){.queue = choose(&source, 2) ? TW_HEAP : TW_WHEEL});
   if (choose(&source, 2)) {
     uint64_t nth = 1 + choose(&source, 100);

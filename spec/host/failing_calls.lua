@@ -9,7 +9,10 @@ local every_minute = calendar.rule("* * * * *", { utc_offset = "Z" })
 -- A scheduler that is about to need a page, a chunk and a level. Its log never allocates.
 local function new_world()
   local s = timer.new { speed = 0, queue = os.getenv "TIMER_QUEUE" }
-  local world, log, length = { s = s, group = s:group(), paused = s:group(), errors = 0 }, {}, 0
+  local world, log, length = { s = s, paused = s:group(), errors = 0 }, {}, 0
+  world.group = s:group { note = function(_, label) world.note(label) end }
+  world.slow = s:group()
+  world.slow:speed(0.01)
   for index = 1, 200 do
     log[index] = false
   end
@@ -31,8 +34,8 @@ local function new_world()
     world.id = world.group:add(1000 + number % 6, world.note, false, number)
   end
   world.held = world.paused:add(3000, world.note, false, 13)
-  world.paused:add(2000, world.note, false, 14)
-  s:at(NOON + 30, world.note, 15)
+  world.paused:set("key", 2000, world.note, false, 14)
+  world.dated = s:at(NOON + 30, world.note, 15)
   world.task = world.group:spawn(function() world.note(timer.sleep(100000) and 16 or 17) end)
   return world
 end
@@ -51,6 +54,16 @@ local calls = {
   cron = function(w, s) s:cron("*/2 * * * *", w.note, 22) end,
   group = function(w) w.group:group() end,
   inspect = function(w, s) assert(s:stats() and s:info(w.id) and #s:list() == 16) end,
+  list_group = function(w) assert(#w.group:list() == 13) end,
+  method = function(w) w.group:add(70000, "note", false, 23) end,
+  move = function(w) w.group:move(w.slow) end,
+  move_to_pause = function(w) w.group:move(w.paused) end,
+  owner = function(w) w.group:group({}, {}):cooldown(5):set(7, 2) end,
+  reset_at = function(w, s) s:reset_at(w.dated, NOON + 1) end,
+  set = function(w) w.paused:set("key", 5, w.note, change, 24, 2, 3, 4) end,
+  set_at = function(w) w.paused:set_at("key", NOON + 50, w.note, 25) end,
+  set_cron = function(w) w.paused:set_cron("key", "*/3 * * * *", w.note, 26) end,
+  speed = function(w) w.group:speed(0.01) end,
   new = function() timer.new():add(1, print) end,
   pause = function(w, s) s:pause(w.id) end,
   pause_group = function(w) w.group:pause() end,

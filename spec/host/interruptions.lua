@@ -99,7 +99,8 @@ end
 s:on_error(error)
 for index = 1, 20000, 2 do
   closings[index], closings[index + 1] = {}, {}
-  setmetatable({ timers = s:group() }, Entity).timers:spawn(sleeper, closings[index])
+  local entity = setmetatable({ timers = s:group() }, Entity)
+  entity.timers:spawn(sleeper, closings[index])
   s:spawn(sleeper, closings[index + 1]):cancel()
 end
 collectgarbage()

@@ -33,17 +33,18 @@ local function soak(queue)
     end
   end
 
-  local think
+  local methods, rooms = {}, { s:group(), s:group() }
+  rooms[2]:speed(0.9)
 
   local function log_in(player)
-    player.timers = s:group()
-    player.timers:add(random(60000), think, { every = 120000.5 }, player)
+    player.timers = rooms[random(2)]:group(player, methods)
+    player.timers:set("ai", random(60000), "think", { every = 120000.5 })
     player.timers:spawn(quest, player)
     player.idle = player.timers:add(DAY, error, false, "an idle kick was not reset")
     books.added = books.added + 3
   end
 
-  function think(player)
+  function methods.think(player)
     local roll = random(100)
     assert(s:reset(player.idle, DAY))
     if roll == 1 then
@@ -51,6 +52,9 @@ local function soak(queue)
       log_in(player)
     elseif roll <= 10 then
       books.cancelled = books.cancelled + (s:cancel(player.buff) and 1 or 0)
+    elseif roll <= 12 then -- never above 1, so that a delay stays the least time that a timer waits
+      player.timers:speed(roll == 11 and 1 or 0.77)
+      player.timers:move(rooms[random(2)])
     elseif roll <= 60 then
       add_buff(player)
     end

@@ -52,6 +52,10 @@ function actions.make(self, s, random)
   return s:group():group(), s:cooldown(5), s:info(self.ids[random(20)])
 end
 
+function actions.own_time(self, s, random)
+  return self.group:speed(random(3)), self.group:move(random(2) == 1 and s:group() or nil)
+end
+
 function actions.look(_, s, random)
   s:profile(random(2) == 1)
   return random(10) == 1 and s:list()
@@ -62,8 +66,20 @@ function actions.advance(_, s)
   assert(ok or message:find "nested call", message)
 end
 
-local MIX =
-  { "add", "add", "add", "add", "cancel", "rename", "clear", "make", "look", "advance", "spawn" }
+local MIX = {
+  "add",
+  "add",
+  "add",
+  "add",
+  "cancel",
+  "rename",
+  "clear",
+  "make",
+  "look",
+  "advance",
+  "spawn",
+  "own_time",
+}
 
 local Meddler = {}
 Meddler.__index = Meddler

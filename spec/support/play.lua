@@ -42,7 +42,7 @@ function Game:called(...)
   if self.s:now() < self.not_before[id] then
     self.broken = "a timer ran early, or after its cancel"
   end
-  self:note(table.concat({ self.s:now(), missed, ... }, " "))
+  self:note(table.concat({ self.s:now(), self.s:due(), missed, ... }, " "))
   self:maybe_act()
   if self.random(20) == 2 then
     error(self)
@@ -76,6 +76,29 @@ function actions.dated(game)
     owner[is_cron and "cron" or "at"](owner, is_cron and rule or time, Game.called, game),
     0
   )
+end
+
+function actions.keyed(game)
+  local group, key, delay = game:pick(game.groups), game:pick { "a", "b", 1, 2 }, game:delay()
+  local old, roll = group:find(key) or false, game.random(6)
+  game.not_before[old] = math.huge
+  if roll == 1 then
+    return group:cancel(key)
+  elseif roll == 2 then
+    return game:keep(group:set_at(key, game.s:walltime() + delay / 1000, "called"), 0)
+  elseif roll == 3 then
+    return game:keep(group:set_cron(key, rule, "called"), 0)
+  end
+  game:keep(group:set(key, delay, "called", game:options(), #game.ids), game.s:now() + delay)
+end
+
+-- No speed is above 1, so that a delay stays the least time that a timer waits.
+function actions.own_time(game)
+  local group = game:pick(game.groups)
+  if game.random(2) == 1 then
+    return group:speed(game:pick { 1, 1, 0.9, 0.5, 0.01 })
+  end
+  return (pcall(group.move, group, game.groups[game.random(5)]))
 end
 
 function actions.cancel(game)
@@ -131,6 +154,8 @@ local MIX = {
   "spawn",
   "task",
   "rare",
+  "keyed",
+  "own_time",
 }
 
 function Game:act() self:note(actions[self:pick(MIX)](self)) end
@@ -150,7 +175,7 @@ return function(queue, random, frames)
   local s = timer.new { speed = 0, queue = queue }
   local game =
     setmetatable({ s = s, random = random, log = {}, ids = {}, not_before = {}, tasks = {} }, Game)
-  game.spare_actions, game.groups = MOST_CALLBACK_ACTIONS, { s:group(), s:group() }
+  game.spare_actions, game.groups = MOST_CALLBACK_ACTIONS, { s:group(game), s:group(game) }
   game.groups[3] = game.groups[1]:group()
   s:walltime(NOON)
   s:on_error(function(err, traceback)

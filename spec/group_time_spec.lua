@@ -1,0 +1,215 @@
+local support = require "spec.support"
+local timer = require "timer"
+local nothing, refuses = support.nothing, support.refuses
+
+describe("a group's own time:", function()
+  local s, g, times, mark, log, note
+  before_each(function()
+    s = support.scheduler()
+    g = s:group()
+    times, mark = support.stopwatch(s)
+    log, note = support.journal()
+  end)
+
+  local function nest(count, speed)
+    local groups = { s:group() }
+    for index = 1, count do
+      groups[index] = groups[index] or groups[index - 1]:group()
+      groups[index]:speed(speed)
+    end
+    return groups[count], groups
+  end
+
+  describe("speed", function()
+    it("scales delays, periods and sleeps, which stay in the group's ms", function()
+      assert.same({ 1, 2 }, { g:speed(2), g:speed() })
+      local id = g:add(1000, mark, { times = 2 })
+      g:spawn(function() mark(timer.sleep(300)) end)
+      assert.same({ 1000, 1000, 150 }, { s:remaining(id), s:info(id).period, s:next_due() })
+      s:advance(2000)
+      assert.same({ 150, 500, 1000 }, times)
+    end)
+
+    it("multiplies through nested groups, even those that were empty", function()
+      local inner = g:group():group()
+      inner:speed(0.5)
+      g:speed(8)
+      inner:add(400, mark)
+      s:advance(1000)
+      assert.same({ 100 }, times)
+    end)
+
+    it("keeps time left and the grid, with no drift", function()
+      local id = g:add(1000, mark, true)
+      s:advance(400)
+      g:speed(3)
+      assert.equal(600, s:remaining(id))
+      s:advance(200 + 1000 * 1000)
+      assert.same(
+        { 3001, 600, 934, 1600, 1000600 },
+        { #times, times[1], times[2], times[4], times[3001] }
+      )
+    end)
+
+    it("leaves a due timer due, and ties in their order", function()
+      local moved = g:add(1, note "last")
+      for number = 1, 70 do
+        (number % 2 == 0 and g or g:group()):add(70000, note(number))
+      end
+      s:reset(moved, 70000)
+      g:add(5, note "due")
+      s:skip(5)
+      g:speed(0.001)
+      assert.equal(1, s:trigger())
+      g:speed(1000)
+      s:advance(70)
+      assert.same({ 72, "due", "last" }, { #log, table.remove(log, 1), table.remove(log) })
+      for number = 1, 70 do
+        assert.equal(number, log[number])
+      end
+    end)
+
+    it("is ignored by calendar timers", function()
+      s:walltime(1798200000)
+      g:speed(10)
+      g:at(1798200001, mark)
+      g:cron("*/2 * * * * *", mark)
+      s:advance(4000)
+      assert.same({ 1000, 2000, 4000 }, times)
+    end)
+
+    it("makes one call a ms of a shorter period, or all with catchup", function()
+      g:speed(10)
+      g:add(2, mark, true)
+      g:add(2, note "each", { catchup = true })
+      s:advance(3)
+      assert.same({ { 1, 2, 3 }, 15, 12 }, { times, #log, s:stats().missed })
+    end)
+
+    it("saturates at either extreme, and loses nothing", function()
+      local slowest, groups = nest(100, 0.001)
+      local id, cooldown = slowest:add(1000, mark), slowest:cooldown(1000)
+      cooldown:try()
+      nest(100, 1000):add(1, mark, { times = 2 })
+      assert.equal(0, s:trigger())
+      s:advance(support.DAY)
+      for _, group in ipairs(groups) do
+        group:speed(1)
+      end
+      assert.same({ { 1, 2 }, 1000, 1000 }, { times, s:remaining(id), cooldown:remaining() })
+    end)
+
+    it("may be changed by the group's own callback, which may also move or clear it", function()
+      local fast = nest(1, 5)
+      local actions =
+        { function() g:speed(2) end, function() g:move(fast) end, function() g:clear() end }
+      g:add(100, function() mark(table.remove(actions, 1)()) end, true)
+      s:advance(1000)
+      assert.same({ 100, 150, 160 }, times)
+    end)
+
+    it("tells the hook", function()
+      g:add(1000, nothing)
+      s:on_earlier(note "told")
+      g:speed(2)
+      assert.same({ "told" }, log)
+    end)
+  end)
+
+  describe("move", function()
+    it("keeps ids and time left, under the new parent's pause and speed", function()
+      local slow, paused = nest(1, 0.5), s:group()
+      local id = g:group():add(100, mark)
+      paused:pause()
+      s:advance(20)
+      g:move(slow)
+      s:advance(20)
+      g:move(paused)
+      s:advance(1000)
+      assert.same({ 70, 0, 1 }, { s:remaining(id), slow:count(), paused:count() })
+      g:move()
+      s:advance(100)
+      assert.same({ 1110 }, times)
+    end)
+
+    it("keeps the new parent alive, and lets the old one go", function()
+      local watched = support.weak()
+      local function hop(index)
+        watched[index] = s:group()
+        g:move(watched[index])
+      end
+      hop(1)
+      hop(2)
+      support.collect()
+      assert.is_true(watched[1] == nil and watched[2] ~= nil)
+    end)
+
+    it("back and forth never uses up the depth", function()
+      local other = s:group()
+      local children = { g:group(), other:group() }
+      for _ = 1, 200 do
+        g:move(other)
+        g:move()
+        other:move(g)
+        other:move()
+      end
+      children[1]:add(1, mark)
+      assert.same({ 1, 0 }, { g:count(), other:count() })
+    end)
+  end)
+
+  describe("a cooldown", function()
+    it("stands still in a pause, and follows speed and moves", function()
+      local inner = g:group()
+      local cooldown = inner:cooldown(1000)
+      cooldown:try()
+      s:skip(100)
+      g:pause()
+      s:skip(5000)
+      g:resume()
+      g:speed(0.3)
+      s:skip(1000)
+      assert.equal(600, cooldown:remaining())
+      inner:move((nest(1, 2)))
+      s:skip(299)
+      assert.same({ false, 2 }, { cooldown:try() })
+      s:skip(1)
+      assert.is_true(cooldown:try())
+    end)
+
+    it("spends several charges, or none", function()
+      local cooldown = s:cooldown(100, 5)
+      assert.same({ true, false, 100 }, { cooldown:try(3), cooldown:try(3) })
+      assert.equal(2, cooldown:charges())
+    end)
+
+    it("keeps its whole charges, and the fraction of the next, through set", function()
+      local cooldown = s:cooldown(100, 3)
+      cooldown:try(2)
+      s:skip(25)
+      cooldown:set(1000)
+      assert.same({ 1, 1750 }, { cooldown:charges(), cooldown:debt() })
+      cooldown:set(40, 5)
+      assert.same({ 1, 150 }, { cooldown:charges(), cooldown:debt() })
+      cooldown:set(40, 1)
+      assert.same({ 1, 0 }, { cooldown:charges(), cooldown:debt() })
+    end)
+  end)
+
+  it("bad input is named, and changes nothing", function()
+    local id, inner, cooldown = g:add(10, mark), g:group(), g:cooldown(5, 2)
+    refuses("pause() stops its time", function() g:speed(0) end)
+    refuses("from 0.001 to 1000", function() g:speed(1001) end)
+    refuses("from 0.001 to 1000", function() g:speed(-1) end)
+    refuses("number is NaN", function() g:speed(0 / 0) end)
+    refuses("cycle", function() g:move(inner) end)
+    refuses("cycle", function() g:move(g) end)
+    refuses("another scheduler", function() g:move(support.scheduler():group()) end)
+    refuses("group expected, got table", function() g:move {} end)
+    refuses("limit of 100", function() g:move((nest(99, 1))) end)
+    refuses("must be at least 1", function() cooldown:try(0) end)
+    refuses("more charges than", function() cooldown:try(3) end)
+    refuses("period is under 1 ms", function() cooldown:set(0) end)
+    assert.same({ 1, 10, 2 }, { g:speed(), s:remaining(id), cooldown:charges() })
+  end)
+end)
