@@ -10,6 +10,7 @@
 # make strict   compiles with warnings as errors, under gcc and clang
 # make sanitize runs both suites under ASan and UBSan
 # make versions runs the specs on Lua 5.3, 5.1 and LuaJIT
+# make zones    checks every installed zone against zdump
 # make nginx    runs tasks in nginx
 # make ports    runs the C tests as 32-bit code, and compiles for Windows
 # make threads  runs Lua states on threads under ThreadSanitizer
@@ -52,7 +53,7 @@ EXAMPLES := $(BUILD)/embed $(BUILD)/spawner
 PREFIX ?= /usr/local
 
 BASE_PACKAGES := gcc libc6-dev pkg-config lua5.4 liblua5.4-dev
-TEST_PACKAGES := $(BASE_PACKAGES) libcmocka-dev lua-busted luarocks git zip unzip faketime tzdata \
+TEST_PACKAGES := $(BASE_PACKAGES) libcmocka-dev lua-busted luarocks git zip unzip faketime tzdata locales \
   g++ lua-luv lua-socket lua-cqueues
 BENCH_PACKAGES := $(BASE_PACKAGES) lua-luv lua-binaryheap libev-dev libuv1-dev libevent-dev valgrind
 BENCH_PROGRAMS := $(BUILD)/native.so $(addprefix $(BUILD)/peer-,wheel libev libuv libevent)
@@ -64,7 +65,7 @@ unexport LUA_PATH_5_4 LUA_CPATH_5_4
 .PHONY: all programs demo test test-c test-lua bench rock lint format sanitize clean
 .PHONY: threads fuzz fuzz-core fuzz-binding fuzz-cron soak coverage faults
 .PHONY: test-c-wheel test-c-heap test-lua-wheel test-lua-heap
-.PHONY: nginx core install-core single layers versions test-plain ports strict bench-programs
+.PHONY: zones nginx core install-core single layers versions test-plain ports strict bench-programs
 .SECONDARY:
 
 all: $(MODULE)
@@ -196,6 +197,10 @@ nginx:
 	  lua-resty-lrucache libluajit2-5.1-2 libpcre3
 	@$(MAKE) -s all LUA=luajit
 	BUILD=build/luajit $(LUA) spec/nginx/main.lua $(NGINX_ROOT)
+
+zones: all
+	@.ci/need tzdata
+	$(LUA) spec/support/compare_zones.lua
 
 # For a Lua that busted does not run on.
 test-plain: $(MODULE)

@@ -66,6 +66,19 @@ describe("the calendar", function()
       assert.same({ 5, 1, 2, 3, 4 }, log)
     end)
 
+    it("runs overdue ones by date, also when their group resumes", function()
+      local g = s:group()
+      g:pause()
+      for _, ago in ipairs { 10, 300, 60 } do
+        s:at(NOON - ago, note(ago))
+        g:at(NOON + 1000 - ago, note(ago))
+      end
+      pass(1)
+      g:resume()
+      s:trigger()
+      assert.same({ 300, 60, 10, 300, 60, 10 }, log)
+    end)
+
     it("waits for a date beyond the clock's range", function()
       local id = s:at(253402300799, mark)
       assert.equal((253402300799 - NOON) * 1000, s:remaining(id))
@@ -163,6 +176,41 @@ describe("the calendar", function()
       s:walltime(NOON - 8 * HOUR)
       pass(1)
       assert.same({ 1, 2, 3, 4 }, log)
+    end)
+
+    it("runs what a forward step jumped over, if the date is put back", function()
+      s:cron(utc "@hourly", mark)
+      pass(1)
+      s:walltime(NOON + 4.5 * HOUR)
+      s:trigger()
+      pass(1)
+      s:walltime(NOON + 0.5 * HOUR)
+      pass(6)
+      assert.same({ 1, 4.5, 5, 2, 3, 4, 6 }, hours)
+      s:walltime(NOON + 0.5 * HOUR)
+      pass(7)
+      assert.same({ 8, 7 }, { #hours, hours[8] })
+    end)
+
+    it("does not take a second jump over the same hours for hours not run", function()
+      s:cron(utc "@hourly", mark)
+      pass(3)
+      for _, hour in ipairs { 0.5, 3.5, 0.5 } do
+        s:walltime(NOON + hour * HOUR)
+        s:trigger()
+      end
+      pass(4)
+      assert.same({ 1, 2, 3, 4 }, hours)
+    end)
+
+    it("is planned afresh on going back to the system's date", function()
+      for _, days in ipairs { 3, -3 } do
+        s:walltime(os.time() + math.min(days, 0) * DAY)
+        local id = s:cron(utc "@hourly", mark)
+        pass(math.max(days, 0) * 24)
+        local now = s:walltime(false)
+        assert.is_true(s:info(id).date > now and s:info(id).date <= now + HOUR + 60)
+      end
     end)
 
     it("ends with the calendar", function()

@@ -25,6 +25,13 @@ describe("a rule", function()
       ["0 0 */2 * MON"] = { "2027-01-11 00:00:00", "2027-01-25 00:00:00", "2027-02-01 00:00:00" },
       ["0 0 L 2 *"] = { "2027-02-28 00:00:00", "2028-02-29 00:00:00" },
       ["0 0 29 2 *"] = { "2028-02-29 00:00:00", "2032-02-29 00:00:00" },
+      ["0 0 * * FRI#3"] = { "2027-01-15 00:00:00", "2027-02-19 00:00:00" },
+      ["0 0 0 ? * fril,SUN#1"] = {
+        "2027-01-03 00:00:00",
+        "2027-01-29 00:00:00",
+        "2027-02-07 00:00:00",
+      },
+      ["0 0 * FEB Monday#5"] = { "2044-02-29 00:00:00" },
       ["0 0 30 2 MON"] = { "2027-02-01 00:00:00" },
     }
     for text, expected in pairs(cases) do
@@ -70,6 +77,8 @@ describe("a rule", function()
       ["%s * * * *"] = "'%s'",
       ["0 0 30 2 *"] = "can never occur",
       ["0 0 31 4,6 */2"] = "can never occur",
+      ["0 0 */15 * FRI#2"] = "can never occur",
+      ["0 0 * * FRI#6"] = "needs a week from 1 to 5",
       ["* * * *"] = "got 4",
       [""] = "got 0",
       ["@reboot"] = "unknown shorthand '@reboot'",
@@ -78,6 +87,61 @@ describe("a rule", function()
     for text, reason in pairs(cases) do
       refuses(reason, function() calendar.rule(text) end)
     end
+  end)
+
+  it("from another scheduler is refused with its dialect, and what to write", function()
+    local cases = {
+      ["0 12 * * ? *"] = { "AWS", "write '0 12 * * *'" },
+      ["0 18 ? * MON-FRI *"] = { "AWS", "write '0 18 * * MON-FRI'" },
+      ["cron(0 12 * * ? *)"] = { "AWS", "first five fields" },
+      ["rate(5 minutes)"] = { "AWS", "add(ms, fn, true)" },
+      ["@every 1h30m"] = { "Go", "add(5400000, fn, true)" },
+      ["0 15 10 * * ? 2027"] = { "Quartz", "first six" },
+      ["0 0 0 15W * ?"] = { "Quartz", "MON-FRI" },
+      ["0 0 0 LW * ?"] = { "Quartz", "MON-FRI" },
+      ["0 0 0 L-3 * *"] = { "Spring", "25-31" },
+      ["0 0 0 ? * 6#3"] = { "Quartz", "FRI#3" },
+      ["0 0 0 ? * 6L"] = { "Quartz", "FRIL" },
+    }
+    for text, parts in pairs(cases) do
+      for _, part in ipairs(parts) do
+        refuses(part, function() calendar.rule(text) end)
+      end
+    end
+  end)
+
+  it(
+    "that another scheduler reads otherwise is read as cron's, with one warning #process",
+    function()
+      local output = process.lua [[
+      local rule = require("timer.calendar").rule
+      for _, text in ipairs { "0 15 10 ? * 2-6", "0 15 10 ? * MON-FRI", "15 10 ? * 2-6", "0 0 0 13 * FRI" } do
+        timer.cron(text, print) collectgarbage() timer.cron(text, print)
+      end
+      io.write(os.date("!%a", rule("0 15 10 ? * 2-6", { utc_offset = "Z" }):next(1798200000)))
+    ]]
+      assert.same({ 1, 1, 2 }, {
+        select(2, output:gsub("Quartz", "")),
+        select(2, output:gsub("Spring", "")),
+        select(2, output:gsub("\n", "")),
+      })
+      support.contains(output, "Sat")
+    end
+  )
+
+  it("is read the same in a Turkish locale #process #once", function()
+    local folder = process.temporary_folder()
+    finally(function() process.check("rm -rf " .. folder) end)
+    process.check(("localedef -i tr_TR -f ISO-8859-9 %s/tr_TR"):format(folder))
+    local script = [[assert(os.setlocale "tr_TR" and ("I"):lower() ~= "i")
+      timer.cron("0 0 * APRIL FRI", print) timer.cron("@DAILY", print) timer.cron("0 0 * * FRIL", print)
+      io.write(timer.count())]]
+    assert.equal("3", process.lua(script, "LOCPATH=" .. folder))
+  end)
+
+  it("is parsed once, and shared", function()
+    assert.is_true(rawequal(utc "0 5 * * *", utc "0 5 * * *"))
+    assert.is_false(rawequal(utc "0 5 * * *", calendar.rule "0 5 * * *"))
   end)
 
   it("has next after, and previous at or before", function()
@@ -102,7 +166,8 @@ describe("a rule", function()
     for _, bad in ipairs { 8, "8", "+15:00", "+08:60", "Asia/Shanghai" } do
       refuses("option 'utc_offset'", function() calendar.rule("@daily", { utc_offset = bad }) end)
     end
-    refuses("unknown option 'zone'", function() calendar.rule("@daily", { zone = "Z" }) end)
+    refuses("unknown zone 'Z'", function() calendar.rule("@daily", { zone = "Z" }) end)
+    refuses("unknown option 'tz'", function() calendar.rule("@daily", { tz = "UTC" }) end)
     refuses("table expected", function() calendar.rule("@daily", "+08:00") end)
     refuses("with a dot", function() calendar:rule "@daily" end)
   end)

@@ -1,11 +1,13 @@
 -- `require "timer.calendar"`: cron rules as objects.
 local arguments = require "timer.arguments"
 local rules = require "timer.calendar.rules"
+local zones = require "timer.calendar.zone"
 
 local calendar = {}
 
 ---@class (exact) timer.RuleOptions
----@field utc_offset? string|false Such as "+08:00". Default: the process's local zone.
+---@field zone? string|false Such as "America/New_York". Default: the process's local zone.
+---@field utc_offset? string|false Such as "+08:00", in the place of a zone.
 
 ---@param text any
 ---@return integer? seconds
@@ -25,22 +27,29 @@ local function parse_offset(text)
 end
 
 ---@param options any
----@return integer? offset
+---@return timer.Zone?
 ---@return string? reason
 local function read_options(options)
   if type(options) ~= "table" then
     return nil, arguments.expected("table", options)
   end
   for key in pairs(options) do
-    if key ~= "utc_offset" then
+    if key ~= "utc_offset" and key ~= "zone" then
       return nil, ("unknown option '%s'"):format(tostring(key))
     end
   end
   local offset = parse_offset(options.utc_offset)
-  if options.utc_offset and not offset then
-    return nil, "option 'utc_offset': text from '-14:00' to '+14:00' expected"
+  if options.zone and options.utc_offset then
+    return nil, "two zones for one rule; give 'zone' or 'utc_offset'"
+  elseif options.utc_offset and not offset then
+    return nil,
+      "option 'utc_offset': text from '-14:00' to '+14:00' expected; a name goes in 'zone'"
+  elseif type(options.zone) == "string" then
+    return zones.named(options.zone)
+  elseif options.zone then
+    return nil, "option 'zone': " .. arguments.expected("string", options.zone)
   end
-  return offset
+  return offset and zones.fixed(offset)
 end
 
 ---Makes a rule from crontab text: five fields, or six with seconds first.
@@ -51,11 +60,11 @@ function calendar.rule(text, options)
   if rawequal(text, calendar) then
     error(arguments.bad("rule", 1, "call the module's functions with a dot, not a colon"), 2)
   end
-  local offset, bad_option = read_options(options or {})
+  local zone, bad_option = read_options(options or {})
   if bad_option then
     error(arguments.bad("rule", 2, bad_option), 2)
   end
-  local rule, reason = rules.make(text, offset)
+  local rule, reason = rules.make(text, zone)
   return rule or error(arguments.bad("rule", 1, reason), 2)
 end
 

@@ -64,7 +64,7 @@ end
 ---@return timer.CronEntry|string? entry Or why there is none.
 function cron.add(book, rule, now)
   local reason
-  if not rules.is_rule(rule) then
+  if type(rule) == "string" or not rules.is_rule(rule) then
     rule, reason = rules.make(rule)
   end
   local due = rule and rules.next(rule, now)

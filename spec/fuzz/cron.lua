@@ -1,15 +1,27 @@
--- Usage: cron.lua SECONDS SEED. Gives the rule parser damaged rules. Each must be refused with a
--- reason, or be a rule whose `next` and `previous` agree with each other.
+-- Usage: cron.lua SECONDS SEED. Gives the rule parser damaged rules, and the zone reader damaged
+-- files. Each must be refused with a reason, or work: a rule's `next` and `previous` must agree.
 local calendar = require "timer.calendar"
+
+local read_tzif = require "timer.calendar.tzif"
+
+require("timer.report").warning = function() end
 
 local seconds, seed = tonumber(arg[1]), tonumber(arg[2])
 seed = seed ~= 0 and seed or os.time()
 local random = require "spec.support.random"(seed)
 
-local RULES =
-  { "* * * * *", "0 5 * * *", "*/15 0 0-6/2 1,15,L nov-feb FRI-SUN", "0 0 29 2 */7", "@daily" }
+local RULES = {
+  "* * * * *",
+  "0 5 * * *",
+  "*/15 0 0-6/2 1,15,L nov-feb FRI-SUN",
+  "0 0 29 2 */7",
+  "@daily",
+  "CRON_TZ=Europe/Berlin 0 0 12 ? * FRI#3,SUNL",
+}
 local PIECES = { ("9"):rep(30) }
-for piece in ("* ? / - , L @ % 0 1 2 7 12 23 29 31 59 60 07 1e3 . mon Sunday DEC"):gmatch "%S+" do
+for piece in
+  ("* ? / - , L @ % 0 1 2 7 12 23 29 31 59 60 07 1e3 . mon Sunday DEC # FRI#5 FRIL W TZ= TZ=Asia/Tokyo @every"):gmatch "%S+"
+do
   PIECES[#PIECES + 1] = piece
 end
 
@@ -29,8 +41,32 @@ local function check_rule(rule)
   assert(not before or (before <= time and rule:next(before) == after))
 end
 
+local FILES = {}
+for index, name in ipairs { "America/Nuuk", "Europe/Dublin", "Asia/Kolkata", "UTC" } do
+  local file <close> = assert(io.open("/usr/share/zoneinfo/" .. name, "rb"))
+  FILES[index] = file:read "a"
+end
+
+-- Mostly in the headers and the footer, where a byte decides the most.
+local function try_zone()
+  local data = FILES[random(#FILES)]
+  for _ = 1, random(3) do
+    local at = ({
+      random(44),
+      (data:find("TZif", 2) or 0) + random(44),
+      #data - random(32),
+      random(#data + 1),
+    })[random(4)]
+    local piece = random(2) == 1 and string.char(random(256) - 1) or PIECES[random(#PIECES)]
+    data = data:sub(1, at - 1) .. piece .. (random(20) == 1 and "" or data:sub(at + #piece))
+  end
+  local offset, reason = read_tzif(data)
+  assert(offset and math.abs(offset(random(2e9) * random(4))) < 26 * 3600 or reason)
+end
+
 local tried, accepted = 0, 0
 while os.clock() < seconds do
+  try_zone()
   local text = RULES[random(#RULES)]
   for _ = 1, random(5) do
     text = damage(text)
@@ -46,4 +82,6 @@ while os.clock() < seconds do
   end
 end
 assert(accepted > 0)
-print(("seed %d: %d rules tried, %d accepted"):format(seed, tried, accepted))
+print(
+  ("seed %d: %d rules tried, %d accepted; a third as many zone files"):format(seed, tried, accepted)
+)

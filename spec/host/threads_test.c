@@ -34,6 +34,10 @@ static void eight_states_run_at_once(void **state) {
         (job){.source = "local timer, play = require 'timer', require 'spec.support.play'"
                         "for _, queue in ipairs { 'wheel', 'heap' } do"
                         "  play(queue, require 'spec.support.random'(1), 100) end "
+                        "local rule = require('timer.calendar').rule '0 5 * * *' "
+                        "local expected = rule:previous(1798200000) "
+                        "for day = 1, 2000 do assert(rule:previous(day * 864000) "
+                        "  and rule:previous(1798200000) == expected) end "
                         "timer.add(1, os.time, { times = 5 }) timer.at(0, os.time) timer.run()"
                         "assert(timer.stats().fired == 6)"};
     assert_int_equal(pthread_create(&threads[index], NULL, work, &jobs[index]), 0);

@@ -40,6 +40,10 @@ local function random_rule(dense, grain)
   local day, days = random_field(1, 29, dense and 9 or 4, 1)
   local month, months = random_field(1, 12, dense and 10 or 5, 1)
   local weekday, weekdays = random_field(0, 6, dense and 9 or 6, 1)
+  local all_hours = true
+  for value = 0, 23 do
+    all_hours = all_hours and hours[value]
+  end
   local either = not day:find "^%*" and not weekday:find "^%*"
   local step, last = tonumber(day:match "^%*/(%d)" or day == "*" and 1 or 0), false
   for extra = 30, 31 do
@@ -54,7 +58,7 @@ local function random_rule(dense, grain)
       local by_day = either and (by_date or by_weekday) or (by_date and by_weekday)
       return minutes[date.min] and hours[date.hour] and months[date.month] and by_day
     end,
-    hour:find "^%*"
+    minute:find "^%*" or hour:find "^%*" or all_hours
 end
 
 local function offset(time)

@@ -30,7 +30,7 @@ end
 ---@return integer year
 ---@return integer month
 ---@return integer day
-local function date_of(number)
+function civil.date_of(number)
   local year = 1970 + floor((number + 2) / 365.2425) -- never too early
   if civil.day_number(year, 1, 1) > number then
     year = year - 1
@@ -40,6 +40,24 @@ local function date_of(number)
     month = month - 1
   end
   return year, month, number - civil.day_number(year, month, 1) + 1
+end
+
+---Sunday is 0.
+---@param number integer
+---@return integer
+function civil.weekday(number) return (number + 4) % 7 end
+
+---@param fields timer.Fields
+---@param day integer
+---@param length integer Of its month.
+---@param weekday integer
+---@return boolean
+function civil.day_matches(fields, day, length, weekday)
+  local by_date = fields.day[day] or (day == length and fields.day.last)
+  local weeks = fields.weeks[weekday]
+  local by_weekday = fields.weekday[weekday]
+    or (weeks and (weeks[floor((day + 6) / 7)] or (day + 7 > length and weeks.last)))
+  return (by_date and by_weekday) or (fields.either_day and (by_date or by_weekday)) or false
 end
 
 ---The nearest matching day of one month, from `from` on, or from its near end. A day number.
@@ -56,9 +74,7 @@ local function seek_in_month(fields, year, month, from, direction)
     near, far = length, 1
   end
   for day = from or near, far, direction do
-    local by_date = fields.day[day] or (day == length and fields.day.last)
-    local by_weekday = fields.weekday[(before + day + 4) % 7]
-    if (by_date and by_weekday) or (fields.either_day and (by_date or by_weekday)) then
+    if civil.day_matches(fields, day, length, (before + day + 4) % 7) then
       return before + day
     end
   end
@@ -70,7 +86,7 @@ end
 ---@param direction 1|-1
 ---@return integer
 local function seek_day(fields, number, direction)
-  local year, month, day = date_of(number)
+  local year, month, day = civil.date_of(number)
   local found = fields.month[month] and seek_in_month(fields, year, month, day, direction)
   while not found do
     month = month + direction

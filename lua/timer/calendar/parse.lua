@@ -1,7 +1,6 @@
 -- Crontab text to the sets of values that each field allows.
 local civil = require "timer.calendar.civil"
-
-local MAX_LENGTH = 1000
+local dialects = require "timer.calendar.dialects"
 
 ---@alias timer.Allowed table<integer|"last", true>
 
@@ -12,8 +11,10 @@ local MAX_LENGTH = 1000
 ---@field day timer.Allowed
 ---@field month timer.Allowed
 ---@field weekday timer.Allowed Sunday is 0.
+---@field weeks table<integer, timer.Allowed> For a weekday, which of them in the month.
 ---@field either_day boolean Both day fields are restricted, so one match is enough.
----@field real_time boolean The hour starts with `*`.
+---@field real_time boolean It runs by real time through a clock change, not once for each reading.
+---@field text string Its six fields, in one spelling.
 
 ---@class timer.FieldKind
 ---@field key string
@@ -62,7 +63,7 @@ local SHORTHANDS = {
 ---@param most integer
 ---@return integer?
 local function whole_number(text, least, most)
-  local number = text:find "^%d+$" and tonumber(text)
+  local number = text:find "^[0-9]+$" and tonumber(text)
   return number and number >= least and number <= most and math.floor(number) or nil
 end
 
@@ -100,11 +101,7 @@ end
 ---@param item string
 ---@param allowed timer.Allowed
 ---@return string? reason
-local function parse_item(kind, item, allowed)
-  if item == "l" and kind.key == "day" then
-    allowed.last = true
-    return nil
-  end
+local function parse_values(kind, item, allowed)
   local size = kind.key == "weekday" and 7 or kind.most - kind.least + 1
   local range, step_text = item:match "^(.-)/(.*)$"
   local step = whole_number(step_text or "1", 1, size)
@@ -125,52 +122,86 @@ local function parse_item(kind, item, allowed)
   end
 end
 
+---As above, for any item: "L", "FRI#3" and "FRIL" too.
 ---@param kind timer.FieldKind
----@param text string
----@return timer.Allowed?
+---@param item string
+---@param fields timer.Fields
 ---@return string? reason
-local function parse_field(kind, text)
-  local allowed = {}
-  for item in (text .. ","):gmatch "([^,]*)," do
-    local reason = parse_item(kind, item:lower(), allowed)
-    if reason then
-      return nil, kind.title .. " field: '" .. (item == "" and text or item) .. "' " .. reason
-    end
+local function parse_item(kind, item, fields)
+  local name, week = item:match "^([a-z]+)#(.*)$"
+  local weekday = kind.key == "weekday" and kind.names[name or item:match "^([a-z]+)l$"]
+  if item == "l" and kind.key == "day" then
+    fields.day.last = true
+  elseif not weekday then
+    return dialects.refuse_item(kind.key, item) or parse_values(kind, item, fields[kind.key])
+  elseif week and not whole_number(week, 1, 5) then
+    return "needs a week from 1 to 5"
+  else
+    fields.weeks[weekday] = fields.weeks[weekday] or {}
+    fields.weeks[weekday][week and whole_number(week, 1, 5) or "last"] = true
   end
-  return allowed
 end
 
----Every date that exists falls on every weekday in time, so only the dates need checking.
+---string.lower goes by the locale, in which "I" may not become "i".
+---@param text string
+---@return string
+local function lower(text)
+  return (text:gsub("[A-Z]", function(letter) return string.char(letter:byte() + 32) end))
+end
+
+---@param kind timer.FieldKind
+---@param text string
+---@param fields timer.Fields
+---@return string? reason
+local function parse_field(kind, text, fields)
+  fields[kind.key] = {}
+  for item in (text .. ","):gmatch "([^,]*)," do
+    local reason = parse_item(kind, lower(item), fields)
+    if reason then
+      return kind.title .. " field: '" .. (item == "" and text or item) .. "' " .. reason
+    end
+  end
+end
+
+---Every date that exists falls on every weekday in time.
 ---@param fields timer.Fields
 ---@return boolean
 local function can_occur(fields)
   for month in pairs(fields.month) do
-    for day in pairs(fields.day) do
-      if
-        day == "last" or day <= civil.month_length(2000, month --[[@as integer]])
-      then
-        return true
+    for year = 2000, 2001 do
+      local length = civil.month_length(year, month --[[@as integer]])
+      for case = 0, 7 * length - 1 do
+        if civil.day_matches(fields, case % length + 1, length, math.floor(case / length)) then
+          return true
+        end
       end
     end
   end
-  return fields.either_day
+  return false
 end
 
 ---@param text string
----@return string[]? words Always six.
----@return string? reason
+---@return string[]
 local function split(text)
   local words = {}
-  for word in text:gmatch "%S+" do
+  for word in text:gmatch "[^ \t-\r]+" do
     words[#words + 1] = word
   end
-  if #words == 1 and words[1]:find "^@" then
-    local meaning = SHORTHANDS[words[1]:lower()]
+  return words
+end
+
+---@param text string
+---@return string[]? words Five or six.
+---@return string? reason
+local function find_words(text)
+  local words, reason = split(text), dialects.refuse_rule(split(lower(text)))
+  if reason then
+    return nil, reason
+  elseif #words == 1 and words[1]:find "^@" then
+    local meaning = SHORTHANDS[lower(words[1])]
     return meaning and split(meaning), "unknown shorthand '" .. words[1] .. "'"
-  elseif #words == 5 then
-    table.insert(words, 1, "0")
   end
-  return #words == 6 and words or nil,
+  return (#words == 5 or #words == 6) and words or nil,
     ("5 fields expected, or 6 with seconds first, got %d"):format(#words)
 end
 
@@ -178,33 +209,45 @@ end
 ---@return boolean
 local function starts_open(word) return word:find "^[*?]" ~= nil end
 
+---@param hours timer.Allowed
+---@return boolean
+local function has_every_hour(hours)
+  for hour = 0, 23 do
+    if not hours[hour] then
+      return false
+    end
+  end
+  return true
+end
+
 ---@param text string
 ---@return timer.Fields?
----@return string? reason
+---@return string? remark Why it is refused; or else a warning, if there is cause for one.
 return function(text)
-  if #text > MAX_LENGTH then
-    return nil, ("the rule is longer than the limit of %d bytes"):format(MAX_LENGTH)
-  end
-  local words, reason = split(text)
+  local words, reason = find_words(text)
   if not words then
     return nil, reason
   end
-  local fields = {}
+  local has_seconds, fields = #words == 6, { weeks = {} }
+  if not has_seconds then
+    table.insert(words, 1, "0")
+  end
   for position, kind in ipairs(KINDS) do
-    fields[kind.key], reason = parse_field(kind, words[position])
+    reason = parse_field(kind, words[position], fields)
     if reason then
       return nil, reason
     end
   end
-  fields.real_time = starts_open(words[3])
+  fields.text = lower(table.concat(words, " "))
+  fields.real_time = starts_open(words[2]) or starts_open(words[3]) or has_every_hour(fields.hour)
   fields.either_day = not (starts_open(words[4]) or starts_open(words[6]))
   if not can_occur(fields) then
     return nil,
-      "the rule can never occur: day of month '"
-        .. words[4]
-        .. "' is not in month '"
-        .. words[5]
-        .. "'"
+      ("the rule can never occur: no day of month '%s' in month '%s' is weekday '%s'"):format(
+        words[4],
+        words[5],
+        words[6]
+      )
   end
-  return fields
+  return fields, has_seconds and dialects.doubt(words, fields) or nil
 end

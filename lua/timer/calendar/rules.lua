@@ -3,29 +3,37 @@ local arguments = require "timer.arguments"
 local civil = require "timer.calendar.civil"
 local core = require "timer.core"
 local parse = require "timer.calendar.parse"
-local zone = require "timer.calendar.zone"
+local report = require "timer.report"
+local zones = require "timer.calendar.zone"
 
-local DAY, LAST_SECOND = 86400, 253402300799
+local DAY, LAST_SECOND, LONGEST_TEXT, MOST_WARNINGS, REMEMBERED = 86400, 253402300799, 1000, 100, 4
+
+-- The Gregorian calendar repeats after this, so a rule that has not occurred by then never will.
+local FULL_CYCLE = 146097 * DAY
 
 ---@class timer.Rule
 ---@field package fields timer.Fields
----@field package offset integer? Nil in the local zone.
+---@field package found integer[] Pairs of a time and the first occurrence from then on.
+---@field zone timer.Zone
+---@field text string As it was given.
+---@field identity string The same for the same fields and zone.
 local Rule = {}
 local metatable = { __index = Rule, __name = "timer.rule" }
 
----For a rule whose hour starts with `*`: each moment at which the local clock shows a match.
----@param fields timer.Fields
+---Each moment at which the zone's clock shows a match.
+---@param rule timer.Rule
 ---@param time integer
 ---@param direction 1|-1
----@return integer
-local function seek_in_real_time(fields, time, direction)
-  while true do
+---@return integer?
+local function seek_in_real_time(rule, time, direction)
+  local zone, start = rule.zone, time
+  while time >= 0 and math.abs(time - start) < FULL_CYCLE do
     local offset = zone.offset(time)
-    local match = civil.seek(fields, time + offset, direction) - offset
+    local match = civil.seek(rule.fields, time + offset, direction) - offset
     local distance = (match - time) * direction
     local edge = distance < DAY and match or time + DAY * direction
     if zone.offset(edge) ~= offset then
-      time = zone.change_between(time, edge)
+      time = zone:change_between(time, edge)
     elseif edge == match then
       return match
     else -- a change of clocks on the way moves the match by a day at most
@@ -40,35 +48,104 @@ end
 ---@param direction 1|-1
 ---@return integer?
 local function seek(rule, time, direction)
-  local fields = rule.fields
+  local fields, zone = rule.fields, rule.zone
   local found
-  if rule.offset then
-    found = civil.seek(fields, time + rule.offset, direction) - rule.offset
+  if zone.fixed then
+    found = civil.seek(fields, time + zone.fixed, direction) - zone.fixed
   elseif fields.real_time then
-    found = seek_in_real_time(fields, time, direction)
-  else -- a match occurs when the local clock first gets to it, or past it
-    local from = direction > 0 and zone.latest_shown(time - 1) + 1 or zone.latest_shown(time)
-    found = zone.first_showing(civil.seek(fields, from, direction))
+    found = seek_in_real_time(rule, time, direction)
+  else -- a match occurs when the zone's clock first gets to it, or past it
+    local from = direction > 0 and zone:latest_shown(time - 1) + 1 or zone:latest_shown(time)
+    found = zone:first_showing(civil.seek(fields, from, direction))
+    -- Only a zone that changes more often than is assumed can give a time on the wrong side.
+    found = direction > 0 and math.max(found, time) or math.min(found, time)
   end
-  return found >= 0 and found <= LAST_SECOND and found or nil
+  return found and found >= 0 and found <= LAST_SECOND and found or nil
+end
+
+---@param zone timer.Zone?
+---@return string
+local function zone_key(zone)
+  return zone and (zone.name or zone.fixed and ("%d"):format(zone.fixed)) or ""
+end
+
+---Takes "CRON_TZ=zone" or "TZ=zone" off the front of a rule.
+---@param text string
+---@param zone timer.Zone?
+---@return string? rest
+---@return timer.Zone|string? zone Or why there is no rest.
+local function take_zone(text, zone)
+  local prefix, name, rest = text:match "^[ \t-\r]*([A-Z_]*TZ)=([^ \t-\r]*)(.*)$"
+  if prefix ~= "TZ" and prefix ~= "CRON_TZ" then
+    return text, zone or zones.LOCAL
+  elseif zone and zone.name ~= name then
+    return nil, "two zones for one rule; give one, in the text or as an option"
+  end
+  local named, reason = zones.named(name)
+  if not named then
+    return nil, reason
+  end
+  return take_zone(rest, named)
+end
+
+local warned, warnings = {}, 0
+
+---@param text string
+---@param warning string
+local function warn_once(text, warning)
+  if not warned[text] and warnings < MOST_WARNINGS then
+    warned[text], warnings = true, warnings + 1
+    report.warning(("the rule '%s' %s"):format(text, warning))
+  end
+end
+
+---@param text string
+---@param given_zone timer.Zone?
+---@return timer.Rule?
+---@return string? reason
+local function build(text, given_zone)
+  local rest, zone = take_zone(text, given_zone)
+  if not rest then
+    return nil, zone --[[@as string]]
+  end
+  local fields, remark = parse(rest)
+  if not fields then
+    return nil, remark
+  elseif remark then
+    warn_once(text, remark)
+  end
+  local identity = zone_key(zone --[[@as timer.Zone]]) .. " " .. fields.text
+  return setmetatable(
+    { fields = fields, found = {}, zone = zone, text = text, identity = identity },
+    metatable
+  )
 end
 
 local rules = {}
 
+-- Rules never change, so all who ask for the same one share it.
+---@type table<string, timer.Rule>, table<string, timer.Rule>
+local by_text, by_zone_and_text =
+  setmetatable({}, { __mode = "v" }), setmetatable({}, { __mode = "v" })
+
 ---@param text any
----@param offset? integer
+---@param zone? timer.Zone Default: the one that the text names, or else the process's.
 ---@return timer.Rule?
 ---@return string? reason
-function rules.make(text, offset)
+function rules.make(text, zone)
   if type(text) ~= "string" then
     return nil, arguments.expected("rule text", text)
+  elseif #text > LONGEST_TEXT then
+    return nil, ("the rule is longer than the limit of %d bytes"):format(LONGEST_TEXT)
   end
-  local fields, reason = parse(text)
-  return fields and setmetatable(
-    { fields = fields, offset = offset, text = text, identity = text .. tostring(offset) },
-    metatable
-  ),
-    reason
+  local shared, key =
+    zone and by_zone_and_text or by_text, zone and zone_key(zone) .. " " .. text or text
+  local rule, reason = shared[key], nil
+  if not rule then
+    rule, reason = build(text, zone)
+    shared[key] = rule
+  end
+  return rule, reason
 end
 
 ---By name, because a hot reload can leave rules from two loads of this file.
@@ -79,10 +156,29 @@ function rules.is_rule(value)
   return type(own) == "table" and own.__name == metatable.__name
 end
 
+---The last few answers are kept, so that the many timers of one rule search only once.
 ---@param rule timer.Rule
 ---@param time number
 ---@return integer?
-function rules.next(rule, time) return seek(rule, math.floor(math.max(time, -1)) + 1, 1) end
+function rules.next(rule, time)
+  local found = rule.found
+  for index = #found - 1, 1, -2 do
+    if time >= found[index] and time < found[index + 1] then
+      return found[index + 1]
+    end
+  end
+  local after = math.floor(math.max(time, -1))
+  local due = seek(rule, after + 1, 1)
+  if due then
+    local newer = {}
+    for index = math.max(#found - 2 * REMEMBERED + 3, 1), #found do
+      newer[#newer + 1] = found[index]
+    end
+    newer[#newer + 1], newer[#newer + 2] = after, due
+    rule.found = newer
+  end
+  return due
+end
 
 ---Raises at the line that called the method.
 ---@param name string

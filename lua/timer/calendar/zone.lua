@@ -1,28 +1,31 @@
--- The process's local zone, as `os.date` shows it. Clocks are taken to change at most once in any
--- two days, and by a day at most. A "reading" is a local date and time, counted like Unix seconds.
+-- Time zones: the process's own, a fixed offset, or a named one from the system's files.
+--
+-- Clocks are taken to change at most once in any two days, and by a day at most. A "reading" is a
+-- local date and time, counted like Unix seconds.
+local civil = require "timer.calendar.civil"
 local core = require "timer.core"
+local read_tzif = require "timer.calendar.tzif"
 
-local DAY = 86400
+local DAY, LARGEST_FILE, LONGEST_NAME = 86400, 262144, 255
+local FOLDERS =
+  { "/usr/share/zoneinfo", "/usr/lib/zoneinfo", "/usr/share/lib/zoneinfo", "/etc/zoneinfo" }
 
-local zone = {}
-
----Seconds that the local clock is ahead of UTC at `time`.
----@param time integer
----@return integer
-function zone.offset(time)
-  time = math.max(time, DAY) -- some C libraries know no earlier date
-  return core.local_offset(time)
-end
+---@class timer.Zone
+---@field offset timer.OffsetAt
+---@field name? string Of a named zone.
+---@field fixed? integer The offset of a zone that has only one.
+local Zone = {}
+Zone.__index = Zone
 
 ---The first second, going from `near` towards `far`, with another offset than at `near`.
 ---@param near integer
 ---@param far integer Has another offset.
 ---@return integer
-function zone.change_between(near, far)
-  local offset = zone.offset(near)
+function Zone:change_between(near, far)
+  local offset = self.offset(near)
   while math.abs(far - near) > 1 do
     local middle = math.floor((near + far) / 2)
-    if zone.offset(middle) == offset then
+    if self.offset(middle) == offset then
       near = middle
     else
       far = middle
@@ -34,24 +37,132 @@ end
 ---The highest reading up to `time`: the present one, unless clocks have just gone back.
 ---@param time integer
 ---@return integer
-function zone.latest_shown(time)
-  local offset, earlier = zone.offset(time), zone.offset(time - DAY)
+function Zone:latest_shown(time)
+  local offset, earlier = self.offset(time), self.offset(time - DAY)
   if earlier <= offset then
     return time + offset
   end
-  return math.max(time + offset, zone.change_between(time, time - DAY) + earlier)
+  return math.max(time + offset, self:change_between(time, time - DAY) + earlier)
 end
 
 ---The first time at which the clock shows `reading`, or jumps past it.
 ---@param reading integer
 ---@return integer
-function zone.first_showing(reading)
-  local before, after = zone.offset(reading - DAY), zone.offset(reading + DAY)
+function Zone:first_showing(reading)
+  local before, after = self.offset(reading - DAY), self.offset(reading + DAY)
   if before == after then
     return reading - before
   end
-  local change = zone.change_between(reading - DAY, reading + DAY)
+  local change = self:change_between(reading - DAY, reading + DAY)
   return reading - before < change and reading - before or math.max(change, reading - after)
 end
 
-return zone
+local zones = {}
+
+---The same moment in the latest year before 2038 whose days fall on the same weekdays.
+---@param time integer
+---@return integer
+local function in_earlier_year(time)
+  local year = civil.date_of(math.floor(time / DAY))
+  local new_year, twin = civil.day_number(year, 1, 1), 2037
+  while
+    (new_year - civil.day_number(twin, 1, 1)) % 7 ~= 0
+    or civil.month_length(twin, 2) ~= civil.month_length(year, 2)
+  do
+    twin = twin - 1
+  end
+  return time - (new_year - civil.day_number(twin, 1, 1)) * DAY
+end
+
+---@type timer.Zone
+zones.LOCAL = setmetatable({
+  offset = function(time)
+    time = math.max(time, DAY) -- some C libraries know no earlier date, and some no later than 2038
+    return core.local_offset(time) or core.local_offset(in_earlier_year(time))
+  end,
+}, Zone)
+
+---@param offset integer
+---@return timer.Zone
+function zones.fixed(offset)
+  return setmetatable({ fixed = offset, offset = function() return offset end }, Zone)
+end
+
+---@param path string
+---@return boolean
+local function exists(path)
+  local file = io.open(path, "rb")
+  return file ~= nil and file:close() ~= nil
+end
+
+---@return string? folder
+---@return string? reason
+local function find_database()
+  local chosen = os and os.getenv and os.getenv "TZDIR" or ""
+  if not (io and io.open) then
+    return nil, "reading a named zone needs Lua's io library"
+  end
+  for _, folder in ipairs(chosen ~= "" and { chosen } or FOLDERS) do
+    if exists(folder .. "/.") then
+      return folder
+    end
+  end
+  return nil,
+    ("this system has no zone database in %s; install tzdata, or set TZDIR"):format(
+      chosen ~= "" and chosen or FOLDERS[1]
+    )
+end
+
+---@param folder string
+---@param name string
+---@return timer.OffsetAt?
+---@return string? reason
+local function read_zone(folder, name)
+  local path = folder .. "/" .. name
+  local file = io.open(path, "rb")
+  if not file then
+    local has_any = exists(folder .. "/UTC") or exists(folder .. "/Etc")
+    return nil,
+      ("unknown zone '%s': %s in %s"):format(
+        name,
+        has_any and "no such file" or "there seems to be no zone database",
+        folder
+      )
+  end
+  local data = file:read(LARGEST_FILE + 1) or ""
+  file:close()
+  if exists(path .. "/.") then
+    return nil, ("'%s' is a folder of zones, not a zone"):format(name)
+  elseif #data > LARGEST_FILE then
+    return nil, ("the file of zone '%s' is larger than the limit of 256 KiB"):format(name)
+  end
+  local offset, reason = read_tzif(data)
+  return offset, reason and ("the file of zone '%s' is damaged: %s"):format(name, reason)
+end
+
+---@type table<string, timer.Zone>
+local loaded = {}
+
+---Each zone is read once.
+---@param name string
+---@return timer.Zone?
+---@return string? reason
+function zones.named(name)
+  if loaded[name] then
+    return loaded[name]
+  elseif name:find "^/" or ("/" .. name .. "/"):find "/%.%./" then
+    return nil, ("the zone's name '%s' leads out of the zone folder"):format(name:sub(1, 60))
+  elseif #name > LONGEST_NAME or not name:find "^[A-Za-z][A-Za-z0-9_/+-]*$" then
+    return nil,
+      ("'%s' is not the name of a zone, such as 'America/New_York'"):format(name:sub(1, 60))
+  end
+  local offset
+  local folder, reason = find_database()
+  if folder then
+    offset, reason = read_zone(folder, name)
+  end
+  loaded[name] = offset and setmetatable({ name = name, offset = offset }, Zone)
+  return loaded[name], reason
+end
+
+return zones

@@ -1,0 +1,154 @@
+local calendar = require "timer.calendar"
+local process = require "spec.support.process"
+local support = require "spec.support"
+local refuses = support.refuses
+
+local AUTUMN = 1825560000 -- 7 November 2027, 04:00 UTC: midnight in New York, two hours before the change
+
+local function new_york(text) return calendar.rule(text, { zone = "America/New_York" }) end
+
+local function utc_hour(time) return tonumber(os.date("!%H", time)) end
+
+describe("a named zone", function()
+  it("keeps a daily reset at its local hour, in any year", function()
+    for _, rule in ipairs {
+      new_york "0 5 * * *",
+      calendar.rule "CRON_TZ=America/New_York 0 5 * * *",
+      calendar.rule " TZ=America/New_York\t0 5 * * *",
+    } do
+      local winter, summer, far_summer = 1798200000, 1814400000, 253386403200
+      assert.same(
+        { 10, 9, 9 },
+        {
+          utc_hour(rule:next(winter)),
+          utc_hour(rule:next(summer)),
+          utc_hour(rule:next(far_summer)),
+        }
+      )
+    end
+  end)
+
+  it(
+    "runs through the repeated hour if the minute or hour is open, or all hours are named",
+    function()
+      local counts = {
+        ["*/15 0-23 * * *"] = 16,
+        ["0 0 0/1 * * ?"] = 4,
+        ["* 1-6 * * *"] = 181,
+        ["0 1-6 * * *"] = 3,
+      }
+      for text, count in pairs(counts) do
+        local s = support.scheduler()
+        s:walltime(AUTUMN)
+        s:cron(new_york(text), support.nothing)
+        assert.equal(count, s:advance(4 * 3600000), text)
+      end
+    end
+  )
+
+  it(
+    "has no occurrence for a rule that is always in the skipped hour",
+    function() assert.is_nil(new_york("* 2 * MAR SUN#2"):next(AUTUMN)) end
+  )
+
+  it("is refused beside another, or if the name is no zone's", function()
+    local cases = {
+      ["Mars/Olympus"] = "unknown zone 'Mars/Olympus'",
+      ["../../../etc/passwd"] = "leads out of the zone folder",
+      ["/etc/localtime"] = "leads out of the zone folder",
+      ["America"] = "is a folder",
+      ["UTC\0x"] = "",
+      [""] = "is not the name of a zone",
+      ["leapseconds"] = "not a TZif file",
+    }
+    for name, reason in pairs(cases) do
+      refuses(reason, function() calendar.rule("@daily", { zone = name }) end)
+    end
+    refuses("string expected", function() calendar.rule("@daily", { zone = 8 }) end)
+    refuses("two zones", function() calendar.rule("@daily", { zone = "UTC", utc_offset = "Z" }) end)
+    refuses("two zones", function() new_york "TZ=Asia/Tokyo @daily" end)
+    refuses("two zones", function() calendar.rule "TZ=UTC CRON_TZ=Asia/Tokyo @daily" end)
+  end)
+
+  describe("from files #process #once", function()
+    local folder
+    before_each(function() folder = process.temporary_folder() end)
+    after_each(function() process.check("rm -rf " .. folder) end)
+
+    local function compare(prefix, names)
+      return process.check(
+        ("%s %s spec/support/compare_zones.lua %s"):format(prefix, process.LUA, names)
+      )
+    end
+
+    local function reason_for(name, prefix)
+      local script =
+        'io.write(select(2, pcall(require("timer.calendar").rule, "@daily", { zone = %q })))'
+      return process.lua(script:format(name), prefix or "TZDIR=" .. folder)
+    end
+
+    it("agrees with zdump in the hard ones", function()
+      local names =
+        "Europe/Dublin Africa/Casablanca Australia/Lord_Howe Pacific/Apia America/Nuuk Asia/Jerusalem Antarctica/Troll Asia/Kolkata"
+      support.contains(compare("", names), "8 zones agree")
+    end)
+
+    it("reads slim and fat files, version 1, and every form of footer", function()
+      local source = [[
+Rule A 1990 max - Mar lastSun 2:00 1:00 S
+Rule A 1990 max - Oct Sun>=2 24:00 0 -
+Rule B 1990 max - Feb 20 2:00 0:30 S
+Rule B 1990 max - Sep 21 2:00 0 -
+Zone Weeks -3:30 A XX%sT
+Zone Days 5:45 B XX%sT
+]]
+      for _, size in ipairs { "slim", "fat" } do
+        process.check(
+          ("printf %%s %s | $(PATH=$PATH:/usr/sbin command -v zic) -b %s -d %s -"):format(
+            process.quote(source),
+            size,
+            folder
+          )
+        )
+        support.contains(compare("TZDIR=" .. folder, "Weeks Days"), "2 zones agree")
+      end
+      process.check(
+        ("cd %s && (printf 'TZif\\0'; tail -c +6 Weeks | head -c $(($(grep -abo TZif Weeks | sed -n '2s/:.*//p') - 5))) >Old"):format(
+          folder
+        )
+      )
+      support.contains(compare("TZDIR=" .. folder, "Old"), "1 zones agree")
+    end)
+
+    it("says what is wrong with a file or the database, and reads a zone once", function()
+      support.contains(reason_for "Asia/Tokyo", "no zone database")
+      support.contains(reason_for("UTC", "TZDIR=" .. folder .. "/none"), "no zone database")
+      process.check(
+        ("cd %s && zone=/usr/share/zoneinfo/Europe/Berlin && cp $zone Good && head -c 900 $zone >Short && cp $zone Huge && truncate -s 1M Huge"):format(
+          folder
+        )
+      )
+      support.contains(reason_for "Short", "is damaged")
+      support.contains(reason_for "Huge", "larger than the limit")
+      local script =
+        'timer.cron("TZ=Good @daily", print) os.remove(%q) timer.cron("TZ=Good @hourly", print) io = nil print(pcall(timer.cron, "TZ=Short @daily", print))'
+      support.contains(
+        process.lua(script:format(folder .. "/Good"), "TZDIR=" .. folder),
+        "needs Lua's io library"
+      )
+    end)
+  end)
+end)
+
+describe("the local zone #process #once", function()
+  it("is right past 2038, where a 32-bit C library gives up", function()
+    local script = [[
+      local core, rule = require "timer.core", require("timer.calendar").rule
+      local unlimited, here, named = core.local_offset, rule "30 2 * * *", rule "TZ=America/New_York 30 2 * * *"
+      function core.local_offset(time) return time < 2 ^ 31 and unlimited(time) or nil end
+      for time = 2 ^ 31 - 1e7, 2 ^ 32 + 1e8, 345678 do assert(here:next(time) == named:next(time)) end
+      io.write "agreed"
+    ]]
+    assert.equal("agreed", process.lua(script, "TZ=America/New_York"))
+  end)
+end)
