@@ -1,5 +1,6 @@
 # make          builds the module into build/
 # make demo     runs the arena
+# make demo-city wakes offline cities that are kept in SQLite
 # make test     runs the C tests and the specs
 # make bench    runs the benchmark
 # make core     builds the core alone, as a static and a shared library; install-core puts it under PREFIX
@@ -12,6 +13,7 @@
 # make versions runs the specs on Lua 5.3, 5.1 and LuaJIT
 # make zones    checks every installed zone against zdump
 # make nginx    runs tasks in nginx
+# make postgresql runs the cities on a PostgreSQL whose programs are in POSTGRESQL_BIN
 # make ports    runs the C tests as 32-bit code, and compiles for Windows
 # make threads  runs Lua states on threads under ThreadSanitizer
 # make fuzz     runs each fuzzer for FUZZ_SECONDS
@@ -53,8 +55,9 @@ EXAMPLES := $(BUILD)/embed $(BUILD)/spawner
 PREFIX ?= /usr/local
 
 BASE_PACKAGES := gcc libc6-dev pkg-config lua5.4 liblua5.4-dev
-TEST_PACKAGES := $(BASE_PACKAGES) libcmocka-dev lua-busted luarocks git zip unzip faketime tzdata locales \
-  g++ lua-luv lua-socket lua-cqueues
+CITY_PACKAGES := lua-cjson lua-sql-sqlite3 tzdata
+TEST_PACKAGES := $(BASE_PACKAGES) libcmocka-dev lua-busted luarocks git zip unzip faketime locales \
+  g++ lua-luv lua-socket lua-cqueues $(CITY_PACKAGES) lua-dkjson
 BENCH_PACKAGES := $(BASE_PACKAGES) lua-luv lua-binaryheap libev-dev libuv1-dev libevent-dev valgrind
 BENCH_PROGRAMS := $(BUILD)/native.so $(addprefix $(BUILD)/peer-,wheel libev libuv libevent)
 
@@ -65,7 +68,7 @@ unexport LUA_PATH_5_4 LUA_CPATH_5_4
 .PHONY: all programs demo test test-c test-lua bench rock lint format sanitize clean
 .PHONY: threads fuzz fuzz-core fuzz-binding fuzz-cron soak coverage faults
 .PHONY: test-c-wheel test-c-heap test-lua-wheel test-lua-heap
-.PHONY: zones nginx core install-core single layers versions test-plain ports strict bench-programs
+.PHONY: demo-city postgresql fuzz-restore zones nginx core install-core single layers versions test-plain ports strict bench-programs
 .SECONDARY:
 
 all: $(MODULE)
@@ -149,6 +152,12 @@ demo:
 	@$(MAKE) -s all
 	@$(LUA) docs/examples/arena.lua
 
+demo-city:
+	@.ci/need $(BASE_PACKAGES) $(CITY_PACKAGES)
+	@$(MAKE) -s all
+	@rm -f build/cities.db*
+	@$(LUA) docs/examples/city/worker.lua build/cities.db
+
 test:
 	@.ci/need $(TEST_PACKAGES)
 	@$(MAKE) -s -j2 programs
@@ -182,7 +191,8 @@ rock:
 
 # The tags left out are for what a version lacks: to-be-closed variables, finalizers on tables, and
 # in LuaJIT a limit on the C stack and hooks in compiled code.
-versions:
+versions: export PEER_LUA = env LUA_CPATH='$(abspath $(BUILD))/?.so;;' $(LUA)
+versions: all
 	@.ci/need $(TEST_PACKAGES) lua5.3 liblua5.3-dev lua5.1 liblua5.1-0-dev luajit libluajit-5.1-dev
 	@$(MAKE) -s $(TWO_AT_ONCE) test-lua LUA=lua5.3 EXCLUDE=install,close
 	@$(MAKE) -s $(TWO_AT_ONCE) test-lua LUA=lua5.1 EXCLUDE=install,close,table_gc
@@ -201,6 +211,12 @@ nginx:
 zones: all
 	@.ci/need tzdata
 	$(LUA) spec/support/compare_zones.lua
+
+POSTGRESQL_BIN ?= $(shell pg_config --bindir)
+
+postgresql: all
+	@.ci/need $(CITY_PACKAGES) lua-sql-postgres
+	LUA=$(LUA) $(LUA) spec/postgresql/main.lua $(POSTGRESQL_BIN)
 
 # For a Lua that busted does not run on.
 test-plain: $(MODULE)
@@ -239,7 +255,7 @@ threads:
 
 FUZZ_SECONDS ?= 60
 FUZZ_SEED ?= 0
-FUZZERS ?= core binding cron
+FUZZERS ?= core binding cron restore
 
 fuzz:
 	@.ci/need $(BASE_PACKAGES) clang libclang-rt-dev
@@ -256,6 +272,12 @@ fuzz-core fuzz-binding:
 
 fuzz-cron:
 	$(LUA) spec/fuzz/cron.lua $(FUZZ_SECONDS) $(FUZZ_SEED)
+
+fuzz-restore:
+	@.ci/need $(CITY_PACKAGES)
+	@$(MAKE) -s all CC=gcc BUILD=build/sanitize CFLAGS='-O1 -g $(SANITIZERS)' LDFLAGS=-Wl,-z,nodelete
+	LUA_CPATH='build/sanitize/?.so;;' LD_PRELOAD=$$(gcc -print-file-name=libasan.so) \
+	  $(LUA) spec/fuzz/restore.lua $(FUZZ_SECONDS) $(FUZZ_SEED)
 
 SOAK_DAYS ?= 400
 

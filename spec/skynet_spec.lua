@@ -76,6 +76,26 @@ describe("in the skynet built in SKYNET_ROOT #process #once", function()
     assert.same({ services = 1000, ticks = 10000, echoes = 1000, early = 0 }, totals)
   end)
 
+  real("a player hops between two nodes, with no call lost or doubled", function()
+    local socket, ports, steps = require "socket", {}, {}
+    local listeners = { assert(socket.bind("127.0.0.1", 0)), (assert(socket.bind("127.0.0.1", 0))) }
+    for index, listener in ipairs(listeners) do
+      ports[index] = select(2, listener:getsockname())
+      listener:close()
+    end
+    local function node(here, other)
+      local settings = 'here = "%s" other = "%s" first = %d second = %d'
+      return skynet.command(folder, "node", settings:format(here, other, ports[1], ports[2]))
+    end
+    for number = 1, 60 do
+      steps[number] = number
+    end
+    local output =
+      process.check(node("second", "first") .. " & " .. node("first", "second") .. "; wait")
+    support.contains(output, "ticks=150 steps=" .. table.concat(steps, ",") .. " hops=")
+    assert.is_true(tonumber(output:match "hops=(%d+)") >= 2)
+  end)
+
   real("callbacks block, errors reach the log, and exit is quiet", function()
     local output = process.check(skynet.command(folder, "blocking"))
     assert.is_nil(output:find "FAILED", output)

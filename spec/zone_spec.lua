@@ -17,14 +17,11 @@ describe("a named zone", function()
       calendar.rule " TZ=America/New_York\t0 5 * * *",
     } do
       local winter, summer, far_summer = 1798200000, 1814400000, 253386403200
-      assert.same(
-        { 10, 9, 9 },
-        {
-          utc_hour(rule:next(winter)),
-          utc_hour(rule:next(summer)),
-          utc_hour(rule:next(far_summer)),
-        }
-      )
+      assert.same({ 10, 9, 9 }, {
+        utc_hour(rule:next(winter)),
+        utc_hour(rule:next(summer)),
+        utc_hour(rule:next(far_summer)),
+      })
     end
   end)
 

@@ -556,6 +556,10 @@ TW_INTERNAL bool twl_is_callback_error(lua_State *L, twl_run *run);
 /* Undoes what the run holds: its call, a frozen clock, a replay. Never raises. */
 TW_INTERNAL void twl_end_run(lua_State *L, int anchors, twl_run *run);
 
+/* True if the error on top, which has ended a run, is not to be raised. A restore that runs out of
+ * memory has added its timers, so it says only that it has not caught up. */
+TW_INTERNAL bool twl_ends_quietly(lua_State *L, const twl_run *run);
+
 /* Pushes the results of a run that has ended, and returns how many. */
 TW_INTERNAL int twl_push_run_results(lua_State *L, const twl_run *run);
 
@@ -569,6 +573,33 @@ TW_INTERNAL twl_run *twl_push_hosted_run(lua_State *L, twl_self self, const twl_
 
 /* From now on, a run that is dropped before its end is ended by the collector. */
 TW_INTERNAL void twl_open_hosted_run(twl_run *run);
+
+/* ---- format.c: the values of the saved format ---- */
+
+enum { TWL_FORMAT = 1, TWL_MAX_SAVED_TIMERS = 1000000 };
+
+/* Saving and restoring keep the Lua values of each timer at these offsets in one table. */
+enum {
+  TWL_HELD_METHOD = 1,
+  TWL_HELD_NAME, /* these three are in the order of their columns */
+  TWL_HELD_KEY,
+  TWL_HELD_DETAIL,
+  TWL_HELD_ARGUMENTS,
+  TWL_HELD_VALUES = TWL_HELD_DETAIL + TWL_INLINE_ARGUMENTS
+};
+
+/* A number in a form that JSON keeps exactly. Reading is false for anything else. */
+TW_INTERNAL void twl_push_saved_integer(lua_State *L, int64_t value);
+TW_INTERNAL void twl_push_saved_float(lua_State *L, double value);
+TW_INTERNAL bool twl_read_saved_integer(lua_State *L, int index, int64_t *value);
+TW_INTERNAL bool twl_read_saved_float(lua_State *L, int index, double *value);
+
+/* Replaces the `count` values on top of the stack by their flat list; or pushes the values of such
+ * a list. Each returns NULL, or what is wrong. `values_used` counts towards the limit of one save.
+ */
+TW_INTERNAL const char *twl_write_arguments(lua_State *L, int count, int *values_used,
+                                            int *bad_position);
+TW_INTERNAL const char *twl_read_arguments(lua_State *L, int list, int *values_used);
 
 /* ---- scheduler_object.c ---- */
 
@@ -585,8 +616,9 @@ TW_INTERNAL extern const luaL_Reg twl_error_calls[], twl_time_calls[], twl_armin
 /* Methods, and metamethods. */
 TW_INTERNAL extern const luaL_Reg twl_scheduler_calls[], twl_scheduler_events[], twl_group_calls[],
     twl_group_events[], twl_group_arming_calls[], twl_group_task_calls[],
-    twl_group_calendar_calls[], twl_group_inspect_calls[], twl_group_cooldown_calls[],
-    twl_cooldown_calls[], twl_task_calls[], twl_run_events[];
+    twl_group_calendar_calls[], twl_group_inspect_calls[], twl_group_saving_calls[],
+    twl_group_restoring_calls[], twl_group_cooldown_calls[], twl_cooldown_calls[], twl_task_calls[],
+    twl_run_events[];
 
 /* The module's own functions, and the shared table's for the parts in Lua. Their upvalue is the
  * world. */

@@ -98,6 +98,15 @@ static inline bool twl_to_integer(lua_State *L, int index, int64_t *value) {
 
 #endif
 
+/* For a number: true if it is an integer and no float. In 5.1 that is any whole one but -0. */
+static inline bool twl_is_integer(lua_State *L, int index, int64_t *value) {
+#if LUA_VERSION_NUM >= 503
+  return lua_isinteger(L, index) && twl_to_integer(L, index, value);
+#else
+  return twl_to_integer(L, index, value) && (*value != 0 || 1 / lua_tonumber(L, index) > 0);
+#endif
+}
+
 static inline void twl_push_signed(lua_State *L, int64_t value) {
 #if LUA_VERSION_NUM >= 503
   lua_pushinteger(L, (lua_Integer)value);

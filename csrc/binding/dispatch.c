@@ -65,9 +65,9 @@ static TW_COLD tw_status take_with_care(lua_State *L, twl_run *run) {
                                       : tw_peek(core);
   while (twl_should_retry(L, status, &collected));
   run->caught_up = status == TW_NONE;
-  if (call && status > TW_NONE)
+  if (call && status > TW_NONE && run->mode != TWL_RESTORE)
     twl_raise(L, status);
-  return call ? status : TW_NONE;
+  return call && status == TW_OK ? TW_OK : TW_NONE;
 }
 
 static TW_HOT bool take_due_call(lua_State *L, int anchors, twl_run *run) {
@@ -224,6 +224,10 @@ void twl_end_run(lua_State *L, int anchors, twl_run *run) {
     tw_replay_end(twl_core(run->scheduler), run->group);
 }
 
+bool twl_ends_quietly(lua_State *L, const twl_run *run) {
+  return run->mode == TWL_RESTORE && twl_is_text(L, -1, "not enough memory");
+}
+
 int twl_push_run_results(lua_State *L, const twl_run *run) {
   twl_push_integer(L, run->calls);
   if (run->mode != TWL_RESTORE)
@@ -315,7 +319,7 @@ void twl_run_here(lua_State *L, twl_self self, twl_run *run) {
     twl_clock_moved(L, self);
   else
     twl_check_promise(L, self);
-  if (failed)
+  if (failed && !twl_ends_quietly(L, run))
     lua_error(L);
   lua_settop(L, catcher - 2);
 }

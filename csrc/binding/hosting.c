@@ -206,7 +206,7 @@ static int drive(lua_State *L) {
   twl_clock_moved(L, self); /* the host's alarm is spent, or was held back by this run */
   if (status == LUA_YIELD)
     return twl_return_blocked(L, hosted->worker, count);
-  if (status != LUA_OK)
+  if (status != LUA_OK && !twl_ends_quietly(L, &hosted->run))
     return lua_error(L);
   lua_pushboolean(L, false);
   return 1 + twl_push_run_results(L, &hosted->run);

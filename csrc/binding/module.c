@@ -24,13 +24,10 @@ static call_lists common_calls = {twl_error_calls,
                                   twl_cooldown_makers,
                                   NULL};
 static call_lists own_scheduler_calls = {twl_scheduler_calls, NULL};
-static call_lists group_calls = {twl_group_calls,
-                                 twl_group_arming_calls,
-                                 twl_group_task_calls,
-                                 twl_group_calendar_calls,
-                                 twl_group_inspect_calls,
-                                 twl_group_cooldown_calls,
-                                 NULL};
+static call_lists group_calls = {
+    twl_group_calls,          twl_group_arming_calls,    twl_group_task_calls,
+    twl_group_calendar_calls, twl_group_inspect_calls,   twl_group_cooldown_calls,
+    twl_group_saving_calls,   twl_group_restoring_calls, NULL};
 static call_lists cooldown_calls = {twl_cooldown_calls, NULL};
 static call_lists task_calls = {twl_task_calls, NULL};
 static call_lists no_calls = {NULL};

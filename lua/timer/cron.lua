@@ -4,6 +4,7 @@
 -- When the date is put back, no occurrence up to a timer's last call runs again. The exception is the
 -- "gaps": stretches of time that a forward step jumped over, and that have not been lived through.
 local rules = require "timer.calendar.rules"
+local zones = require "timer.calendar.zone"
 
 local WEEK, MOST_GAPS = 7 * 86400, 32
 
@@ -93,6 +94,40 @@ end
 ---@param other timer.CronEntry
 ---@return boolean
 function cron.is_same(one, other) return one.rule.identity == other.rule.identity end
+
+---Sets the fields of a saved timer that only a cron has.
+---@param book timer.CronBook
+---@param entry timer.CronEntry
+---@param record table
+function cron.save(book, entry, record)
+  local zone, done = entry.rule.zone, math.floor(done_until(book, entry))
+  record.rule, record.zone, record.utc_offset = entry.rule.text, zone.name, zone.fixed
+  record.done = done > 0 and done or nil
+end
+
+---@param book timer.CronBook
+---@param text string
+---@param zone_given string|integer|nil A name, an offset, or the process's zone.
+---@param done integer
+---@param now number
+---@return timer.CronEntry?
+---@return string? reason
+function cron.restore(book, text, zone_given, done, now)
+  local zone, rule, reason
+  if type(zone_given) == "string" then
+    zone, reason = zones.named(zone_given)
+  elseif zone_given then
+    zone = zones.fixed(zone_given)
+  end
+  if not reason then
+    rule, reason = rules.make(text, zone)
+  end
+  if not rule then
+    return nil, reason
+  end
+  book.rules[rule] = true
+  return { rule = rule, done_until = done - now <= WEEK and done or 0, era = book.era }
+end
 
 ---What is left of the gaps once the time up to `lived_to` has been lived through.
 ---@param book timer.CronBook

@@ -43,6 +43,17 @@
 ---@field date? number The wall time of a calendar timer's next call.
 ---@field rule? string The text of a cron's rule.
 
+---Plain data, which survives JSON. docs/saving.md has the other fields.
+---@class timer.Saved
+---@field format integer
+---@field due? number The wall time of the first call to come.
+---@field unsaved integer Tasks, and timers that hold a function.
+---@field timers { method: string }[]
+
+---@class (exact) timer.RestoreOptions
+---@field away? number|false Ms that countdowns have run meanwhile. Default: the wall time since the save.
+---@field calls? integer|false The most calls to make. Default: 100,000 more than the timers saved.
+
 ---@class timer.Stats
 ---@field pending integer
 ---@field fired integer
@@ -557,3 +568,14 @@ function timer.task() end
 
 ---Cancels every timer, and frees the scheduler's memory now.
 function Scheduler:close() end
+
+---The group's own timers that name a method, as plain data. Changes nothing.
+---@return timer.Saved
+function Group:save() end
+
+---Adds saved timers, and runs what fell due meanwhile, in order.
+---@param saved timer.Saved
+---@param options? timer.RestoreOptions
+---@return integer calls
+---@return boolean caught_up
+function Group:restore(saved, options) end

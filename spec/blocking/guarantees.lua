@@ -200,6 +200,29 @@ guarantees["timers go on while a direct trigger waits for its last call"] = func
   expect(world, "a< beat a> 1")
 end
 
+guarantees["restore waits for each call, while the rest stays in the present"] = function(world, s)
+  local gate, owner = world.gate(), {}
+  local group = s:group(owner)
+  function owner.build(_, left)
+    gate.wait()
+    world.note(s:due() - NOON)
+    return left > 0 and group:add(1000, "build", false, left - 1)
+  end
+  group:add(1000, "build", false, 1)
+  local saved = group:save()
+  group:clear()
+  world.pass(10000)
+  s:add(1, function() world.note("calls=" .. group:restore(saved)) end)
+  s:add(5, world.note, false, "beat")
+  world.pass(1)
+  group:add(7, world.note, false, "present")
+  world.pass(5)
+  gate.open()
+  gate.open()
+  world.pass(2)
+  expect(world, "beat 1 2 calls=2 present")
+end
+
 guarantees["a second advance is refused while one waits"] = function(world, s)
   local gate = world.gate()
   s:add(1, gate.wait)

@@ -10,7 +10,8 @@ local every_minute = calendar.rule("* * * * *", { utc_offset = "Z" })
 local function new_world()
   local s = timer.new { speed = 0, queue = os.getenv "TIMER_QUEUE" }
   local world, log, length = { s = s, paused = s:group(), errors = 0 }, {}, 0
-  world.group = s:group { note = function(_, label) world.note(label) end }
+  world.owner = { note = function(_, label) world.note(label) end }
+  world.group = s:group(world.owner)
   world.slow = s:group()
   world.slow:speed(0.01)
   for index = 1, 200 do
@@ -37,9 +38,15 @@ local function new_world()
   world.paused:set("key", 2000, world.note, false, 14)
   world.dated = s:at(NOON + 30, world.note, 15)
   world.task = world.group:spawn(function() world.note(timer.sleep(100000) and 16 or 17) end)
+  world.saving = timer.new({ speed = 0, queue = "heap" }):group(world.owner)
+  world.saving:set("key", 700, "note", { times = 2, name = "saved" }, 27, { 1 }, 3, 4)
+  world.saving:at(NOON + 70, "note", 28)
+  world.saving:cron(calendar.rule("0 0 1 1 *", { utc_offset = "Z" }), "note", 29)
+  world.saved = world.saving:save()
   return world
 end
 
+local frozen = { away = 0 }
 local change, budget = { every = 70000, times = 2, name = "new" }, { calls = 100 }
 
 -- stylua: ignore
@@ -60,6 +67,8 @@ local calls = {
   move_to_pause = function(w) w.group:move(w.paused) end,
   owner = function(w) w.group:group({}, {}):cooldown(5):set(7, 2) end,
   reset_at = function(w, s) s:reset_at(w.dated, NOON + 1) end,
+  restore = function(w) w.slow:group(w.owner):restore(w.saved, frozen) end,
+  save = function(w) assert(#w.saving:save().timers == 3) end,
   set = function(w) w.paused:set("key", 5, w.note, change, 24, 2, 3, 4) end,
   set_at = function(w) w.paused:set_at("key", NOON + 50, w.note, 25) end,
   set_cron = function(w) w.paused:set_cron("key", "*/3 * * * *", w.note, 26) end,
@@ -150,6 +159,17 @@ for name, call in pairs(drivers) do
       end)
   end
 end
+
+-- A restore that raises has added nothing. One that returns has made each call, or left it overdue.
+local function restore(w) w.group:group():restore(w.saved, w.long_away) end
+local function prepare_restore(world) world.long_away = { away = 5000 } end
+local restored = outcome(restore, prepare_restore)
+failures = failures
+  + each_failure(restore, prepare_restore, function(ok, world, nth)
+    if world.errors == 0 then
+      compare("restore", nth, world.finish(), ok and restored or unchanged)
+    end
+  end)
 
 -- A task that runs out of memory has failed: it is reported or raised, and leaves no timer.
 local function spawn(w, s)

@@ -56,6 +56,15 @@ function actions.own_time(self, s, random)
   return self.group:speed(random(3)), self.group:move(random(2) == 1 and s:group() or nil)
 end
 
+-- On a scheduler of its own, since a restore makes calls.
+function actions.save(self)
+  local owner = { run = function(owner, value) owner.got = value[1] end }
+  local group = self.other:group(owner)
+  group:set("key", 0, "run", false, { "copied" })
+  local saved = group:save()
+  assert(group:clear() == 1 and group:restore(saved) == 1 and owner.got == "copied")
+end
+
 function actions.look(_, s, random)
   s:profile(random(2) == 1)
   return random(10) == 1 and s:list()
@@ -79,6 +88,7 @@ local MIX = {
   "advance",
   "spawn",
   "own_time",
+  "save",
 }
 
 local Meddler = {}
@@ -108,5 +118,6 @@ end
 return function(s, random)
   local self =
     { s = s, random = random, group = s:group(), added = 0, ran = 0, cancelled = 0, ids = {} }
+  self.other = require("timer").new { speed = 0, queue = "heap" }
   return setmetatable(self, Meddler)
 end
