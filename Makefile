@@ -58,7 +58,8 @@ BASE_PACKAGES := gcc libc6-dev pkg-config lua5.4 liblua5.4-dev
 CITY_PACKAGES := lua-cjson lua-sql-sqlite3 tzdata
 TEST_PACKAGES := $(BASE_PACKAGES) libcmocka-dev lua-busted luarocks git zip unzip faketime locales \
   g++ lua-luv lua-socket lua-cqueues $(CITY_PACKAGES) lua-dkjson
-BENCH_PACKAGES := $(BASE_PACKAGES) lua-luv lua-binaryheap libev-dev libuv1-dev libevent-dev valgrind
+BENCH_PACKAGES := $(BASE_PACKAGES) lua-luv lua-binaryheap libev-dev libuv1-dev libevent-dev valgrind \
+  $(CITY_PACKAGES) luajit libluajit-5.1-dev
 BENCH_PROGRAMS := $(BUILD)/native.so $(addprefix $(BUILD)/peer-,wheel libev libuv libevent)
 
 export LUA_PATH := $(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(CURDIR)/?.lua;$(CURDIR)/?/init.lua;;
@@ -184,6 +185,7 @@ bench-programs: $(MODULE) $(BENCH_PROGRAMS)
 bench:
 	@.ci/need $(BENCH_PACKAGES)
 	@$(MAKE) -s -j2 bench-programs
+	@$(MAKE) -s -j2 all build/luajit/native.so LUA=luajit
 	@BUILD=$(BUILD) LUA=$(LUA) $(LUA) spec/bench/main.lua $(BENCH_FLAGS)
 
 rock:

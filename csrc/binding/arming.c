@@ -321,6 +321,8 @@ static TW_HOT bool add_quickly(lua_State *L, twl_self self, int given, int top, 
   if (count >= 0 && lua_toboolean(L, callback + 1)) {
     read_cyclic(L, twl_argument(callback + 1), &request);
     unsigned name = request.options.tag & TWL_NAMED;
+    if (shape == 1 && name)
+      return finish_quickly(L, self, &request, tag, 1 | TWL_NAMED | key, lua_gettop(L));
     return finish_quickly(L, self, &request, tag, shape | name | key, lua_gettop(L));
   }
   switch (shape) {
@@ -328,6 +330,8 @@ static TW_HOT bool add_quickly(lua_State *L, twl_self self, int given, int top, 
     return finish_quickly(L, self, &request, tag, key, top);
   case 1:
     return finish_quickly(L, self, &request, tag, key | 1, top);
+  case TWL_INLINE_ARGUMENTS:
+    return finish_quickly(L, self, &request, tag, key | TWL_INLINE_ARGUMENTS, top);
   case TWL_OWN_CALLBACK:
     return finish_quickly(L, self, &request, tag, key | TWL_OWN_CALLBACK, top);
   default:

@@ -25,6 +25,7 @@ enum { TWL_MAX_NAME = 1000, TWL_MAX_ARGUMENTS = 4096 };
 typedef struct twl_world {
   const struct twl_kind *const *kinds;
   struct twl_task *task; /* the running one, or NULL */
+  int catcher, loop;     /* functions in the registry, which every trigger needs */
   int task_depth;
   int guard_depth;        /* see threads.c */
   bool has_guards;        /* a host has named the functions that block */
@@ -380,6 +381,7 @@ TW_INTERNAL void twl_note_subject(lua_State *L, int anchors, twl_run *run);
 
 /* A due call: first its pages, and then from them its callback and its arguments, by count. */
 TW_INTERNAL void twl_open_frame(lua_State *L, const twl_frame *frame);
+TW_INTERNAL int twl_frame_pages(const twl_frame *frame);
 TW_INTERNAL void twl_frame_callback(lua_State *L, const twl_frame *frame);
 TW_INTERNAL int twl_frame_arguments(lua_State *L, twl_frame *frame);
 
@@ -418,9 +420,10 @@ TW_INTERNAL bool twl_close_thread(lua_State *L, twl_world *world, lua_State *thr
 
 /* ---- errors.c: from an error in the game's code to the scheduler's handler ---- */
 
-/* Pushes the state's message handler. It leaves the error as it is, and keeps the traceback. */
-TW_INTERNAL void twl_push_new_catcher(lua_State *L, twl_world *world);
-TW_INTERNAL void twl_take_traceback(lua_State *L);
+/* The state's message handler. It leaves the error as it is, and keeps the traceback. */
+TW_INTERNAL void twl_define_catcher(lua_State *L, twl_world *world);
+TW_INTERNAL void twl_push_catcher(lua_State *L, const twl_world *world);
+TW_INTERNAL void twl_take_traceback(lua_State *L, const twl_world *world);
 
 /* Pushes the traceback of a thread whose error is on top of `L`, or nil. Never raises. */
 TW_INTERNAL void twl_trace_thread(lua_State *L, twl_world *world, lua_State *thread);
@@ -452,6 +455,7 @@ TW_INTERNAL double twl_check_clock_speed(lua_State *L, twl_value value);
 /* ---- callbacks.c: the kinds "function" and "method" ---- */
 
 TW_INTERNAL extern const twl_kind twl_function_kind, twl_method_kind;
+TW_INTERNAL int twl_call_method(lua_State *L, twl_frame *frame);
 TW_INTERNAL int twl_call_function(lua_State *L, twl_frame *frame);
 
 /* Checks a callable value, or in a group the name of a method. Returns its kind. May run Lua code.
@@ -531,6 +535,9 @@ TW_INTERNAL void twl_profile_add(lua_State *L, int anchors, tw_time elapsed);
 TW_INTERNAL void twl_enter_run(lua_State *L, twl_self self, twl_run *run);
 TW_INTERNAL void twl_leave_run(lua_State *L, twl_self self, twl_run *run);
 
+/* Begins a trigger's round, if that needs no Lua. True if it then has nothing to do. */
+TW_INTERNAL bool twl_begins_idle(twl_scheduler *scheduler, twl_run *run);
+
 /* Takes the next due call, and says so. */
 TW_INTERNAL bool twl_take_call(lua_State *L, int anchors, twl_run *run);
 
@@ -562,6 +569,8 @@ TW_INTERNAL bool twl_ends_quietly(lua_State *L, const twl_run *run);
 
 /* Pushes the results of a run that has ended, and returns how many. */
 TW_INTERNAL int twl_push_run_results(lua_State *L, const twl_run *run);
+
+TW_INTERNAL void twl_define_loop(lua_State *L, twl_world *world);
 
 /* Makes all the calls on this coroutine, where none may block. Raises what the handler raises. */
 TW_INTERNAL void twl_run_here(lua_State *L, twl_self self, twl_run *run);
@@ -624,7 +633,7 @@ TW_INTERNAL extern const luaL_Reg twl_scheduler_calls[], twl_scheduler_events[],
  * world. */
 TW_INTERNAL extern const luaL_Reg twl_scheduler_functions[], twl_time_functions[],
     twl_task_functions[], twl_task_helpers[], twl_calendar_helpers[], twl_error_helpers[],
-    twl_dispatch_helpers[], twl_hosting_helpers[];
+    twl_hosting_helpers[];
 
 static inline twl_world *twl_own_world(lua_State *L) {
   return lua_touserdata(L, lua_upvalueindex(1));

@@ -88,9 +88,9 @@ unsigned twl_check_callback(lua_State *L, twl_self self, twl_value value) {
 }
 
 /* An `__index` may cancel this very timer, which then makes no call. */
-static int call_method(lua_State *L, twl_frame *frame) {
+TW_HOT int twl_call_method(lua_State *L, twl_frame *frame) {
   twl_push_group(L, frame->anchors, frame->call->timer.group);
-  int group = lua_gettop(L);
+  int group = frame->pages + twl_frame_pages(frame) + 2;
   twl_get_field(L, group, TWL_METHODS_FIELD);
   twl_frame_callback(L, frame);
   bool found = look_up(L, frame->scheduler->world);
@@ -105,6 +105,8 @@ static int call_method(lua_State *L, twl_frame *frame) {
 }
 
 static int call_function(lua_State *L, twl_frame *frame) { return twl_call_function(L, frame); }
+
+static int call_method(lua_State *L, twl_frame *frame) { return twl_call_method(L, frame); }
 
 const twl_kind twl_function_kind = {.call = call_function};
 const twl_kind twl_method_kind = {.call = call_method};

@@ -26,6 +26,11 @@ static bool step_clock(twl_run *run) {
   return true;
 }
 
+static void note_round(twl_run *run, tw_time now) {
+  run->round = now - now % TW_MILLISECOND;
+  run->begun = run->in_round = true;
+}
+
 static TW_COLD bool begin_round(lua_State *L, int anchors, twl_run *run) {
   if (run->is_over || (run->mode == TWL_ADVANCE ? !step_clock(run) : run->begun))
     return false;
@@ -41,9 +46,17 @@ static TW_COLD bool begin_round(lua_State *L, int anchors, twl_run *run) {
   while (twl_should_retry(L, status, &collected));
   if (status != TW_OK)
     twl_raise(L, status);
-  run->round = now - now % TW_MILLISECOND;
-  run->begun = run->in_round = true;
+  note_round(run, now);
   return true;
+}
+
+bool twl_begins_idle(twl_scheduler *scheduler, twl_run *run) {
+  tw_time now = twl_now_with_date(scheduler);
+  if (scheduler->has_stepped || scheduler->is_replanning ||
+      tw_begin(twl_core(scheduler), now) != TW_OK)
+    return false;
+  note_round(run, now);
+  return tw_peek(twl_core(scheduler)) == TW_NONE;
 }
 
 /* A trigger makes one call at least. */
@@ -100,6 +113,8 @@ TW_HOT int twl_start_call(lua_State *L, twl_run *run, twl_frame *frame) {
   twl_open_frame(L, frame);
   if (!(tag & TWL_KIND))
     return twl_call_function(L, frame);
+  if ((tag & TWL_KIND) == TWL_METHOD)
+    return twl_call_method(L, frame);
   twl_frame copy = *frame; /* so that the caller's can stay in registers */
   return twl_kind_of(run->scheduler, tag)->call(L, &copy);
 }
@@ -257,10 +272,31 @@ static TW_HOT void make_call(lua_State *L, twl_run *run, unsigned tag) {
     lua_settop(L, LOOP_ERROR);
 }
 
+/* The shapes that games use most each get a copy of make_call. */
+static TW_HOT void make_any_call(lua_State *L, twl_run *run) {
+  unsigned tag = run->call.timer.tag & (TWL_SHAPE | TWL_KIND);
+  if (tag == 0)
+    make_call(L, run, 0);
+  else if (tag == 1)
+    make_call(L, run, 1);
+  else if (tag == TWL_OWN_CALLBACK)
+    make_call(L, run, TWL_OWN_CALLBACK);
+  else if (tag == TWL_METHOD)
+    make_call(L, run, TWL_METHOD);
+  else if (tag == (TWL_METHOD | TWL_KEYED))
+    make_call(L, run, TWL_METHOD | TWL_KEYED);
+  else if (tag == TWL_INLINE_ARGUMENTS)
+    make_call(L, run, TWL_INLINE_ARGUMENTS);
+  else if (tag == (1 | TWL_NAMED))
+    make_call(L, run, 1 | TWL_NAMED);
+  else
+    make_call(L, run, tag);
+}
+
 static int make_calls(lua_State *L) {
   twl_run *run = lua_touserdata(L, LOOP_RUN);
   if (run->call.timer.id) {
-    twl_take_traceback(L);
+    twl_take_traceback(L, run->scheduler->world);
     twl_prepare_report(L, LOOP_ANCHORS, run);
     twl_report(L, (twl_self){.scheduler = run->scheduler, .anchors = LOOP_ANCHORS},
                run->call.timer.id, run);
@@ -268,17 +304,7 @@ static int make_calls(lua_State *L) {
     lua_settop(L, LOOP_ERROR);
   }
   while (take_due_call(L, LOOP_ANCHORS, run)) {
-    unsigned tag = run->call.timer.tag & (TWL_SHAPE | TWL_KIND);
-    if (tag == 0)
-      make_call(L, run, 0);
-    else if (tag == 1)
-      make_call(L, run, 1);
-    else if (tag == TWL_OWN_CALLBACK)
-      make_call(L, run, TWL_OWN_CALLBACK);
-    else if (tag == TWL_INLINE_ARGUMENTS)
-      make_call(L, run, TWL_INLINE_ARGUMENTS);
-    else
-      make_call(L, run, tag);
+    make_any_call(L, run);
   }
   return 0;
 }
@@ -302,17 +328,16 @@ static bool make_calls_to_end(lua_State *L, int anchors, twl_run *run, int catch
 }
 
 void twl_run_here(lua_State *L, twl_self self, twl_run *run) {
-  lua_getfield(L, LUA_REGISTRYINDEX, TWL_SHARED);
-  int catcher = lua_gettop(L) + 1;
-  lua_getfield(L, catcher - 1, "catcher");
-  lua_getfield(L, catcher - 1, "make_calls");
+  twl_push_catcher(L, self.scheduler->world);
+  int catcher = lua_gettop(L);
+  lua_rawgeti(L, LUA_REGISTRYINDEX, self.scheduler->world->loop);
   lua_pushnil(L);
   twl_enter_run(L, self, run);
   bool failed = make_calls_to_end(L, self.anchors, run, catcher);
   twl_end_run(L, self.anchors, run);
   twl_leave_run(L, self, run);
   if (failed) {
-    twl_take_traceback(L);
+    twl_take_traceback(L, self.scheduler->world);
     lua_pop(L, 1);
   }
   if (run->mode == TWL_ADVANCE)
@@ -321,7 +346,10 @@ void twl_run_here(lua_State *L, twl_self self, twl_run *run) {
     twl_check_promise(L, self);
   if (failed && !twl_ends_quietly(L, run))
     lua_error(L);
-  lua_settop(L, catcher - 2);
+  lua_settop(L, catcher - 1);
 }
 
-const luaL_Reg twl_dispatch_helpers[] = {{"make_calls", make_calls}, {NULL, NULL}};
+void twl_define_loop(lua_State *L, twl_world *world) {
+  lua_pushcfunction(L, make_calls);
+  world->loop = luaL_ref(L, LUA_REGISTRYINDEX);
+}

@@ -94,14 +94,19 @@ static int catch_error(lua_State *L) {
   return 1;
 }
 
-void twl_push_new_catcher(lua_State *L, twl_world *world) {
+void twl_define_catcher(lua_State *L, twl_world *world) {
   lua_pushlightuserdata(L, world);
   lua_pushnil(L);
   lua_pushcclosure(L, catch_error, 2);
+  world->catcher = luaL_ref(L, LUA_REGISTRYINDEX);
 }
 
-void twl_take_traceback(lua_State *L) {
-  twl_push_shared(L, "catcher");
+void twl_push_catcher(lua_State *L, const twl_world *world) {
+  lua_rawgeti(L, LUA_REGISTRYINDEX, world->catcher);
+}
+
+void twl_take_traceback(lua_State *L, const twl_world *world) {
+  twl_push_catcher(L, world);
   lua_getupvalue(L, -1, 2);
   lua_pushnil(L);
   lua_setupvalue(L, -3, 2);

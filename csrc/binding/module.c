@@ -33,8 +33,8 @@ static call_lists task_calls = {twl_task_calls, NULL};
 static call_lists no_calls = {NULL};
 static call_lists module_functions = {twl_scheduler_functions, twl_time_functions,
                                       twl_task_functions, NULL};
-static call_lists helpers = {twl_error_helpers,    twl_task_helpers,    twl_calendar_helpers,
-                             twl_dispatch_helpers, twl_hosting_helpers, NULL};
+static call_lists helpers = {twl_error_helpers, twl_task_helpers, twl_calendar_helpers,
+                             twl_hosting_helpers, NULL};
 
 /* By the kind bits of a tag. */
 static const twl_kind *const kinds[] = {&twl_function_kind, &twl_method_kind, &twl_cron_kind,
@@ -99,8 +99,8 @@ static twl_world *define_world(lua_State *L) {
   lua_pushvalue(L, WORLD);
   lua_setfield(L, SHARED, "world");
   set_calls(L, SHARED, helpers, 1);
-  twl_push_new_catcher(L, world);
-  lua_setfield(L, SHARED, "catcher");
+  twl_define_catcher(L, world);
+  twl_define_loop(L, world);
   twl_push_weak_table(L, "k");
   lua_setfield(L, SHARED, "schedulers");
   twl_push_weak_table(L, "k");

@@ -14,6 +14,13 @@
  */
 #include "binding.h"
 
+/* For a loop over a timer's values, whose count is often a constant. */
+#if defined(__GNUC__) && (__GNUC__ >= 8 || defined(__clang__))
+#define UNROLLED _Pragma("GCC unroll 4")
+#else
+#define UNROLLED
+#endif
+
 enum { FIRST_GROUP_PAGE = 2, SMALL_GROUP_PAGES = 10 };
 
 static TW_HOT int page_key(uint32_t slot, int column) {
@@ -173,6 +180,7 @@ static TW_HOT bool push_page(lua_State *L, int anchors, uint32_t slot, int colum
 }
 
 TW_HOT bool twl_push_pages(lua_State *L, twl_self self, uint32_t slot, unsigned tag) {
+  UNROLLED
   for (int column = 0; column < value_count(tag); column++)
     if (!push_page(L, self.anchors, slot, column))
       return false;
@@ -222,6 +230,7 @@ TW_HOT void twl_store(lua_State *L, twl_self self, int top, uint32_t slot, unsig
     copy_to_page(L, ++top, position, values.callback);
   else if (self.scheduler->cells[tag >> TWL_CELL_SHIFT].users++ == 0)
     set_value(L, self.anchors, TWL_CELL_PAGE, (int)(tag >> TWL_CELL_SHIFT) + 1, values.callback);
+  UNROLLED
   for (int argument = 0; argument < (int)(tag & TWL_ARGUMENT_COUNT); argument++)
     copy_to_page(L, ++top, position, values.arguments + argument);
   if (tag & TWL_NAMED)
@@ -284,9 +293,12 @@ TW_COLD void twl_note_subject(lua_State *L, int anchors, twl_run *run) {
 
 TW_HOT void twl_open_frame(lua_State *L, const twl_frame *frame) {
   int key = page_key(frame->call->timer.slot, 0);
+  UNROLLED
   for (int column = 0; column < value_count(frame->tag); column++)
     lua_rawgeti(L, frame->anchors, key + column);
 }
+
+TW_HOT int twl_frame_pages(const twl_frame *frame) { return value_count(frame->tag); }
 
 TW_HOT void twl_frame_callback(lua_State *L, const twl_frame *frame) {
   if (frame->tag & TWL_OWN_CALLBACK)
@@ -297,6 +309,7 @@ TW_HOT void twl_frame_callback(lua_State *L, const twl_frame *frame) {
 
 TW_HOT int twl_frame_arguments(lua_State *L, twl_frame *frame) {
   int position = position_of(frame->call->timer.slot);
+  UNROLLED
   for (int column = frame->tag & TWL_OWN_CALLBACK ? 1 : 0; column < value_count(frame->tag);
        column++)
     if (twl_page_get(L, frame->pages + 1 + column, position) <= LUA_TNUMBER)
@@ -342,6 +355,7 @@ TW_HOT void twl_release(lua_State *L, twl_self self, const tw_timer *ended,
   if (!(tag & TWL_OWN_CALLBACK) && --self.scheduler->cells[cell].users == 0)
     set_value(L, self.anchors, TWL_CELL_PAGE, (int)cell + 1, 0);
   int pushed = 0;
+  UNROLLED
   for (int column = 0; column < value_count(tag); column++) {
     if (!frame) {
       pushed += clear_column(L, self.anchors, ended->slot, column);

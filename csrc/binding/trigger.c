@@ -44,8 +44,11 @@ static int trigger(lua_State *L) {
   twl_run run = {.most_calls = UINT64_MAX, .real_end = TW_NEVER};
   if (lua_toboolean(L, self.first))
     twl_read_options(L, twl_nth(self, 0), names, "", read_budget, &run);
-  run.is_over = self.scheduler->is_reserved; /* what is due is another run's */
-  return return_run(L, self, &run);
+  bool is_anothers = self.scheduler->is_reserved; /* what is due waits for that run */
+  if (!is_anothers && !twl_begins_idle(self.scheduler, &run))
+    return return_run(L, self, &run);
+  lua_pushinteger(L, 0);
+  return 1;
 }
 
 static int advance(lua_State *L) {

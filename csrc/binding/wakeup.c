@@ -37,10 +37,10 @@ static void promise(twl_scheduler *scheduler) {
 /* The call that broke the promise has succeeded, so the hook's error is reported, not raised. */
 static void call_hook(lua_State *L, twl_self self) {
   int top = lua_gettop(L);
-  twl_push_shared(L, "catcher");
+  twl_push_catcher(L, self.scheduler->world);
   lua_rawgeti(L, self.anchors, TWL_HOOK);
   if (twl_guarded_call(L, self.scheduler->world, 0, 0, top + 1) != LUA_OK) {
-    twl_take_traceback(L);
+    twl_take_traceback(L, self.scheduler->world);
     twl_report(L, self, 0, NULL);
   }
   lua_settop(L, top);

@@ -4,12 +4,12 @@
 
 enum { FEWEST_BUCKETS = 8 };
 
-static uint32_t *bucket_for(const tw_labels *labels, uint32_t hash) {
+static TW_HOT uint32_t *bucket_for(const tw_labels *labels, uint32_t hash) {
   uint32_t index = hash & labels->mask;
   return &labels->buckets[index < labels->used ? index : index & labels->mask >> 1];
 }
 
-static void link_label(tw_scheduler *scheduler, uint32_t slot) {
+static TW_HOT void link_label(tw_scheduler *scheduler, uint32_t slot) {
   tw_label *label = tw_pool_label(&scheduler->pool, slot);
   uint32_t *bucket = bucket_for(&scheduler->labels, label->hash);
   label->next = *bucket;
@@ -47,7 +47,7 @@ TW_HOT bool tw_reserve_label(tw_scheduler *scheduler, uint32_t slot) {
           resize_buckets(scheduler, room ? 2 * room : FEWEST_BUCKETS));
 }
 
-void tw_set_label(tw_scheduler *scheduler, uint32_t slot, uint32_t label) {
+TW_HOT void tw_set_label(tw_scheduler *scheduler, uint32_t slot, uint32_t label) {
   tw_labels *labels = &scheduler->labels;
   if (++labels->count > labels->used) {
     if (labels->used > labels->mask)

@@ -54,7 +54,6 @@ typedef struct tw_chunk {
   uint32_t serial;    /* one more than that of the chunk before it */
   uint8_t first, end; /* all entries outside this range are blank */
   uint8_t live;       /* never 0 */
-  uint8_t fetched;    /* the nodes before this entry have been asked into the cache */
   uint32_t entries[TW_CHUNK_ENTRIES];
 } tw_chunk;
 
@@ -70,6 +69,15 @@ typedef struct tw_level {
   tw_bucket buckets[TW_RING];
 } tw_level;
 
+enum { TW_SCOUT_MEMORY = 8 };
+
+/* How far prefetching has got: see wheel.c. */
+typedef struct tw_scout {
+  const tw_chunk *chunk; /* or NULL */
+  uint8_t offset, lead, steps;
+  uint32_t passed[TW_SCOUT_MEMORY]; /* the last slots that it has asked for */
+} tw_scout;
+
 typedef struct tw_wheel {
   const tw_pool *pool;
   tw_tick cursor;       /* no timer is due before it */
@@ -81,6 +89,7 @@ typedef struct tw_wheel {
   tw_chunk *leaving; /* has an entry whose timer is gone: see tw_queue_remove */
   tw_chunk *spares;  /* ready for use */
   uint32_t spare_count;
+  tw_scout scout;
 } tw_wheel;
 
 typedef struct tw_queue {

@@ -24,6 +24,9 @@
 
 enum { MOST_SPARE_CHUNKS = 512, FETCH_AHEAD = 16 };
 
+/* With fewer pages than this, which is about 60,000 timers, timers tend to stay in the cache. */
+enum { PAGES_THAT_MISS = 36 };
+
 /* `bits` is not 0. */
 static unsigned lowest_bit(uint64_t bits) {
 #ifdef __GNUC__
@@ -78,7 +81,7 @@ static TW_COLD tw_chunk *extend_bucket(tw_wheel *wheel, tw_bucket *bucket) {
   chunk->next = NULL;
   chunk->bucket = bucket;
   chunk->serial = bucket->tail ? bucket->tail->serial + 1 : 0;
-  chunk->first = chunk->end = chunk->live = chunk->fetched = 0;
+  chunk->first = chunk->end = chunk->live = 0;
   *(bucket->tail ? &bucket->tail->next : &bucket->head) = chunk;
   bucket->tail = chunk;
   bucket->chunks++;
@@ -90,6 +93,8 @@ static TW_COLD void drop_chunk(tw_wheel *wheel, tw_chunk *chunk) {
   *(chunk->previous ? &chunk->previous->next : &bucket->head) = chunk->next;
   *(chunk->next ? &chunk->next->previous : &bucket->tail) = chunk->previous;
   bucket->chunks--;
+  if (wheel->scout.chunk == chunk)
+    wheel->scout.chunk = NULL;
   if (wheel->spare_count < MOST_SPARE_CHUNKS)
     keep_spare(wheel, chunk);
   else
@@ -128,35 +133,85 @@ static TW_HOT void complete_removal(tw_wheel *wheel) {
   wheel->leaving = NULL;
 }
 
-/* ---- Prefetching ---- */
+/* ---- Prefetching ----
+ * A scout goes through the due timers ahead of the calls, across chunks and buckets, one step for
+ * each call. It asks for a timer's node and columns; and some steps later, when those have arrived,
+ * for what they point to. Asking for a whole chunk at once is more than a processor takes on. */
 
-/* Asks for what the core and the host keep beside a timer's node. */
-static TW_HOT void prefetch_columns(const tw_page *page, uintptr_t offset) {
+static void prefetch_chunk(const tw_chunk *chunk) {
+  for (size_t line = 0; chunk && line < sizeof(tw_chunk); line += 64)
+    TW_PREFETCH((const char *)chunk + line);
+}
+
+static TW_HOT void prefetch_timer(const tw_pool *pool, uint32_t slot) {
+  const tw_page *page = tw_pool_page(pool, slot);
+  uintptr_t offset = slot % TW_PAGE_SLOTS;
+  TW_PREFETCH(tw_pool_node(pool, slot));
   if (page->columns[TW_MEMBER_COLUMN])
-    TW_PREFETCH((const tw_member *)page->columns[TW_MEMBER_COLUMN] + offset);
+    TW_PREFETCH(tw_pool_member(pool, slot));
+  if (page->columns[TW_LABEL_COLUMN])
+    TW_PREFETCH(tw_pool_label(pool, slot));
   for (unsigned hint = 0; hint < TW_MAX_HINTS && page->hints[hint];
        hint++) /* NOLINTNEXTLINE: only ever a guess */
     TW_PREFETCH((const void *)(page->hints[hint] + offset * TW_HINT_STRIDE));
 }
 
-/* Keeps the nodes a little beyond `position` loading, and for `due` ones their columns. A whole
- * chunk at once would be more than a processor takes on: it drops the rest. */
-static TW_HOT void prefetch_chunk(tw_chunk *chunk, unsigned position, const tw_pool *pool,
-                                  bool due) {
-  unsigned end = position + FETCH_AHEAD < chunk->end ? position + FETCH_AHEAD : chunk->end;
-  unsigned fetched = chunk->fetched;
-  if (fetched == 0 && chunk->next)
-    for (size_t line = 0; line < sizeof(tw_chunk); line += 64)
-      TW_PREFETCH((const char *)chunk->next + line);
-  for (; fetched < end; fetched++) {
-    uint32_t slot = chunk->entries[fetched];
-    if (slot == TW_NO_SLOT)
-      continue;
-    TW_PREFETCH(tw_pool_node(pool, slot));
-    if (due)
-      prefetch_columns(tw_pool_page(pool, slot), slot % TW_PAGE_SLOTS);
+/* The group, what its host keeps just before it, and the timer's neighbours in it. The timer may
+ * have ended since the scout passed it. */
+static TW_HOT void prefetch_group(const tw_pool *pool, uint32_t slot) {
+  if (!tw_pool_page(pool, slot)->columns[TW_MEMBER_COLUMN])
+    return;
+  const tw_node *node = tw_pool_node(pool, slot);
+  if (node->state != TW_QUEUED || !(node->flags & TW_GROUPED))
+    return;
+  const tw_member *member = tw_pool_member(pool, slot);
+  TW_PREFETCH(member->group);
+  TW_PREFETCH((const void *)((uintptr_t)member->group - 56));  /* NOLINT: only ever a guess */
+  TW_PREFETCH((const void *)((uintptr_t)member->group - 112)); /* NOLINT: the same */
+  if (member->links.previous != TW_NO_SLOT)
+    TW_PREFETCH(tw_pool_member(pool, member->links.previous));
+  if (member->links.next != TW_NO_SLOT)
+    TW_PREFETCH(tw_pool_member(pool, member->links.next));
+}
+
+/* The chunk whose timers follow these, if it is near. */
+static const tw_chunk *chunk_after(const tw_wheel *wheel, const tw_chunk *chunk) {
+  const tw_chunk *next = chunk->next;
+  for (unsigned step = 1; !next && step <= 4; step++)
+    next = wheel->levels[0]->buckets[(chunk->bucket->index + step) % TW_RING].head;
+  return next;
+}
+
+static TW_HOT void step_scout(tw_wheel *wheel) {
+  tw_scout *scout = &wheel->scout;
+  if (scout->offset >= scout->chunk->end) {
+    scout->chunk = chunk_after(wheel, scout->chunk);
+    if (!scout->chunk)
+      return;
+    scout->offset = scout->chunk->first;
+    prefetch_chunk(chunk_after(wheel, scout->chunk));
   }
-  chunk->fetched = (uint8_t)fetched;
+  uint32_t slot = scout->chunk->entries[scout->offset++];
+  if (slot == TW_NO_SLOT)
+    return;
+  uint32_t *passed = &scout->passed[scout->steps++ % TW_SCOUT_MEMORY];
+  prefetch_timer(wheel->pool, slot);
+  prefetch_group(wheel->pool, *passed);
+  *passed = slot;
+}
+
+/* A scout that has lost its chunk starts again from the front, and gets ahead. */
+static TW_COLD void send_scout(tw_wheel *wheel, const tw_chunk *front) {
+  tw_scout *scout = &wheel->scout;
+  if (!scout->chunk) {
+    scout->chunk = front;
+    scout->offset = front->first;
+    scout->lead = 0;
+  }
+  step_scout(wheel);
+  for (int extra = 0; extra < 3 && scout->chunk && scout->lead < FETCH_AHEAD;
+       extra++, scout->lead++)
+    step_scout(wheel);
 }
 
 /* ---- Levels and the cursor ---- */
@@ -214,7 +269,11 @@ static tw_tick earliest_in_wheel(tw_wheel *wheel) {
 /* Moves a chunk's timers down to `level`. False if memory ran out on the way. */
 static bool move_down(tw_wheel *wheel, tw_chunk *chunk, unsigned level) {
   const tw_pool *pool = wheel->pool;
-  prefetch_chunk(chunk, chunk->first, pool, false);
+  prefetch_chunk(chunk->next);
+  for (unsigned offset = chunk->first;
+       offset < chunk->end && offset < chunk->first + (unsigned)FETCH_AHEAD; offset++)
+    if (chunk->entries[offset] != TW_NO_SLOT)
+      TW_PREFETCH(tw_pool_node(pool, chunk->entries[offset]));
   for (unsigned offset = chunk->first, end = chunk->end; offset < end; offset++) {
     uint32_t slot = chunk->entries[offset];
     if (offset + FETCH_AHEAD < end && chunk->entries[offset + FETCH_AHEAD] != TW_NO_SLOT)
@@ -283,7 +342,8 @@ static TW_COLD tw_status seek(tw_wheel *wheel, tw_tick limit) {
       return TW_NO_MEMORY;
     if (wheel->cursor == limit)
       return TW_NONE;
-    tw_tick elapsed = minimum(earliest_in_wheel(wheel), limit) - wheel->cursor;
+    bool is_dense = wheel->levels[0] && tw_wheel_bucket(wheel, 0, wheel->cursor + 1)->head;
+    tw_tick elapsed = is_dense ? 1 : minimum(earliest_in_wheel(wheel), limit) - wheel->cursor;
     wheel->cursor += elapsed;
     if (wheel->cursor >= wheel->next_cascade)
       cascade(wheel, elapsed);
@@ -389,8 +449,8 @@ TW_HOT tw_status tw_queue_front(tw_queue *queue, tw_tick limit, uint32_t *slot) 
     first++;
   *slot = chunk->entries[first];
   chunk->first = (uint8_t)first;
-  if (chunk->live > 1 || chunk->next)
-    prefetch_chunk(chunk, first, wheel->pool, true);
+  if (wheel->pool->page_count > PAGES_THAT_MISS)
+    send_scout(wheel, chunk);
   return TW_OK;
 }
 

@@ -2,8 +2,10 @@
 -- Runs every job of the plan in a process of its own, several times over, and prints the results.
 -- --quick uses small sizes and judges nothing. --publish also rewrites the manual's figures.
 local chart = require "spec.bench.chart"
+local manual = require "spec.bench.manual"
 local process = require "spec.support.process"
 local report = require "spec.bench.report"
+local skynet = require "spec.support.skynet"
 
 local mode, build = arg[1], os.getenv "BUILD"
 assert(mode == nil or mode == "--quick" or mode == "--publish", "unknown option")
@@ -13,21 +15,26 @@ local plan = require "spec.bench.plan"(mode == "--quick")
 local function run(job)
   if job.workload == "c" then
     return process.check(("%s/peer-%s %d"):format(build, job.library, job.size))
+  elseif job.workload == "skynet" then
+    local folder = skynet.build()
+    return process.check(("%s; rm -rf %s"):format(skynet.command(folder, "speed"), folder))
   end
   local worker = ("%s spec/bench/worker.lua %s %s %d"):format(
-    process.LUA,
+    job.library == "luajit" and "LUA_CPATH='build/luajit/?.so;;' luajit" or process.LUA,
     job.workload,
     job.library,
     job.size
   )
   local operation = job.workload:match "^instructions%.(.*)"
-  if not operation then
+  local figure = operation and operation .. "_instructions"
+    or job.workload:match "^calls%.(count_.*)"
+  if not figure then
     return process.check(worker)
   end
   local callgrind = "valgrind --tool=callgrind --toggle-collect=counted_call "
     .. "--callgrind-out-file=%s/callgrind.out %s"
   local count = process.check(callgrind:format(build, worker)):match "Collected : (%d+)"
-  return ("%s_instructions\t%f"):format(operation, count / job.size)
+  return ("%s\t%f"):format(figure, count / job.size)
 end
 
 local best = {}
@@ -72,7 +79,7 @@ for round = 1, plan.runs do
       job.size
     )
     io.stderr:write(("\r%-78s"):format(progress))
-    record(job, run(job))
+    record(job, round <= job.runs and run(job) or "")
   end
 end
 io.stderr:write "\n"
@@ -83,8 +90,16 @@ write(
   mode == "--publish" and "docs/performance.svg" or build .. "/performance.svg",
   chart(result, plan.main)
 )
-if mode == "--publish" then
-  local file <close> = assert(io.open "docs/performance.md")
-  local before, after = file:read("a"):match "^(.*<!%-%- figures %-%->\n).*(<!%-%- end %-%->.*)$"
-  write("docs/performance.md", before .. text .. "\n" .. after)
+local blocks = manual(result, plan.main)
+for _, path in ipairs(mode == "--publish" and { "README.md", "docs/performance.md" } or {}) do
+  local file <close> = assert(io.open(path))
+  write(
+    path,
+    (
+      file:read("a"):gsub(
+        "(<!%-%- (%a+) %-%->\n).-(<!%-%- end %-%->)",
+        function(start, name, finish) return start .. blocks[name] .. "\n" .. finish end
+      )
+    )
+  )
 end

@@ -35,6 +35,12 @@ function measure.resident()
   return tonumber(status:match "RssAnon:%s*(%d+)") * 1024
 end
 
+-- Bytes in the Lua heap and in a scheduler, after a full collection.
+function measure.in_use(scheduler)
+  collectgarbage()
+  return collectgarbage "count" * 1024 + (scheduler or require("timer.core").default):stats().bytes
+end
+
 local calls = 0
 
 function measure.callback() calls = calls + 1 end

@@ -4,10 +4,7 @@ local timer = require "timer"
 
 local memory = {}
 
-local function in_use()
-  collectgarbage()
-  return collectgarbage "count" * 1024 + timer.stats().bytes
-end
+local in_use = measure.in_use
 
 -- Lua bytes allocated for each timer that is added, reset, and cancelled or fired.
 function memory.garbage(_, size)
@@ -22,7 +19,7 @@ function memory.garbage(_, size)
       timer.cancel(ids[index + 1])
     end
     timer.advance(1000)
-    measure.check_calls(size // 2)
+    measure.check_calls(math.floor(size / 2))
   end
   collectgarbage "stop"
   wave()
@@ -51,11 +48,43 @@ function memory.release(_, size)
   return { release = 100 * left / peak }
 end
 
+-- One timer in a thousand outlives a peak.
+function memory.pinned(_, size)
+  timer.speed(0)
+  local before = in_use()
+  for index = 1, size do
+    timer.add(index % 1000 == 0 and 1e9 or 1 + index % 60000, measure.nothing)
+  end
+  local peak = in_use() - before
+  timer.advance(60000)
+  return { pinned = 100 * (in_use() - before) / peak }
+end
+
+-- Frames that make garbage, with groups that the game has dropped, over the same with them held.
+function memory.dropped(_, size)
+  local groups = {}
+  for index = 1, size do
+    groups[index] = timer.group()
+    groups[index]:add(1e9, measure.nothing)
+  end
+  local function frames()
+    for index = 1, 30 * size do
+      measure.nothing(tostring(index))
+    end
+  end
+  frames()
+  local held = measure.time(frames)
+  for index = 1, size do
+    groups[index] = nil
+  end
+  return { dropped = measure.time(frames) / held }
+end
+
 -- Packets arrive in random order, 1,000 for each client on average.
 function memory.heartbeats(_, size)
   timer.speed(0)
   local ids, reset, random, early, most = {}, timer.reset, math.random, 0, 0
-  for index = 1, size // 10 do
+  for index = 1, math.floor(size / 10) do
     ids[index] = timer.add(60000, measure.callback)
   end
   for round = 1, 1000 do

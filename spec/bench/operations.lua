@@ -78,8 +78,16 @@ function operations.arguments(name, size)
 end
 
 function operations.closures(name, size)
-  local adding, firing = add_and_fire(name, size, "add_closures", measure.fresh_callback)
-  return { closures = adding + firing }
+  local adding, firing, bytes = add_and_fire(name, size, "add_closures", measure.fresh_callback)
+  if name ~= "luv" then
+    return { closures = adding + firing }
+  end
+  return {
+    closures = adding + firing,
+    closure_add = adding,
+    closure_fire = firing,
+    closure_bytes = bytes or 0,
+  }
 end
 
 return operations

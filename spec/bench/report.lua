@@ -44,7 +44,7 @@ return function(result, main, judge)
   end
   local lines = { row(header), "|---" .. ("|--:"):rep(#header - 1) .. "|" }
   for _, entry in ipairs(ROWS) do
-    for _, size in ipairs { 1000, 10000, 100000, 1000000, 10000000 } do
+    for _, size in ipairs { 1000, main // 10, main, main * 10 } do
       if result(entry[1], "wheel", size) then
         table.insert(lines, figure_row(result, entry[1], entry[2], size))
       end
@@ -52,13 +52,13 @@ return function(result, main, judge)
   end
   table.insert(
     lines,
-    ("\n| # | The wheel, at %s timers | Measured | Target | |\n|---|---|--:|--:|---|"):format(
+    ("\n| The wheel, at %s timers | Measured | Target | |\n|---|--:|--:|---|"):format(
       with_commas(main)
     )
   )
   for _, target in ipairs(targets(result, main)) do
     local verdict = judge and target.met ~= nil and (target.met and "met" or "**missed**") or ""
-    table.insert(lines, row { target.number, target.title, target.measured, target.goal, verdict })
+    table.insert(lines, row { target.title, target.measured, target.goal, verdict })
   end
   return table.concat(lines, "\n")
 end

@@ -24,11 +24,28 @@ function scripts.tasks(queue, size)
   return { task = time / size / 5, task_bytes = bytes / size }
 end
 
+-- Failing callbacks with much data among the loaded modules, over the same without.
+function scripts.errors(_, size)
+  local function fail_often()
+    for _ = 1, 1000 do
+      timer.add(0, function() error "failed" end)
+    end
+    return measure.time(timer.trigger)
+  end
+  timer.on_error(measure.nothing)
+  local without = fail_often()
+  package.loaded.rows = {}
+  for index = 1, size do
+    package.loaded.rows["row" .. index] = index
+  end
+  return { errors = fail_often() / without }
+end
+
 local function time_rule(text)
   local rule, now = calendar.rule(text), os.time()
   return measure.time(function()
     for step = 1, 1000 do
-      assert(rule:next(now + step * 86399) > rule:previous(now + step * 86399))
+      assert(rule:next(now + step * 86399 * 40) > rule:previous(now + step * 86399 * 40))
     end
   end) / 2000 / 1000
 end
