@@ -162,7 +162,7 @@ demo-city:
 test:
 	@.ci/need $(TEST_PACKAGES)
 	@$(MAKE) -s -j2 programs
-	@$(MAKE) -s $(TWO_AT_ONCE) test-lua test-c
+	@tools/totals $(MAKE) -s $(TWO_AT_ONCE) test-lua test-c
 
 test-c: test-c-wheel test-c-heap
 test-lua: test-lua-wheel test-lua-heap

@@ -68,8 +68,8 @@ describe("an absence changes no outcome", function()
       if index % 2 == 0 then
         return log_in_here(index, text, walltime, online)
       end
-      local script =
-        'io.write(require("spec.support.saved_game").visit(require "cjson", %q, %.3f, { speed = 0 }, %d))'
+      local script = [[local game = require "spec.support.saved_game"
+        io.write(game.visit(require "cjson", %q, %.3f, { speed = 0 }, %d))]]
       return process.check(peer .. " -e " .. process.quote(script:format(text, walltime, online)))
     end
     for seed = 1, 2 do

@@ -167,7 +167,8 @@ describe("foundations:", function()
           end
           local patrol = timer.spawn(function() while timer.sleep(1) do end end)
           timer.add(5000, timer.stop) ]] .. starter .. [[
-          print(select(2, pcall(timer.run)):match "interrupted!$", timer.stats().errors, patrol:wake())
+          local _, message = pcall(timer.run)
+          print(message:match "interrupted!$", timer.stats().errors, patrol:wake())
         ]])
         assert.equal("interrupted!\t0\ttrue\n", output)
       end

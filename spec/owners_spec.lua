@@ -270,6 +270,7 @@ describe("an owner's timers:", function()
     assert.is_true(
       bytes_each(function(index) groups[index] = s:group(player) end) <= most_for_a_group
     )
+    assert.equal(COUNT, #groups)
     local plain = bytes_each(function() g:add(5, nothing, false, player) end)
     local method = bytes_each(function() g:add(5, "note") end)
     assert.is_true(method <= plain)

@@ -13,21 +13,30 @@ describe("the recipe for", function()
     it(heading, function() check(manual.recipe(heading, s)) end)
   end
 
+  -- An entity with a group that it owns, and a recipe's methods.
+  local function entity(fields, class)
+    fields.timers = s:group(setmetatable(fields, { __index = class }))
+    return fields
+  end
+
   recipe("A buff and its refresh", function(game)
-    local player = { timers = s:group(), armour = 0 }
+    local player = entity({ base_armour = 0, say = mark }, game.Player)
     for _ = 1, 2 do
-      game.apply_shield(player)
+      player:apply_shield()
       s:advance(9000)
-      game.apply_shield(player)
+      player:apply_shield()
       s:advance(9999)
-      assert.equal(50, player.armour)
+      assert.equal(50, player:armour())
       s:advance(1)
-      assert.equal(0, player.armour)
+      assert.equal(0, player:armour())
     end
+    player:apply_shield()
+    player.timers:clear()
+    assert.same({ 0, { 19000, 38000 } }, { player:armour(), times })
   end)
 
   recipe("Damage over time", function(game)
-    local monster = { timers = s:group(), hurt = mark }
+    local monster = entity { hurt = mark }
     game.poison(monster)
     s:advance(2500)
     game.poison(monster)
@@ -38,91 +47,167 @@ describe("the recipe for", function()
   end)
 
   recipe("Haste", function(game)
-    local player = { swing = s:add(1000, mark, true), fireball = s:cooldown(5000) }
+    local player = entity({ swing = mark }, game.Player)
+    player:arm()
+    player:haste(2, 0) -- with no swing in progress
+    s:trigger()
+    player.combat:add(1000, "swing", true)
     player.fireball:try()
     s:advance(600)
-    game.haste(player, 2)
-    assert.equal(2200, player.fireball:remaining())
+    player:haste(2, 10000)
+    assert.equal(1, player.fireball:charges())
     s:advance(1000)
     assert.same({ 800, 1300 }, times)
+    s:advance(1200)
+    assert.is_true(player.fireball:try(2))
+    s:advance(2500)
+    assert.equal(1, player.fireball:charges())
+    s:advance(10000)
+    assert.equal(1, player.combat:speed())
   end)
 
   recipe("An attack rate", function(game)
-    local player = {}
+    local player = entity {}
     assert.equal("hit", game.on_attack_packet(player))
     s:advance(400)
     assert.equal("wait 600 ms", game.on_attack_packet(player))
   end)
 
+  recipe("Random intervals, with a count", function(game)
+    entity({ lightning = mark }, game.Storm):strike(3)
+    s:advance(60000)
+    assert.same({ 3, 0 }, { #times, s:count() })
+    assert.is_true(times[3] - times[2] >= 500 and times[3] - times[2] <= 1500)
+  end)
+
   recipe("Staggered AI", function(game)
     local monsters = {}
     for index = 1, 4 do
-      monsters[index] = { timers = s:group(), think = mark }
+      monsters[index] = entity { think = mark }
     end
+    game.start_ai(monsters)
     game.start_ai(monsters)
     s:advance(300)
     assert.same({ 50, 100, 150, 200, 250, 300 }, times)
   end)
 
   recipe("An idle kick", function(game)
-    local client = { timers = s:group(), kick = mark }
-    game.on_connect(client)
+    local client = entity { kick = mark }
+    game.on_activity(client)
     s:advance(29999)
-    game.on_packet(client)
+    game.on_activity(client)
     s:advance(100000)
     assert.same({ 59999 }, times)
   end)
 
-  recipe("Logout and room close", function(game)
-    local room, leaver, stayer = game.open_room(), {}, {}
+  recipe("A request with a time-out", function(game)
+    local client, results = entity { send = support.nothing }, {}
+    client.timers:spawn(function()
+      results[1] = { game.ask(client, "first") }
+      results[2] = { game.ask(client, "second") }
+      require("timer").sleep(1e6)
+      results[3] = "woken by a late answer"
+    end)
+    s:advance(4999)
+    assert.same({ true, false }, { game.on_answer(client, "yes"), game.on_answer(client, "twice") })
+    s:advance(6000)
+    game.on_answer(client, "late")
+    s:advance(1)
+    assert.same({ { "yes" }, { nil, "time-out" } }, results)
+  end)
+
+  recipe("Rooms and logout", function(game)
+    local first, room, leaver, stayer = game.open_room(), game.open_room(), entity {}, entity {}
     for _, player in ipairs { leaver, stayer } do
-      game.join(room, player)
+      game.join(first, player)
       player.timers:add(10, mark, true)
+      game.join(room, player)
     end
+    game.close_room(first)
     game.logout(leaver)
     game.pause_room(room)
     s:advance(100)
     game.resume_room(room)
     s:advance(10)
+    game.slow_room(room)
+    s:advance(40)
     game.close_room(room)
     s:advance(100)
-    assert.same({ 110 }, times)
+    assert.same({ 110, 150 }, times)
   end)
 
   recipe("Hot reload", function(game)
     local log, note = support.journal()
-    local object = { timers = s:group(), greet = note "old method" }
-    game.call_later(15, object, "greet")
-    for _, version in ipairs { "old", "new" } do
-      game.load_script("boss", function(timers) timers:add(10, note(version), true) end)
-      object.greet = note(version .. " method")
-      s:advance(10)
-    end
-    assert.same({ "old", "new method", "new" }, log)
+    local world = entity { change_weather = note "old" }
+    s:walltime(1798200000)
+    game.start_world(world)
+    s:skip(7000000)
+    world.change_weather = note "new"
+    game.start_world(world)
+    s:trigger()
+    game.start_world(world)
+    s:trigger()
+    assert.same({ { "new" }, 1 }, { log, s:count() })
   end)
 
   recipe("Saving across a restart", function(game)
     local function new_player()
-      return {
-        timers = s:group(),
-        fireball = s:cooldown(5000),
-        effects = {},
-        burn = mark,
-        stun = mark,
-      }
+      return entity { fireball = s:cooldown(5000), burn = mark, stun = mark }
     end
+    s:walltime(1798200000)
     local player = new_player()
     player.fireball:try()
-    player.effects = { burn = s:add(1000, mark, { times = 3 }), stun = s:add(9000, mark) }
+    player.timers:add(1000, "burn", { times = 3 })
+    player.timers:add(9000, "stun")
     s:advance(1400)
-    local saved = game.save(player)
+    local row = game.save(player)
     s = support.scheduler()
+    s:walltime(1798200001.5)
     times, mark = support.stopwatch(s)
     player = new_player()
-    game.restore(player, saved, 100)
-    assert.equal(3500, player.fireball:remaining())
+    manual.recipe("Saving across a restart", s).restore(player, row)
+    assert.near(3500, player.fireball:remaining(), 1)
     s:advance(100000)
     assert.same({ 500, 1500, 7500 }, times)
+  end)
+
+  recipe("Energy that regenerates offline", function(game)
+    local player = entity({ energy = 10 }, game.Player)
+    assert.same(
+      { false, false, true },
+      { player:spend_energy(11), player:spend_energy(0), player:spend_energy(4) }
+    )
+    s:advance(200000)
+    player:spend_energy(1)
+    local saved = player.timers:save()
+    for away, energy in pairs { [99999] = 5, [400000] = 7, [support.YEAR] = 10 } do
+      player = entity({ energy = 5 }, game.Player)
+      player.timers:restore(saved, { away = away })
+      assert.equal(energy, player.energy)
+    end
+  end)
+
+  recipe("A speed-up item", function(game)
+    local city = entity { finish = mark }
+    assert.is_false(game.speed_up(city, 1000))
+    city.timers:speed(2)
+    city.timers:set("build", 10000, "finish")
+    assert.is_true(game.speed_up(city, 4000))
+    assert.same(
+      { 6000, true, 1 },
+      { city.timers:remaining "build", game.speed_up(city, 1e9), s:trigger() }
+    )
+  end)
+
+  recipe("A boss script", function(game)
+    local log, boss = {}, entity { health = 100 }
+    function boss.cast(_, spell)
+      log[#log + 1] = spell
+      game.hurt_boss(boss, spell == "cleave" and 60 or 0) -- thorns
+    end
+    game.start_boss(boss)
+    s:advance(60000)
+    assert.same({ "cleave", "shield", "meteor" }, log)
   end)
 
   recipe("A boss script", function(game)
@@ -140,27 +225,35 @@ describe("the recipe for", function()
   end)
 
   recipe("A daily reset", function(game)
-    local DAY, FIVE_IN_SHANGHAI = 86400, 1798232400
-    s:walltime(FIVE_IN_SHANGHAI - 60)
-    local function new_player()
-      local resets = {}
-      return {
-        reset_at = s:walltime(),
-        resets = resets,
-        reset = function() resets[#resets + 1] = s:walltime() end,
-      }
+    local FIVE_IN_NEW_YORK, hours = 1804932000, {} -- 13 March 2027, the day before summer time
+    local function reset() hours[#hours + 1] = (s:due() - FIVE_IN_NEW_YORK) / 3600 end
+    s:walltime(FIVE_IN_NEW_YORK - 60)
+    local player = entity { reset = reset }
+    game.start_daily_reset(player)
+    s:advance(2 * support.DAY)
+    for days = 30, 0, -30 do
+      local saved = player.timers:save()
+      player.timers:clear()
+      s:advance(days * support.DAY)
+      player.timers:restore(saved)
+      game.start_daily_reset(player)
     end
-    local online, away = new_player(), new_player()
-    game.start_daily_reset { online }
-    s:advance(30 * support.DAY)
-    for day = 1, 30 do
-      assert.equal(FIVE_IN_SHANGHAI + (day - 1) * DAY, online.resets[day])
+    s:trigger()
+    assert.same({ { 0, 23, 47, 71 }, 1 }, { hours, s:count() })
+  end)
+
+  recipe("An event window", function(game)
+    local OPENS = 1798218000 -- the last Friday of December 2026, 18:00 in Berlin
+    for hours, open in pairs {
+      [-0.001] = false,
+      [0] = true,
+      [59.999] = true,
+      [60] = false,
+      [7 * 24] = false,
+    } do
+      s:walltime(OPENS + hours * 3600)
+      assert.equal(open, game.is_open())
     end
-    for _ = 1, 2 do
-      game.catch_up(away)
-      game.catch_up(online)
-    end
-    assert.same({ 30, 1 }, { #online.resets, #away.resets })
   end)
 
   recipe("Finding a slow callback, or a leak", function(game)

@@ -115,7 +115,8 @@ describe("a rule", function()
     function()
       local output = process.lua [[
       local rule = require("timer.calendar").rule
-      for _, text in ipairs { "0 15 10 ? * 2-6", "0 15 10 ? * MON-FRI", "15 10 ? * 2-6", "0 0 0 13 * FRI" } do
+      local texts = { "0 15 10 ? * 2-6", "0 15 10 ? * MON-FRI", "15 10 ? * 2-6", "0 0 0 13 * FRI" }
+      for _, text in ipairs(texts) do
         timer.cron(text, print) collectgarbage() timer.cron(text, print)
       end
       io.write(os.date("!%a", rule("0 15 10 ? * 2-6", { utc_offset = "Z" }):next(1798200000)))
@@ -134,8 +135,8 @@ describe("a rule", function()
     finally(function() process.check("rm -rf " .. folder) end)
     process.check(("localedef -i tr_TR -f ISO-8859-9 %s/tr_TR"):format(folder))
     local script = [[assert(os.setlocale "tr_TR" and ("I"):lower() ~= "i")
-      timer.cron("0 0 * APRIL FRI", print) timer.cron("@DAILY", print) timer.cron("0 0 * * FRIL", print)
-      io.write(timer.count())]]
+      timer.cron("0 0 * APRIL FRI", print) timer.cron("@DAILY", print)
+      timer.cron("0 0 * * FRIL", print) io.write(timer.count())]]
     assert.equal("3", process.lua(script, "LOCPATH=" .. folder))
   end)
 

@@ -2,8 +2,11 @@ local process = require "spec.support.process"
 local support = require "spec.support"
 
 describe("a sandbox #process #once", function()
-  local REMOVE =
-    "for _, name in ipairs { 'io', 'debug', 'os', 'coroutine', 'newproxy' } do _G[name], package.loaded[name] = nil end "
+  local REMOVE = [[
+    for _, name in ipairs { "io", "debug", "os", "coroutine", "newproxy" } do
+      _G[name], package.loaded[name] = nil
+    end
+  ]]
 
   local function run(script)
     return process.check(

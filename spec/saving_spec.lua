@@ -122,6 +122,14 @@ describe("saving:", function()
     end
   end)
 
+  it("refuses more timers than a restore would take #once", function()
+    for _ = 1, 1000001 do
+      g:add(5, "take")
+    end
+    refuses("limit of 1000000 in one save", function() g:save() end)
+    assert.equal(1000001, g:clear())
+  end)
+
   it("due is when a restore first makes a call, on any fraction of a ms", function()
     assert.is_nil(g:save().due)
     s:skip(0.37)

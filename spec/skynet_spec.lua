@@ -2,7 +2,8 @@ local process = require "spec.support.process"
 local skynet = require "spec.support.skynet"
 local support = require "spec.support"
 
--- Time-outs as skynet has them, on the scheduler's own time. This shows only the adapter's arithmetic.
+-- Time-outs as skynet has them, on the scheduler's own time. This shows only the adapter's
+-- arithmetic.
 local function fake_skynet()
   local host = { ticks = 0, pending = {}, most = 0 }
   function host.now() return host.ticks end

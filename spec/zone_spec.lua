@@ -3,7 +3,8 @@ local process = require "spec.support.process"
 local support = require "spec.support"
 local refuses = support.refuses
 
-local AUTUMN = 1825560000 -- 7 November 2027, 04:00 UTC: midnight in New York, two hours before the change
+-- 7 November 2027, 04:00 UTC: midnight in New York, two hours before the change.
+local AUTUMN = 1825560000
 
 local function new_york(text) return calendar.rule(text, { zone = "America/New_York" }) end
 
@@ -85,8 +86,8 @@ describe("a named zone", function()
     end
 
     it("agrees with zdump in the hard ones", function()
-      local names =
-        "Europe/Dublin Africa/Casablanca Australia/Lord_Howe Pacific/Apia America/Nuuk Asia/Jerusalem Antarctica/Troll Asia/Kolkata"
+      local names = "Europe/Dublin Africa/Casablanca Australia/Lord_Howe Pacific/Apia "
+        .. "America/Nuuk Asia/Jerusalem Antarctica/Troll Asia/Kolkata"
       support.contains(compare("", names), "8 zones agree")
     end)
 
@@ -109,26 +110,23 @@ Zone Days 5:45 B XX%sT
         )
         support.contains(compare("TZDIR=" .. folder, "Weeks Days"), "2 zones agree")
       end
-      process.check(
-        ("cd %s && (printf 'TZif\\0'; tail -c +6 Weeks | head -c $(($(grep -abo TZif Weeks | sed -n '2s/:.*//p') - 5))) >Old"):format(
-          folder
-        )
-      )
+      local first_block_alone = [[cd %s && second=$(grep -abo TZif Weeks | sed -n '2s/:.*//p') &&
+        (printf 'TZif\0'; tail -c +6 Weeks | head -c $((second - 5))) >Old]]
+      process.check(first_block_alone:format(folder))
       support.contains(compare("TZDIR=" .. folder, "Old"), "1 zones agree")
     end)
 
     it("says what is wrong with a file or the database, and reads a zone once", function()
       support.contains(reason_for "Asia/Tokyo", "no zone database")
       support.contains(reason_for("UTC", "TZDIR=" .. folder .. "/none"), "no zone database")
-      process.check(
-        ("cd %s && zone=/usr/share/zoneinfo/Europe/Berlin && cp $zone Good && head -c 900 $zone >Short && cp $zone Huge && truncate -s 1M Huge"):format(
-          folder
-        )
-      )
+      local make_files = [[cd %s && zone=/usr/share/zoneinfo/Europe/Berlin && cp $zone Good &&
+        head -c 900 $zone >Short && cp $zone Huge && truncate -s 1M Huge]]
+      process.check(make_files:format(folder))
       support.contains(reason_for "Short", "is damaged")
       support.contains(reason_for "Huge", "larger than the limit")
-      local script =
-        'timer.cron("TZ=Good @daily", print) os.remove(%q) timer.cron("TZ=Good @hourly", print) io = nil print(pcall(timer.cron, "TZ=Short @daily", print))'
+      local script = [[timer.cron("TZ=Good @daily", print) os.remove(%q)
+        timer.cron("TZ=Good @hourly", print) io = nil
+        print(pcall(timer.cron, "TZ=Short @daily", print))]]
       support.contains(
         process.lua(script:format(folder .. "/Good"), "TZDIR=" .. folder),
         "needs Lua's io library"
@@ -141,9 +139,12 @@ describe("the local zone #process #once", function()
   it("is right past 2038, where a 32-bit C library gives up", function()
     local script = [[
       local core, rule = require "timer.core", require("timer.calendar").rule
-      local unlimited, here, named = core.local_offset, rule "30 2 * * *", rule "TZ=America/New_York 30 2 * * *"
+      local unlimited = core.local_offset
+      local here, named = rule "30 2 * * *", rule "TZ=America/New_York 30 2 * * *"
       function core.local_offset(time) return time < 2 ^ 31 and unlimited(time) or nil end
-      for time = 2 ^ 31 - 1e7, 2 ^ 32 + 1e8, 345678 do assert(here:next(time) == named:next(time)) end
+      for time = 2 ^ 31 - 1e7, 2 ^ 32 + 1e8, 345678 do
+        assert(here:next(time) == named:next(time))
+      end
       io.write "agreed"
     ]]
     assert.equal("agreed", process.lua(script, "TZ=America/New_York"))

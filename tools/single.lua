@@ -1,5 +1,6 @@
 -- Usage: single.lua FOLDER LUA_FILE...
--- Writes tickwheel_lua.c and tickwheel_lua.h into FOLDER: the whole module, with the Lua files embedded.
+-- Writes tickwheel_lua.c and tickwheel_lua.h into FOLDER: the whole module, with the Lua files
+-- embedded.
 local folder = arg[1]
 
 local HEADER = [[

@@ -184,8 +184,8 @@ TW_HOT void twl_take_key(lua_State *L, twl_self self, twl_request *request) {
   request->options.tag |= TWL_KEYED;
 }
 
-/* One attempt, which runs no Lua code. TW_NONE means that a page is missing. `top` is the stack's.
- */
+/* One attempt to add a timer, which runs no Lua code. TW_NONE means that a page of the store is
+ * missing. `top` is the index of the top of the stack. */
 static TW_HOT tw_status try_insert(lua_State *L, twl_self self, const twl_request *request, int top,
                                    tw_time *now, tw_id *id) {
   tw_scheduler *core = twl_core(self.scheduler);

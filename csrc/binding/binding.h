@@ -27,11 +27,11 @@ typedef struct twl_world {
   struct twl_task *task; /* the running one, or NULL */
   int catcher, loop;     /* functions in the registry, which every trigger needs */
   int task_depth;
-  int guard_depth;        /* see threads.c */
+  int guard_depth;        /* calls in progress that may not block: see threads.c */
   bool has_guards;        /* a host has named the functions that block */
   bool closes_tasks;      /* a call further up is closing the ended tasks */
   bool interrupted;       /* the error just caught is the interpreter's Ctrl-C */
-  size_t unpaced;         /* see scheduler_object.c */
+  size_t unpaced;         /* bytes of cores that the collector has not been told of */
   const void *raisers[2]; /* the functions `error` and `assert` */
 } twl_world;
 
@@ -43,7 +43,7 @@ typedef struct twl_clock {
   bool running; /* has a speed and is not frozen */
 } twl_clock;
 
-/* See store.c. */
+/* The one place of a callback that many timers share: see store.c. */
 typedef struct twl_cell {
   const void *callback; /* the one it holds; or, with no users, the last that asked */
   uint32_t users;
@@ -58,14 +58,15 @@ typedef struct twl_scheduler {
   struct twl_run *run; /* the trigger that is making a call, or NULL */
   lua_Alloc allocate;
   void *allocator_state;
-  tw_time promised_due; /* see wakeup.c */
+  tw_time promised_due; /* what `next_due` last told a host that has a hook */
   uint64_t promised_date;
   tw_time date_read_at; /* real time */
   tw_date stepped_from, stepped_to;
   uint64_t errors;
-  size_t peak_bytes;              /* of the core */
-  uint32_t free_group, new_group; /* see store.c */
-  uint32_t replan_slot;           /* see calendar.c */
+  size_t peak_bytes; /* of the core */
+  uint32_t free_group,
+      new_group;        /* the next group numbers: a freed one plus 1, and an unused one */
+  uint32_t replan_slot; /* how far the crons have planned again after a step of the date */
   bool has_hook, has_promised;
   bool has_crons, has_stepped, is_replanning;
   bool has_host;
@@ -88,11 +89,11 @@ enum {
   TWL_SELF = 1,    /* the userdata */
   TWL_HANDLER,     /* what `on_error` was given */
   TWL_HOOK,        /* what `on_earlier` was given */
-  TWL_CELL_PAGE,   /* see store.c */
-  TWL_SPARE_PAGES, /* see store.c */
-  TWL_PROFILE,     /* see profile.c */
+  TWL_CELL_PAGE,   /* the callbacks that are in cells */
+  TWL_SPARE_PAGES, /* a weak table of the store's empty pages */
+  TWL_PROFILE,     /* the rows of the profile */
   TWL_SUBJECT,     /* the name or function of the running timer, if it was noted */
-  TWL_CRON_BOOK,   /* see timer/cron.lua */
+  TWL_CRON_BOOK,   /* what timer/cron.lua knows of this scheduler's dates */
   TWL_FIRST_PAGE
 };
 
@@ -236,8 +237,7 @@ TW_INTERNAL const char *twl_push_quote(lua_State *L, int index);
 /* Raises the error for TW_NO_MEMORY, TW_LIMIT or TW_CLOSED. */
 TW_INTERNAL int twl_raise(lua_State *L, tw_status status);
 
-/* The first time that the core is refused memory, collects garbage as Lua would, and returns true.
- */
+/* True for a call's first TW_NO_MEMORY, after collecting garbage as Lua would. */
 TW_INTERNAL bool twl_should_retry(lua_State *L, tw_status status, bool *collected);
 
 /* Returns a status as a boolean, TW_NONE being false, or raises it. */
@@ -379,7 +379,8 @@ TW_INTERNAL void twl_push_subject(lua_State *L, int anchors, const tw_timer *tim
 /* Keeps the running timer's subject in the anchors, where it outlasts the timer. */
 TW_INTERNAL void twl_note_subject(lua_State *L, int anchors, twl_run *run);
 
-/* A due call: first its pages, and then from them its callback and its arguments, by count. */
+/* For a due call. Opening the frame pushes the pages that hold its values; the next function counts
+ * those. The last two push its callback, and its arguments, whose number is returned. */
 TW_INTERNAL void twl_open_frame(lua_State *L, const twl_frame *frame);
 TW_INTERNAL int twl_frame_pages(const twl_frame *frame);
 TW_INTERNAL void twl_frame_callback(lua_State *L, const twl_frame *frame);
@@ -401,8 +402,7 @@ TW_INTERNAL bool twl_may_block(lua_State *L, const twl_scheduler *scheduler);
 /* Returns what a Lua function of the shared table returns, given the `count` values on top. */
 TW_INTERNAL int twl_delegate(lua_State *L, const char *function, int count);
 
-/* As lua_pcall and lua_resume, for code that may not block: a host's blocking call raises instead.
- */
+/* As lua_pcall and lua_resume, for code that may not block: a host's blocking call raises. */
 TW_INTERNAL int twl_guarded_call(lua_State *L, twl_world *world, int arguments, int results,
                                  int handler);
 TW_INTERNAL int twl_guarded_resume(lua_State *L, twl_world *world, lua_State *thread, int arguments,
@@ -414,8 +414,7 @@ TW_INTERNAL void twl_copy_error(lua_State *thread, lua_State *L);
 /* Returns true, and the `count` values that a thread has yielded for the host. */
 TW_INTERNAL int twl_return_blocked(lua_State *L, lua_State *thread, int count);
 
-/* Closes the variables of a thread that is not running. True if it pushed an error: see compat.h.
- */
+/* Closes the variables of a thread that is not running. True if it pushed an error. */
 TW_INTERNAL bool twl_close_thread(lua_State *L, twl_world *world, lua_State *thread);
 
 /* ---- errors.c: from an error in the game's code to the scheduler's handler ---- */
@@ -444,10 +443,14 @@ TW_INTERNAL int twl_escape(lua_State *L, twl_scheduler *scheduler);
 /* Real time that a loop may sleep; TW_NEVER if no timer is counting down. */
 TW_INTERNAL tw_time twl_next_wait(twl_scheduler *scheduler);
 
-/* Each calls the hook if it is due to be told; during a run, that is left to the end. After a timer
- * was armed, for `deadline` at the earliest; after any other change; after the clock was moved. */
-TW_INTERNAL void twl_armed(lua_State *L, twl_self self, tw_time deadline);
+/* Calls the `on_earlier` hook if a timer is now due before what `next_due` last said. During a run
+ * it does nothing: the run checks when it ends. */
 TW_INTERNAL void twl_check_promise(lua_State *L, twl_self self);
+
+/* The same but cheaper, when all that changed is one timer, due no sooner than `deadline`. */
+TW_INTERNAL void twl_armed(lua_State *L, twl_self self, tw_time deadline);
+
+/* The same after a change of the clock, which makes any wait that was given wrong. */
 TW_INTERNAL void twl_clock_moved(lua_State *L, twl_self self);
 
 TW_INTERNAL double twl_check_clock_speed(lua_State *L, twl_value value);
@@ -458,11 +461,11 @@ TW_INTERNAL extern const twl_kind twl_function_kind, twl_method_kind;
 TW_INTERNAL int twl_call_method(lua_State *L, twl_frame *frame);
 TW_INTERNAL int twl_call_function(lua_State *L, twl_frame *frame);
 
-/* Checks a callable value, or in a group the name of a method. Returns its kind. May run Lua code.
- */
+/* Checks a callable value, or in a group a method's name. Returns its kind. May run Lua code. */
 TW_INTERNAL unsigned twl_check_callback(lua_State *L, twl_self self, twl_value value);
 
-/* For the group that is first on the stack. Leaves values on the stack. */
+/* True if the group that is first on the stack has the method whose name is at index `name`. Leaves
+ * two values on the stack. */
 TW_INTERNAL bool twl_has_method(lua_State *L, twl_world *world, int name);
 
 /* ---- keys.c ---- */
@@ -494,7 +497,7 @@ TW_INTERNAL void twl_take_key(lua_State *L, twl_self self, twl_request *request)
 /* Adds the timer, and cancels the one that had its key. Leaves values on the stack. */
 TW_INTERNAL tw_id twl_insert(lua_State *L, twl_self self, twl_request *request);
 
-/* The same as the end of a call: tells the hook, and returns the id. */
+/* Ends a Lua call with twl_insert: it also tells the hook, and returns the id. */
 TW_INTERNAL int twl_return_inserted(lua_State *L, twl_self self, twl_request *request);
 
 /* True if it prevented a call. May close a task. */

@@ -48,8 +48,7 @@ static TW_COLD bool top_is_callable(lua_State *L) {
   return callable;
 }
 
-/* Replaces the name on top of the stack by that member of the value below. True if it is callable.
- */
+/* Replaces the name on top of the stack by that member of the value below. True if callable. */
 static TW_HOT bool look_up(lua_State *L, twl_world *world) {
   int type = world->has_guards ? look_up_guarded(L, world) : lua_gettable(L, -2);
   return type == LUA_TFUNCTION || top_is_callable(L);

@@ -6,8 +6,8 @@
 
 enum { FIRST_LEVELS = 10, LAST_LEVELS = 11 };
 
-/* ---- Tracebacks. luaL_traceback would search every loaded module for each function's name. ----
- */
+/* ---- Tracebacks ----
+ * They are written here because luaL_traceback searches every loaded module for each name. */
 
 static int count_levels(lua_State *thread) {
   lua_Debug unused;

@@ -171,11 +171,7 @@ static const char *write_value(flat_list *flat, int index, int depth) {
 const char *twl_write_arguments(lua_State *L, int count, int *values_used, int *bad_position) {
   int first = lua_gettop(L) - count + 1;
   lua_createtable(L, 1 + 2 * count, 0);
-  flat_list flat;
-  flat.L = L;
-  flat.list = first + count;
-  flat.length = 0;
-  flat.values_used = values_used;
+  flat_list flat = {.L = L, .list = first + count, .values_used = values_used};
   lua_pushinteger(L, count);
   append_top(&flat);
   for (*bad_position = 1; *bad_position <= count; ++*bad_position) {
@@ -247,18 +243,17 @@ static const char *read_value(flat_list *flat, int depth) {
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   int pairs = read_count(flat, MAX_SAVED_VALUES);
   const char *bad = pairs < 0 ? "has a wrong count" : NULL;
-  for (lua_newtable(L); !bad && pairs > 0; pairs--)
-    if (!(bad = read_value(flat, depth + 1)) && !(bad = read_value(flat, depth + 1)))
+  for (lua_newtable(L); !bad && pairs > 0; pairs--) {
+    bad = read_value(flat, depth + 1);             /* the key */
+    bad = bad ? bad : read_value(flat, depth + 1); /* its value */
+    if (!bad)
       lua_rawset(L, -3);
+  }
   return bad;
 }
 
 const char *twl_read_arguments(lua_State *L, int list, int *values_used) {
-  flat_list flat;
-  flat.L = L;
-  flat.list = list;
-  flat.length = 0;
-  flat.values_used = values_used;
+  flat_list flat = {.L = L, .list = list, .values_used = values_used};
   int count = read_count(&flat, TWL_MAX_ARGUMENTS);
   const char *bad = count < 0 ? "has a wrong count" : NULL;
   luaL_checkstack(L, count + 2 * LUA_MINSTACK, "a timer's arguments");

@@ -79,8 +79,7 @@ static int make_worker(lua_State *L) {
   return 1;
 }
 
-/* Gives the run a worker that is ready to start. False, with an error pushed, if memory is short.
- */
+/* Gives the run a worker, ready to start. False, with an error pushed, if memory is short. */
 static bool hire_worker(lua_State *L, hosted_run *hosted) {
   twl_push_shared(L, "spare_worker");
   if (lua_toboolean(L, -1)) {
@@ -118,9 +117,9 @@ static bool dismiss_worker(lua_State *L, hosted_run *hosted) {
   return true;
 }
 
-/* Returns LUA_OK at the run's end; LUA_YIELD, with `count` values on the worker; or else an error
- * that is no callback's is on top. It takes `count` values for a blocked worker, or -1 to refuse.
- */
+/* Resumes the worker with `count` values; -1 makes its blocked call fail instead. Returns LUA_OK at
+ * the run's end, or LUA_YIELD when a call has blocked with `count` values. With any other status,
+ * an error that is no callback's is on top of the stack. */
 static int work(lua_State *L, hosted_run *hosted, int *count) {
   for (;;) {
     if (!hosted->worker) {

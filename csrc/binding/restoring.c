@@ -194,7 +194,7 @@ static void read_timer(reader *from, saved_timer *timer) {
                              .date = TW_NO_DATE,
                              .paused = read_flag(from, "paused"),
                              .soon = read_flag(from, "soon")};
-  int64_t seconds;
+  int64_t seconds = 0;
   if (read_whole(from, "date", 0, LAST_SECOND, &seconds))
     timer->image->date = add_rest(from, seconds, "date_us");
   else

@@ -53,7 +53,8 @@ static int report_closing(lua_State *L) {
   return 0;
 }
 
-/* Ended tasks wait in a list that needs no memory: a ring, of which the shared table has the last.
+/* A cancelled task cannot be closed yet, because that runs Lua code. It waits in a circular list,
+ * which needs no memory: the shared table's `to_close` is the last, and that points to the first.
  */
 static void task_timer_ended(lua_State *L, twl_self self, const tw_timer *timer) {
   twl_push_argument(L, self.anchors, timer, 0);

@@ -1,5 +1,4 @@
-/* The calls that run timers (trigger, advance and run), and those that ask about the running one.
- */
+/* The calls that run timers (trigger, advance, run), and those that ask about the running one. */
 #include "binding.h"
 
 #define LONGEST_SLEEP (3600000 * TW_MILLISECOND)

@@ -114,8 +114,8 @@ static bool reserve_replay(tw_scheduler *scheduler, tw_replay *replay, const tw_
          tw_heap_reserve(&replay->line.queue.heap, (uint32_t)absence->count - dated);
 }
 
-/* Only a resume can fail after the speed is set, and a paused group's speed is set back for free.
- */
+/* Gives the group its saved speed and pause, or neither. Of the second step only a resume can fail;
+ * the group is then still paused, so putting its speed back needs no memory. */
 static bool restore_pace(tw_scheduler *scheduler, tw_time reading, tw_group *group,
                          const tw_absence *absence) {
   double speed = group->speed;

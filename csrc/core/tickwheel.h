@@ -29,9 +29,9 @@ extern "C" {
 #endif
 
 #define TW_VERSION_MAJOR 0
-#define TW_VERSION_MINOR 1
+#define TW_VERSION_MINOR 2
 #define TW_VERSION_PATCH 0
-#define TW_VERSION "0.1.0"
+#define TW_VERSION "0.2.0"
 #define TW_VERSION_NUMBER (TW_VERSION_MAJOR * 10000 + TW_VERSION_MINOR * 100 + TW_VERSION_PATCH)
 
 /* Compile the core with TW_HIDDEN to keep a shared object that contains it from exporting it. */
@@ -94,8 +94,8 @@ TW_API tw_scheduler *tw_new(const tw_config *config);
 TW_API void tw_free(tw_scheduler *scheduler);
 
 /* The same in tw_size() bytes of the caller's, aligned for uint64_t. tw_init allocates nothing.
- * tw_close frees all that the scheduler holds; its groups too; it stays usable and empty, and
- * refuses to grow. */
+ * tw_close frees all that the scheduler holds, groups included. The scheduler then answers every
+ * call as an empty one would, and adding gives TW_CLOSED. */
 TW_API size_t tw_size(void);
 TW_API tw_scheduler *tw_init(void *memory, const tw_config *config);
 TW_API void tw_close(tw_scheduler *scheduler);
@@ -138,8 +138,7 @@ TW_API tw_status tw_add(tw_scheduler *scheduler, tw_time now, tw_time delay,
 TW_API tw_status tw_reset(tw_scheduler *scheduler, tw_time now, tw_id id, tw_time delay,
                           const tw_options *change);
 
-/* Holds a timer's time left, or arms it again with that. TW_NONE if its own state was so already.
- */
+/* Pauses a timer, which keeps its time left, or resumes it. TW_NONE if that changes nothing. */
 TW_API tw_status tw_set_paused(tw_scheduler *scheduler, tw_time now, tw_id id, bool paused);
 
 /* Ends a timer, and describes it in `ended` unless that is NULL. True if that prevented a call,

@@ -1,5 +1,5 @@
--- The Lua half of calls that may block. The C module runs such a call on a coroutine of its own, and
--- when that yields, returns the values to `wait_for`, which yields them to the host in turn.
+-- The Lua half of calls that may block. The C module runs such a call on a coroutine of its own,
+-- and when that yields, returns the values to `wait_for`, which yields them to the host in turn.
 local core = require "timer.core"
 
 local drive, next_call, step_task, yield = core.drive, core.next_call, core.step_task, core.yield
@@ -96,6 +96,7 @@ end
 
 ---@param first any
 ---@param ... any
+---@return any first
 ---@return any ...
 local function call_if_delegated(first, ...)
   if type(first) == "function" then

@@ -18,7 +18,9 @@ function adapter.attach(controller, scheduler)
       cqueues.poll(changed, math.max((deadline or 0) - cqueues.monotime(), 0))
     until not deadline or deadline <= cqueues.monotime()
     waiting = false
-    return deadline and ring()
+    if deadline then
+      ring()
+    end
   end
 
   return host.attach(scheduler, {

@@ -1,8 +1,9 @@
 -- Which occurrence a cron timer waits for next. The C module calls these functions, with wall times
 -- in seconds, and moves the timers.
 --
--- When the date is put back, no occurrence up to a timer's last call runs again. The exception is the
--- "gaps": stretches of time that a forward step jumped over, and that have not been lived through.
+-- When the date is put back, no occurrence up to a timer's last call runs again. The exception is
+-- the "gaps": stretches of time that a forward step jumped over, and that have not been lived
+-- through.
 local rules = require "timer.calendar.rules"
 local zones = require "timer.calendar.zone"
 

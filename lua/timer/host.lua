@@ -5,10 +5,15 @@ local arguments = require "timer.arguments"
 local core = require "timer.core"
 
 ---@class (exact) timer.Host
----@field alarm fun(ms: integer?, ring: fun()) Must call `ring` in a coroutine of its own, within `ms`. Nil: there is no need. Rings that come early or are left over do no harm.
----@field is_block? fun(...): boolean Whether a yield with these values is the host's. Default: any is.
----@field log? fun(text: string) Where the default error handler writes. Default: stderr.
----@field guarded? table<string, function> Blocking calls that must not even start where they cannot yield.
+---Must call `ring` in a coroutine of its own, within `ms`. Nil: there is no need. Rings that come
+---early or are left over do no harm.
+---@field alarm fun(ms: integer?, ring: fun())
+---Whether a yield with these values is the host's. Default: any is.
+---@field is_block? fun(...): boolean
+---Where the default error handler writes. Default: stderr.
+---@field log? fun(text: string)
+---Blocking calls that must not even start where they cannot yield.
+---@field guarded? table<string, function>
 
 local FIELDS = { alarm = "function", is_block = "function", log = "function", guarded = "table" }
 

@@ -1,6 +1,6 @@
--- The default error handler. It writes to stderr or the host's log, but a callback that keeps failing must neither
--- fill the disk nor hide the others: in each window of real time there is a limit for each place
--- that fails, and one for all together.
+-- The default error handler. It writes to stderr or the host's log, but a callback that keeps
+-- failing must neither fill the disk nor hide the others: in each window of real time there is a
+-- limit for each place that fails, and one for all together.
 local blocking = require "timer.blocking"
 local core = require "timer.core"
 

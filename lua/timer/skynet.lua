@@ -1,5 +1,5 @@
--- `require "timer.skynet"`: drives a scheduler inside a skynet service, where its callbacks and tasks
--- may block.
+-- `require "timer.skynet"`: drives a scheduler inside a skynet service, where its callbacks and
+-- tasks may block.
 --
 -- skynet's time-outs count in 10 ms and cannot be cancelled. So a new one is set only if no pending
 -- one comes soon enough, and its length is rounded down to a power of two. An older one of the same

@@ -16,7 +16,8 @@ return function(result, size)
     end
   end
   draw(
-    '<text x="12" y="24" font-weight="bold">Nanoseconds an operation, with %d timers, ten to a group</text>',
+    '<text x="12" y="24" font-weight="bold">'
+      .. "Nanoseconds an operation, with %d timers, ten to a group</text>",
     size
   )
   for _, operation in ipairs(OPERATIONS) do

@@ -1,4 +1,25 @@
 -- The figures that the manual quotes, as Markdown for the blocks marked in each page.
+local HEADLINE = [[
+With a million timers in 100,000 groups, `g:add(ms, fn, false, entity)` takes %s ns to add, %s ns
+to cancel and %s ns to fire: %.0f, %.0f and %.0f times as fast as luv, in %s bytes each.]]
+
+local OTHER_COSTS = [[
+A cancel in a group takes %s ns, a reset %s ns, and a task's sleep %s ns. Saving an owner with 20
+timers takes %s µs, and restoring it %s µs.]]
+
+local STALLS = [[
+With a million timers 10 to 20 minutes away, the worst frame takes %s ms. With a million `at`
+timers due together, `trigger{ ms = 1 }` takes %s ms.]]
+
+local MEMORY = [[
+A sleeping task takes %s bytes, and a cron %s. After cancelling a million timers, %s%% of their
+memory is left; but if one in a thousand stays, %s%% is, since a page of 2,048 is freed only when
+it is empty.]]
+
+local FFI = [[
+On LuaJIT, calling an empty C function from a compiled loop takes %s ns, and through the FFI, with
+two stores into tables, %s ns.]]
+
 local function row(...) return "| " .. table.concat({ ... }, " | ") .. " |" end
 
 local function lines(list) return table.concat(list, "\n") end
@@ -56,7 +77,7 @@ return function(result, main)
     return ("%.1f"):format(result(figure, library or "wheel", size))
   end
   return {
-    headline = ("With a million timers in 100,000 groups, `g:add(ms, fn, false, entity)` takes %s ns to add, %s ns to\ncancel and %s ns to fire: %.0f, %.0f and %.0f times as fast as luv, in %s bytes each."):format(
+    headline = HEADLINE:format(
       whole "group_one_add",
       whole "group_cancel",
       whole "group_one_fire",
@@ -65,34 +86,27 @@ return function(result, main)
       against_luv("group_one_fire", "closure_fire"),
       whole "group_one_bytes"
     ),
-    costs = lines(costs)
-      .. ("\n\nA cancel in a group takes %s ns, a reset %s ns, and a task's sleep %s ns. Saving an owner with 20 timers takes\n%s µs, and restoring it %s µs."):format(
-        whole "group_cancel",
-        whole "reset",
-        whole("task", "wheel", tenth),
-        whole("save", "wheel", tenth),
-        whole("restore", "wheel", tenth)
-      ),
+    costs = lines(costs) .. "\n\n" .. OTHER_COSTS:format(
+      whole "group_cancel",
+      whole "reset",
+      whole("task", "wheel", tenth),
+      whole("save", "wheel", tenth),
+      whole("restore", "wheel", tenth)
+    ),
     frames = lines {
       row("Share of a 60 Hz frame, with 100,000 entities", "Median", "99.9th percentile", "Worst"),
       "|---|--:|--:|--:|",
       row("tickwheel", shares "wheel"),
       row("The same game on luv", shares "luv"),
       "",
-      ("With a million timers 10 to 20 minutes away, the worst frame takes %s ms. With a million `at` timers due"):format(
-        ms "cascade"
-      ),
-      ("together, `trigger{ ms = 1 }` takes %s ms."):format(ms "dates_together"),
+      STALLS:format(ms "cascade", ms "dates_together"),
     },
-    memory = ("A sleeping task takes %s bytes, and a cron %s. After cancelling a million timers, %s%% of their memory\nis left; but if one in a thousand stays, %s%% is, since a page of 2,048 is freed only when it is empty."):format(
+    memory = MEMORY:format(
       whole("task_bytes", "wheel", tenth),
       whole("cron_bytes", "wheel", tenth),
       whole "release",
       whole "pinned"
     ),
-    ffi = ("On LuaJIT, calling an empty C function from a compiled loop takes %s ns, and through the FFI, with two stores\ninto tables, %s ns."):format(
-      whole("classic_call", "luajit"),
-      whole("ffi_call", "luajit")
-    ),
+    ffi = FFI:format(whole("classic_call", "luajit"), whole("ffi_call", "luajit")),
   }
 end

@@ -38,8 +38,8 @@ local function add_scale(add, main)
   add("saving.owners saving.overdue", "wheel", { main // 100, main // 10 })
   add("stalls.growth_incremental stalls.growth_generational", "wheel crowded", { main })
   add(
-    [[stalls.cascade stalls.one_deadline stalls.young stalls.incremental_timers stalls.incremental_table
-      stalls.generational_timers stalls.generational_table]],
+    [[stalls.cascade stalls.one_deadline stalls.young stalls.incremental_timers
+      stalls.incremental_table stalls.generational_timers stalls.generational_table]],
     "wheel",
     { main }
   )

@@ -1,5 +1,6 @@
--- A 60 Hz server on the real clock. Its entities think once a second, get buffs, die and log in again.
--- The game's own work is a few instructions, so a frame's time is the timer library's share of it.
+-- A 60 Hz server on the real clock. Its entities think once a second, get buffs, die and log in
+-- again. The game's own work is a few instructions, so a frame's time is the timer library's share
+-- of it.
 local native = require "native"
 local timer = require "timer"
 
@@ -10,7 +11,7 @@ local backends = {}
 function backends.wheel()
   local backend = { trigger = timer.trigger }
   function backend.open(entity) entity.timers = timer.group(entity) end
-  function backend.set(entity, key, ms, method, cyclic) entity.timers:set(key, ms, method, cyclic) end
+  function backend.set(entity, key, ms, name, cyclic) entity.timers:set(key, ms, name, cyclic) end
   function backend.clear(entity) entity.timers:clear() end
   return backend
 end

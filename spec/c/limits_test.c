@@ -35,14 +35,29 @@ SCHEDULER_TEST(a_retired_slot_stays_so_when_its_page_comes_back) {
   }
 }
 
+/* All pages but the last are made to look full. Every slot of that one must then work, with an id
+ * in range; the next timer is refused though memory is there; and a cancel makes room again. */
 SCHEDULER_TEST(one_timer_too_many_is_refused) {
-  for (int index = 0; index < TW_FIRST_PAGE_SLOTS; index++)
-    add_once(scheduler, 0, MS);
-  tw_id id;
-  scheduler->pool.page_count = TW_MAX_PAGES;
-  ledger_fail(accounts, 1, true);
+  tw_pool *pool = &scheduler->pool;
+  pool->pages = tw_allocate(pool->memory, TW_MAX_PAGES * sizeof(tw_page));
+  pool->page_room = TW_MAX_PAGES;
+  for (; pool->page_count < TW_MAX_PAGES - 1; pool->page_count++)
+    pool->pages[pool->page_count] = (tw_page){.first_free = TW_NO_SLOT};
+  size_t capacity = TW_PAGE_SLOTS;
+  for (uint32_t page = 0; page < pool->page_count; page++)
+    capacity += tw_page_capacity(page);
+  assert_int_equal(capacity / 1000000, 67);
+
+  tw_id ids[TW_PAGE_SLOTS];
+  for (size_t index = 0; index < COUNT(ids); index++)
+    ids[index] = add_once(scheduler, 0, MS);
+  assert_int_equal(tw_pool_slot(pool, ids[COUNT(ids) - 1]), (1 << TW_SLOT_BITS) - 1);
+  tw_id id = 0;
   assert_int_equal(tw_add(scheduler, 0, MS, NULL, &id), TW_LIMIT);
-  scheduler->pool.page_count = 1;
+  assert_int_equal(tw_add_at(scheduler, 0, 0, NULL, &id), TW_LIMIT);
+  assert_true(id == 0 && tw_cancel(scheduler, ids[COUNT(ids) - 1], NULL));
+  ids[COUNT(ids) - 1] = add_once(scheduler, 0, MS);
+  expect_round(scheduler, MS, ids, COUNT(ids));
 }
 
 int main(void) {

@@ -5,24 +5,28 @@ local process = require "spec.support.process"
 local folder = process.temporary_folder()
 
 -- A fault that does not compile is an error here, not a find. One that hangs runs out of time.
-local TEST = [[cd %s && unset MAKEFLAGS && make -s -j2 CFLAGS=-O1 programs && {
-  timeout 60 make -s -j2 test-c &&
-  timeout 120 make -s test-lua-wheel EXCLUDE=install BUSTED_FLAGS=--no-keep-going || echo FOUND; }]]
+local TEST = "cd %s && unset MAKEFLAGS && make -s -j2 CFLAGS=-O1 %s && { %s || echo FOUND; }"
+local SPECS = "timeout 120 make -s test-lua-wheel EXCLUDE=install BUSTED_FLAGS='--no-keep-going %s'"
+local EVERY_TEST = "timeout 60 make -s -j2 test-c && " .. SPECS:format ""
 
 local function write(path, text)
   local file <close> = assert(io.open(folder .. "/" .. path, "w"))
   file:write(text)
 end
 
-local function tests_fail() return process.check(TEST:format(folder)):find "FOUND\n$" ~= nil end
+local function tests_fail(spec)
+  local tests = spec and SPECS:format(("spec/%s_spec.lua"):format(spec)) or EVERY_TEST
+  return process.check(TEST:format(folder, spec and "all" or "programs", tests)):find "FOUND\n$"
+    ~= nil
+end
 
-local function is_found(path, right, wrong)
+local function is_found(path, right, wrong, likely_spec)
   local file <close> = assert(io.open(path))
   local source = file:read "a"
   local first, last = source:find(right, 1, true)
   assert(first, ("%s no longer has: %s"):format(path, right))
   write(path, source:sub(1, first - 1) .. wrong .. source:sub(last + 1))
-  local found = tests_fail()
+  local found = likely_spec and tests_fail(likely_spec) or tests_fail()
   write(path, source)
   return found
 end

@@ -14,8 +14,8 @@ local function chooser(bytes)
   end
 end
 
--- Calls from finalizers, debug hooks and `on_earlier`, which come at moments that differ between the
--- queues. So this script is checked by its own books.
+-- Calls from finalizers, debug hooks and `on_earlier`, which come at moments that differ between
+-- the queues. So this script is checked by its own books.
 local function meddle(queue, random, steps)
   local s = require("timer").new { speed = 0, queue = queue }
   local books = meddler(s, random)

@@ -19,9 +19,9 @@ local RULES = {
   "CRON_TZ=Europe/Berlin 0 0 12 ? * FRI#3,SUNL",
 }
 local PIECES = { ("9"):rep(30) }
-for piece in
-  ("* ? / - , L @ % 0 1 2 7 12 23 29 31 59 60 07 1e3 . mon Sunday DEC # FRI#5 FRIL W TZ= TZ=Asia/Tokyo @every"):gmatch "%S+"
-do
+local WORDS = [[* ? / - , L @ % 0 1 2 7 12 23 29 31 59 60 07 1e3 . mon Sunday DEC # FRI#5 FRIL W TZ=
+  TZ=Asia/Tokyo @every]]
+for piece in WORDS:gmatch "%S+" do
   PIECES[#PIECES + 1] = piece
 end
 

@@ -1,5 +1,5 @@
--- Usage: restore.lua SECONDS SEED. Gives `restore` damaged data. Each must be refused with a reason and
--- change nothing, or else give a group that can be saved and restored again.
+-- Usage: restore.lua SECONDS SEED. Gives `restore` damaged data. Each must be refused with a reason
+-- and change nothing, or else give a group that can be saved and restored again.
 local cjson = require "cjson"
 local timer = require "timer"
 
@@ -17,9 +17,10 @@ for field in (SAMPLE .. '"paused":'):gmatch '"([%w_]+)":' do
 end
 -- stylua: ignore
 local VALUES = {
-  0, 1, 2, -1, 0.5, 0.001, 1000, 999999, 1000000, 2 ^ 32, 3155760000000, -3155760000000, 253402300799, 1e300,
-  0 / 0, math.mininteger, true, false, cjson.null, print, {}, "", "note", "table", "nil", "integer", "float",
-  "7ff8000000000000", "ffffffffffffffff", "* * * * * *", "../UTC", ("x"):rep(1001),
+  0, 1, 2, -1, 0.5, 0.001, 1000, 999999, 1000000, 2 ^ 32, 3155760000000, -3155760000000,
+  253402300799, 1e300, 0 / 0, math.mininteger, true, false, cjson.null, print, {}, "", "note",
+  "table", "nil", "integer", "float", "7ff8000000000000", "ffffffffffffffff", "* * * * * *",
+  "../UTC", ("x"):rep(1001),
 }
 
 local function pick(list) return list[random(#list)] end

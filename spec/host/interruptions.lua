@@ -1,6 +1,7 @@
--- A task cannot be stranded. A script that spawns, sleeps, wakes and cancels is interrupted at each of
--- its steps in turn (every instruction, call and return, on every coroutine) by an error, a finalizer
--- that clears the group, or a trigger. Each task that opened its resource must close it exactly once.
+-- A task cannot be stranded. A script that spawns, sleeps, wakes and cancels is interrupted at each
+-- of its steps in turn (every instruction, call and return, on every coroutine) by an error, a
+-- finalizer that clears the group, or a trigger. Each task that opened its resource must close it
+-- exactly once.
 local timer = require "timer"
 
 local interruptions = {

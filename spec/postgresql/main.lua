@@ -1,5 +1,5 @@
--- Usage: main.lua BIN. Starts the PostgreSQL whose programs are in BIN, on a socket of its own, and runs
--- the city example on it with four workers at once, which are killed on the way.
+-- Usage: main.lua BIN. Starts the PostgreSQL whose programs are in BIN, on a socket of its own, and
+-- runs the city example on it with four workers at once, which are killed on the way.
 local process = require "spec.support.process"
 
 local bin, folder = arg[1], process.temporary_folder()

@@ -49,7 +49,10 @@ end
 for name, call in pairs { call = host.block, sleep = function() skynet.sleep(1) end } do
   local causes = {
     ["a cancelled task's __close"] = function(s) s:spawn(holding, call):cancel() end,
-    ["a failed callback's __close"] = function(s) s:advance(s:add(0, holding, false, call) and 0) end,
+    ["a failed callback's __close"] = function(s)
+      s:add(0, holding, false, call)
+      s:advance(0)
+    end,
     ["an __index"] = function(s) s:group(setmetatable({}, { __index = call })):add(1, "save") end,
     ["a hook"] = function(s)
       local adapters = s:on_earlier(function() call() end)

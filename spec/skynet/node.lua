@@ -1,5 +1,5 @@
--- One of two nodes of a cluster on loopback. A player hops between them while its timers run, and the
--- first node prints every call that was made, on either.
+-- One of two nodes of a cluster on loopback. A player hops between them while its timers run, and
+-- the first node prints every call that was made, on either.
 local cluster = require "skynet.cluster"
 local skynet = require "skynet.manager"
 local timer = require "timer"

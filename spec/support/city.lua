@@ -1,5 +1,5 @@
--- Kills the example's workers at random moments, and compares what they stored with one game that was
--- never saved at all.
+-- Kills the example's workers at random moments, and compares what they stored with one game that
+-- was never saved at all.
 local City = dofile "docs/examples/city/city.lua"
 local process = require "spec.support.process"
 local timer = require "timer"

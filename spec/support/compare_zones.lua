@@ -1,5 +1,6 @@
--- Usage: compare_zones.lua [ZONE...]. Checks zones, by default every installed one, against zdump from
--- 1970 to 2100: the offset on both sides of each change and between changes, and what rules do there.
+-- Usage: compare_zones.lua [ZONE...]. Checks zones, by default every installed one, against zdump
+-- from 1970 to 2100: the offset on both sides of each change and between changes, and what rules do
+-- there.
 local calendar = require "timer.calendar"
 local civil = require "timer.calendar.civil"
 local process = require "spec.support.process"
@@ -39,7 +40,8 @@ local function moments_of(name)
   return moments
 end
 
--- A daily rule for the first reading after a change occurs then, unless the clock has shown it before.
+-- A daily rule for the first reading after a change occurs then, unless the clock has shown it
+-- before.
 local function check_rule(name, before, after)
   local text = os.date("!%S %M %H * * *", after.time + after.offset)
   local expected = after.time + math.min(after.offset - before.offset, 0)

@@ -1,11 +1,16 @@
 -- The code in the manual, for specs to run.
 local manual = {}
 
--- The first Lua block of a page, or the first after one of its headings.
-function manual.code(path, heading)
+function manual.text(path)
   local file = assert(io.open(path))
   local text = file:read "*a"
   file:close()
+  return text
+end
+
+-- The first Lua block of a page, or the first after one of its headings.
+function manual.code(path, heading)
+  local text = manual.text(path)
   local start = heading and assert(text:find("# " .. heading .. "\n", 1, true), heading)
   return assert(text:match("```lua\n(.-)```", start))
 end
@@ -18,7 +23,7 @@ function manual.recipe(heading, scheduler)
       return method and function(...) return method(scheduler, ...) end or require("timer")[name]
     end,
   })
-  local globals = setmetatable({ timer = timer }, { __index = _G })
+  local globals = setmetatable({ timer = timer, Player = {}, Storm = {} }, { __index = _G })
   local source = manual.code("docs/recipes.md", heading)
   if setfenv then
     setfenv(assert(loadstring(source, heading)), globals)()

@@ -1,5 +1,5 @@
--- A random game whose callbacks add, replace, cancel, pause, hasten and chain their owner's timers. All
--- its state is plain data, so it can be saved with them and taken up by another process.
+-- A random game whose callbacks add, replace, cancel, pause, hasten and chain their owner's timers.
+-- All its state is plain data, so it can be saved with them and taken up by another process.
 local timer = require "timer"
 
 local Game = {}
@@ -15,7 +15,10 @@ end
 function Game:pick(list) return list[self:random(#list)] end
 
 -- Mostly a few round numbers, so that there are many ties.
-function Game:delay() return self:pick { 0, 50, 100, 100, 200, 400, 1000 / 60, self:random(3000) } end
+function Game:delay()
+  local any = self:random(3000)
+  return self:pick { 0, 50, 100, 100, 200, 400, 1000 / 60, any }
+end
 
 local actions = {}
 
@@ -45,7 +48,10 @@ end
 function actions.cancel(game, key) game.timers:cancel(key) end
 function actions.pause(game, key) game.s:pause(game.timers:find(key)) end
 function actions.resume(game, key) game.s:resume(game.timers:find(key)) end
-function actions.reset(game, key) pcall(game.s.reset, game.s, game.timers:find(key), game:delay()) end
+function actions.reset(game, key)
+  local id = game.timers:find(key)
+  pcall(game.s.reset, game.s, id, game:delay())
+end
 function actions.hasten(game) game.timers:speed(game:pick { 1, 1, 2, 0.5, 1.3, 3 }) end
 function actions.stun(game) return game:random(8) == 1 and game.timers:pause() end
 

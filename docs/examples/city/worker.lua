@@ -1,7 +1,8 @@
--- Usage: worker.lua DATABASE [DAYS]. DATABASE is an SQLite file, or "postgresql:" and a connection string.
+-- Usage: worker.lua DATABASE [DAYS]
+-- DATABASE is an SQLite file, or "postgresql:" and a connection string.
 --
--- Wakes offline cities when they are due, until DAYS after their founding. Kill it at any moment and
--- start it again, or on PostgreSQL start several: each effect happens once, and in order.
+-- Wakes offline cities when they are due, until DAYS after their founding. Kill it at any moment
+-- and start it again, or on PostgreSQL start several: each effect happens once, and in order.
 package.path = arg[0]:gsub("worker%.lua$", "?.lua;") .. package.path
 local City = require "city"
 local json = require "cjson"
@@ -32,7 +33,8 @@ local function sql(statement, ...)
   end
 end
 
--- A server would use its own scheduler. This one stands at a chosen time, so that days take moments.
+-- A server would use its own scheduler. This one stands at a chosen time, so that days take
+-- moments.
 local function scheduler_at(walltime)
   local scheduler = timer.new { speed = 0, queue = "heap" }
   scheduler:walltime(walltime)
@@ -58,9 +60,11 @@ end
 
 local function found_cities()
   sql "BEGIN"
-  sql "CREATE TABLE IF NOT EXISTS cities (id INTEGER PRIMARY KEY, state TEXT, timers TEXT, due DOUBLE PRECISION)"
+  sql [[CREATE TABLE IF NOT EXISTS cities
+    (id INTEGER PRIMARY KEY, state TEXT, timers TEXT, due DOUBLE PRECISION)]]
   sql "CREATE INDEX IF NOT EXISTS cities_by_due ON cities (due)"
-  sql "CREATE TABLE IF NOT EXISTS effects (city INTEGER, number INTEGER, what TEXT, due DOUBLE PRECISION)"
+  sql [[CREATE TABLE IF NOT EXISTS effects
+    (city INTEGER, number INTEGER, what TEXT, due DOUBLE PRECISION)]]
   for id = 1, sql "SELECT id FROM cities LIMIT 1" and 0 or CITIES do
     sql("INSERT INTO cities (id) VALUES (?)", id)
     store(City.found(scheduler_at(FOUNDED), id))
@@ -75,7 +79,8 @@ local function wake_a_city()
   local row = sql("SELECT * FROM cities WHERE due <= ? ORDER BY due LIMIT 1" .. lock, last_moment)
   local calls
   if row then
-    local now = math.min(math.ceil(tonumber(row.due)) + math.random(6 * HOUR), last_moment) -- it may be hours late
+    local lateness = math.random(6 * HOUR) -- a worker may come hours after the due time
+    local now = math.min(math.ceil(tonumber(row.due)) + lateness, last_moment)
     local city = City.open(scheduler_at(now), json.decode(row.state))
     calls = city.timers:restore(json.decode(row.timers))
     store(city)
@@ -100,7 +105,8 @@ print(
 )
 for back = 5, 0, -1 do
   local row = sql(
-    "SELECT * FROM effects WHERE city = 1 AND number = (SELECT MAX(number) FROM effects WHERE city = 1) - ?",
+    [[SELECT * FROM effects
+      WHERE city = 1 AND number = (SELECT MAX(number) FROM effects WHERE city = 1) - ?]],
     back
   )
   print(row and os.date("!  %a %H:%M UTC  ", math.floor(tonumber(row.due))) .. row.what or "")

@@ -42,10 +42,8 @@ function dialects.refuse_rule(words)
       .. NAMES
       .. ", and check the year in the callback"
   elseif before and (before:find "%?" or after:find "%?") then
-    return ("'?' belongs in a day field: this looks like AWS's minute, hour, day, month, weekday and year; write '%s'%s"):format(
-      without_year(words, 5),
-      NAMES
-    )
+    return "'?' belongs in a day field: this looks like AWS's minute, hour, day, month, weekday "
+      .. ("and year; write '%s'%s"):format(without_year(words, 5), NAMES)
   end
 end
 
@@ -55,25 +53,30 @@ end
 ---@return string? reason
 function dialects.refuse_item(key, item)
   if key == "day" and item:find "^[0-9l]+w$" then
-    return "is Quartz's and AWS's nearest working day, which is not supported; write MON-FRI as the weekday, and check the date in the callback"
+    return "is Quartz's and AWS's nearest working day, which is not supported; "
+      .. "write MON-FRI as the weekday, and check the date in the callback"
   elseif key == "day" and item:find "^l%-[0-9]+$" then
-    return "is Quartz's and Spring's count from the month's end, which is not supported; write 25-31, and check the date in the callback"
+    return "is Quartz's and Spring's count from the month's end, which is not supported; "
+      .. "write 25-31, and check the date in the callback"
   elseif key == "weekday" and (item:find "^[0-9]+#" or item:find "^[0-9]+l$") then
-    return "has a number, and Quartz's 1 is Sunday where cron's is Monday; write a name, as in FRI#3 or FRIL"
+    return "has a number, and Quartz's 1 is Sunday where cron's is Monday; "
+      .. "write a name, as in FRI#3 or FRIL"
   elseif key == "weekday" and item == "l" then
     return "is Quartz's Saturday; write SAT, or FRIL for the month's last Friday"
   end
 end
 
----For a rule of six fields that is read as cron reads it, though its author may have meant otherwise.
+---For a rule of six fields that is read as cron reads it, though its author may not have meant so.
 ---@param words string[]
 ---@param fields timer.Fields
 ---@return string? warning
 function dialects.doubt(words, fields)
   if words[4] == "?" and words[6]:gsub("[/#][0-9]+", ""):find "[0-9]" then
-    return "counts weekdays as cron does, where 1 is Monday; in Quartz 1 is Sunday. Names such as MON-FRI avoid the doubt"
+    return "counts weekdays as cron does, where 1 is Monday; in Quartz 1 is Sunday. "
+      .. "Names such as MON-FRI avoid the doubt"
   elseif fields.either_day then
-    return "runs when either day field matches, as in cron; Spring needs both. For that, write one, and check the other in the callback"
+    return "runs when either day field matches, as in cron; Spring needs both. "
+      .. "For that, write one, and check the other in the callback"
   end
 end
 

@@ -115,10 +115,8 @@ local function build(text, given_zone)
     warn_once(text, remark)
   end
   local identity = zone_key(zone --[[@as timer.Zone]]) .. " " .. fields.text
-  return setmetatable(
-    { fields = fields, found = {}, zone = zone, text = text, identity = identity },
-    metatable
-  )
+  local rule = { fields = fields, found = {}, zone = zone, text = text, identity = identity }
+  return setmetatable(rule, metatable), nil
 end
 
 local rules = {}
@@ -140,11 +138,12 @@ function rules.make(text, zone)
   end
   local shared, key =
     zone and by_zone_and_text or by_text, zone and zone_key(zone) .. " " .. text or text
-  local rule, reason = shared[key], nil
-  if not rule then
-    rule, reason = build(text, zone)
-    shared[key] = rule
+  local known = shared[key]
+  if known then
+    return known
   end
+  local rule, reason = build(text, zone)
+  shared[key] = rule
   return rule, reason
 end
 
