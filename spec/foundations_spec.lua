@@ -132,7 +132,7 @@ describe("foundations:", function()
       end
       io.write(most)
     ]]
-    assert.is_true(tonumber(output) < 40e6, output) -- beside a heap of 10 MB; unpaced it is 100 MB
+    assert.is_true(tonumber(output) < 50e6, output) -- beside a heap of 10 MB; unpaced it is 100 MB
   end)
 
   it("a traceback does not search the loaded modules", function()

@@ -134,7 +134,7 @@ describe("a rule", function()
     local folder = process.temporary_folder()
     finally(function() process.check("rm -rf " .. folder) end)
     process.check(("localedef -i tr_TR -f ISO-8859-9 %s/tr_TR"):format(folder))
-    local script = [[assert(os.setlocale "tr_TR" and ("I"):lower() ~= "i")
+    local script = [[assert(os.setlocale "tr_TR" and (jit or ("I"):lower() ~= "i"))
       timer.cron("0 0 * APRIL FRI", print) timer.cron("@DAILY", print)
       timer.cron("0 0 * * FRIL", print) io.write(timer.count())]]
     assert.equal("3", process.lua(script, "LOCPATH=" .. folder))

@@ -20,7 +20,10 @@ describe("saving:", function()
     owner = nil
     start(0)
     function owner.note(_, label)
-      log[#log + 1] = ("%s@%g"):format(label, math.floor((s:due() - NOON) * 1000 + 0.5) / 1000)
+      log[#log + 1] = ("%s@%g"):format(
+        tostring(label),
+        math.floor((s:due() - NOON) * 1000 + 0.5) / 1000
+      )
     end
     function owner.take(_, ...) log[#log + 1] = pack(...) end
   end)

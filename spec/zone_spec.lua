@@ -64,7 +64,7 @@ describe("a named zone", function()
     end
     refuses("string expected", function() calendar.rule("@daily", { zone = 8 }) end)
     refuses("two zones", function() calendar.rule("@daily", { zone = "UTC", utc_offset = "Z" }) end)
-    refuses("two zones", function() new_york "TZ=Asia/Tokyo @daily" end)
+    refuses("two zones", function() calendar.rule("TZ=Asia/Tokyo @daily", { zone = "UTC" }) end)
     refuses("two zones", function() calendar.rule "TZ=UTC CRON_TZ=Asia/Tokyo @daily" end)
   end)
 

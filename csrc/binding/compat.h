@@ -26,12 +26,18 @@
 #define lua_rawlen lua_objlen
 #define lua_rawgeti(L, table, key) twl_raw_index(L, table, key)
 #define luaL_setmetatable(L, name) (luaL_getmetatable(L, name), (void)lua_setmetatable(L, -2))
-#define lua_copy(L, from, to) (lua_pushvalue(L, from), lua_replace(L, to))
+#define lua_copy twl_copy
 #define luaL_setfuncs twl_set_functions
 #define luaL_testudata twl_test_userdata
 #define lua_rawget(L, table) twl_raw_key(L, table)
 #define lua_gettable(L, table) twl_any_key(L, table)
 #define lua_pushglobaltable(L) lua_pushvalue(L, LUA_GLOBALSINDEX)
+
+/* `to` is not negative. */
+static inline void twl_copy(lua_State *L, int from, int to) {
+  lua_pushvalue(L, from);
+  lua_replace(L, to);
+}
 
 /* These three return the type of what they push. */
 static inline int twl_raw_index(lua_State *L, int table, int key) {

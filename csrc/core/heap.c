@@ -2,7 +2,7 @@
  */
 #include "queue.h"
 
-enum { SMALLEST_ROOM = 12 };
+enum { SMALLEST_ROOM = 10 };
 
 static bool set_room(tw_heap *heap, uint32_t room) {
   tw_heap_entry *entries = tw_resize(heap->pool->memory, heap->entries,

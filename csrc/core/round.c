@@ -208,7 +208,7 @@ static TW_COLD bool start_any_call(tw_scheduler *scheduler, tw_timeline *line, u
 }
 
 static TW_HOT tw_status take_call(tw_scheduler *scheduler, tw_timeline *line, tw_call *call) {
-  uint32_t slot;
+  uint32_t slot = TW_NO_SLOT;
   tw_status status = find_front(scheduler, line, &slot);
   if (status != TW_OK)
     return status;

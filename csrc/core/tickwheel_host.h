@@ -16,7 +16,10 @@ extern "C" {
 #else
 #define TW_INTERNAL
 #endif
-#if defined(__GNUC__) && !defined(__NO_INLINE__)
+#if defined(__clang__) && !defined(__NO_INLINE__)
+#define TW_HOT __attribute__((always_inline)) /* with `inline`, clang warns of calls to statics */
+#define TW_COLD __attribute__((noinline))
+#elif defined(__GNUC__) && !defined(__NO_INLINE__)
 #define TW_HOT inline __attribute__((always_inline))
 #define TW_COLD __attribute__((noinline))
 #else

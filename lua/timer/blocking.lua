@@ -48,12 +48,36 @@ end
 ---@return any ...
 function blocking.finish_run(run) return wait_for(drive, run, drive(run)) end
 
+---@param thread thread
+---@param ok boolean
+---@param ... any
+---@return boolean ok
+---@return any ...
+local function pass_on_yields(thread, ok, ...)
+  if coroutine.status(thread) == "dead" then
+    return ok, ...
+  end
+  return pass_on_yields(thread, coroutine.resume(thread, yield(...)))
+end
+
+---A `pcall` that can block on Lua 5.1, where the real one cannot.
+---@param handler timer.Handler
+---@param ... any
+---@return boolean ok
+---@return any ...
+local function call_on_thread(handler, ...)
+  local thread = coroutine.create(function(...) handler(...) end)
+  return pass_on_yields(thread, coroutine.resume(thread, ...))
+end
+
+local protected_call = _VERSION == "Lua 5.1" and not is_yieldable and call_on_thread or pcall
+
 ---@param task userdata
 ---@param handler? timer.Handler
 ---@param ... any
 local function report(task, handler, ...)
   if handler then
-    local ok, err = pcall(handler, ...)
+    local ok, err = protected_call(handler, ...)
     if not ok then
       core.escape(core.scheduler_of(task), err)
     end
