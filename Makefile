@@ -264,7 +264,7 @@ fuzz:
 	@$(MAKE) -s all
 	@$(MAKE) -s -j2 build/fuzz/fuzz-core build/fuzz/fuzz-binding CC=clang BUILD=build/fuzz \
 	  CFLAGS='-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link'
-	@$(MAKE) -s $(addprefix fuzz-,$(FUZZERS))
+	@$(MAKE) -s $(TWO_AT_ONCE) $(addprefix fuzz-,$(FUZZERS))
 
 fuzz-core fuzz-binding:
 	@mkdir -p build/fuzz/$@-corpus
