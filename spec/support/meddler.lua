@@ -107,8 +107,8 @@ end
 
 -- `others` is how many of the timers in `added` ran some other callback.
 function Meddler:balance(others)
-  self:act "add"
-  self.over = true
+  self.over = true -- first, so that no finalizer cancels the last timer
+  actions.add(self, self.s, self.random)
   self.s:advance(1000)
   assert(not self.broken, self.broken)
   assert(self.ran > 0 and self.s:count() == 0)
