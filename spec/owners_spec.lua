@@ -83,8 +83,8 @@ describe("an owner's timers:", function()
 
     it("may be found by an __index that calls the module", function()
       local meddle = nothing
-      local group =
-        s:group(setmetatable({}, { __index = function() return Player.note, meddle() end }))
+      local function note(_, text) log[#log + 1] = tostring(text) end
+      local group = s:group(setmetatable({}, { __index = function() return note, meddle() end }))
       for _ = 1, 3 do
         group:add(1, "note", false, "cleared")
       end
@@ -254,6 +254,14 @@ describe("an owner's timers:", function()
       log[2] = timer.task()
     end)
     assert.is_true(log[1] == inner and log[2] == outer and timer.task() == nil)
+  end)
+
+  it("keep keys apart whose hashes are the same", function()
+    local COUNT = 300000 -- about twenty pairs of them share a hash
+    for index = 1, COUNT do
+      g:set("key" .. index, 5, nothing)
+    end
+    assert.equal(COUNT, g:clear())
   end)
 
   it("take little memory", function()

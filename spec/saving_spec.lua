@@ -80,6 +80,7 @@ describe("saving:", function()
       "7",
       { shared, [9] = shared },
       deep,
+      123456789012345,
       nil
     )
     g:add(1, "take", false, support.unpack(given, 1, given.n))
@@ -136,6 +137,7 @@ describe("saving:", function()
   it("due is when a restore first makes a call, on any fraction of a ms", function()
     assert.is_nil(g:save().due)
     s:skip(0.37)
+    s:walltime(NOON)
     g:speed(1.3)
     g:add(1000, "note", false, "x")
     s:pause(g:add(1, "note"))
@@ -145,6 +147,17 @@ describe("saving:", function()
       s:skip(0.81)
       s:walltime(saved.due - early)
       assert.equal(calls, (g:restore(saved)))
+    end
+  end)
+
+  it("calls are due on the whole ms of the clock that saved", function()
+    s:skip(0.875)
+    g:add(1.0625, "note")
+    g:add(1.25, "note")
+    local saved = through_json(g:save())
+    for away, calls in pairs { [1.0625] = 0, [1.125] = 1, [2.0625] = 1, [2.125] = 2 } do
+      start(0)
+      assert.equal(calls, (g:restore(saved, { away = away })), away)
     end
   end)
 

@@ -56,7 +56,7 @@ return {
   -- Rules and zones
   { "lua/timer/cron.lua", "- to > WEEK", "- to >= WEEK", "calendar" },
   { "lua/timer/cron.lua", "due and due <= gap.to", "false", "calendar" },
-  { "lua/timer/calendar/zone.lua", "earlier <= offset", "true", "zone" },
+  { "lua/timer/calendar/zone.lua", "earlier <= offset", "true", "rule" },
   { "lua/timer/calendar/zone.lua", 'or ("/" .. name .. "/"):find "/%.%./" ', "", "zone" },
   { "lua/timer/calendar/rules.lua", "elseif fields.real_time then", "elseif false then", "zone" },
   -- Saving and restoring
@@ -64,6 +64,6 @@ return {
   { "csrc/binding/saving.c", "(due + 999) / 1000 * 1000", "due / 1000 * 1000", "saving" },
   { "csrc/binding/format.c", "INT64_C(99999999999999)", "INT64_C(999999999999999)", "saving" },
   { "csrc/binding/restoring.c", "  check_group_is_free(L, self);\n", "", "saving" },
-  { "csrc/core/replay.c", "* TW_MILLISECOND + absence->phase;", "* TW_MILLISECOND;", "absence" },
-  { "csrc/core/replay.c", "if (node->state == TW_DORMANT)", "if (false)", "absence" },
+  { "csrc/core/replay.c", "* TW_MILLISECOND + absence->phase;", "* TW_MILLISECOND;", "saving" },
+  { "csrc/core/replay.c", "if (node->state == TW_DORMANT)", "if (false)", "saving" },
 }

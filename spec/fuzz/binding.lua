@@ -20,7 +20,14 @@ local function meddle(queue, random, steps)
   local s = require("timer").new { speed = 0, queue = queue }
   local books = meddler(s, random)
   books.with_tasks = random(2) == 1
-  local function act() return random(4) == 2 and books:act() end
+  local depth = 0 -- a hook that acts can call itself again, for as long as the bytes say so
+  local function act()
+    if depth < 10 and random(4) == 2 then
+      depth = depth + 1
+      books:act()
+      depth = depth - 1
+    end
+  end
   s:on_error(function(err) books.broken = err end)
   s:on_earlier(function() return s:next_due(), act() end)
   for _ = 1, steps do
