@@ -26,7 +26,7 @@ local REFUSED = [[
   io.write(ok and reports[1] or raised)
 ]]
 
-describe("a host's guarded call #process #once", function()
+describe("a host's guarded call #process", function()
   local places = {
     ["a cancelled task's __close #close"] = "s:spawn(holding):cancel()",
     ["a failed callback's __close #close"] = "s:add(0, holding) s:trigger()",
