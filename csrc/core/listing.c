@@ -18,11 +18,7 @@ static tw_time whole_time_left(const tw_scheduler *scheduler, const tw_pace *pac
     return 0;
   if (!node->scaled && node->state != TW_HELD)
     return node->deadline > pace->now ? node->deadline - pace->now : 0;
-  uint64_t skipped;
-  tw_exact left = tw_time_left(scheduler, pace, slot);
-  if (node->state == TW_DORMANT)
-    left = tw_skip_periods(left, node->period, &skipped);
-  return tw_exact_floor(left, TW_LAST_DEADLINE);
+  return tw_exact_floor(tw_time_to_next_call(scheduler, pace, slot), TW_LAST_DEADLINE);
 }
 
 bool tw_inspect(const tw_scheduler *scheduler, tw_time now, tw_id id, tw_info *info) {

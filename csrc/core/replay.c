@@ -287,10 +287,7 @@ static void return_timer(tw_scheduler *scheduler, const tw_replay *replay, uint3
     return_dated(scheduler, &pace, slot, !soon);
     return;
   }
-  uint64_t skipped;
-  tw_exact left = tw_time_left(scheduler, &past, slot);
-  if (node->state == TW_DORMANT)
-    left = tw_skip_periods(left, node->period, &skipped);
+  tw_exact left = tw_time_to_next_call(scheduler, &past, slot);
   if (pace.held || (node->state == TW_HELD && left.high <= 0)) {
     tw_start(scheduler, &pace, slot, left);
     return;

@@ -220,6 +220,10 @@ TW_INTERNAL bool tw_cancel_slot(tw_scheduler *scheduler, uint32_t slot, tw_visit
 /* The time left of a cyclic timer once it has skipped the periods that `left` is overdue by. */
 TW_INTERNAL tw_exact tw_skip_periods(tw_exact left, tw_time period, uint64_t *skipped);
 
+/* As tw_time_left, but a dormant timer has skipped the periods that are past. */
+TW_INTERNAL tw_exact tw_time_to_next_call(const tw_scheduler *scheduler, const tw_pace *pace,
+                                          uint32_t slot);
+
 /* Holds a timer or lets it run, as its pace says. Only letting it run can fail. */
 TW_INTERNAL bool tw_hold(tw_scheduler *scheduler, const tw_pace *pace, uint32_t slot);
 

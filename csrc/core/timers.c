@@ -247,6 +247,13 @@ tw_exact tw_skip_periods(tw_exact left, tw_time period, uint64_t *skipped) {
   return left;
 }
 
+tw_exact tw_time_to_next_call(const tw_scheduler *scheduler, const tw_pace *pace, uint32_t slot) {
+  const tw_node *node = tw_pool_node(&scheduler->pool, slot);
+  tw_exact left = tw_time_left(scheduler, pace, slot);
+  uint64_t skipped;
+  return node->state == TW_DORMANT ? tw_skip_periods(left, node->period, &skipped) : left;
+}
+
 /* A dated timer keeps its date, not its time left. */
 bool tw_hold(tw_scheduler *scheduler, const tw_pace *pace, uint32_t slot) {
   const tw_node *node = tw_pool_node(&scheduler->pool, slot);
@@ -259,11 +266,8 @@ bool tw_hold(tw_scheduler *scheduler, const tw_pace *pace, uint32_t slot) {
     tw_start_dated(scheduler, pace, slot);
     return true;
   }
-  uint64_t skipped;
-  tw_exact left = tw_time_left(scheduler, pace, slot);
-  if (node->state == TW_DORMANT)
-    left = tw_skip_periods(left, node->period, &skipped);
-  else if (node->flags & TW_AT_ONCE && node->state != TW_HELD)
+  tw_exact left = tw_time_to_next_call(scheduler, pace, slot);
+  if (node->flags & TW_AT_ONCE && node->state != TW_HELD)
     left = (tw_exact){0, 0};
   if (!tw_reserve_start(scheduler, pace, slot, left))
     return false;

@@ -65,5 +65,5 @@ return {
   { "csrc/binding/format.c", "INT64_C(99999999999999)", "INT64_C(999999999999999)", "saving" },
   { "csrc/binding/restoring.c", "  check_group_is_free(L, self);\n", "", "saving" },
   { "csrc/core/replay.c", "* TW_MILLISECOND + absence->phase;", "* TW_MILLISECOND;", "saving" },
-  { "csrc/core/replay.c", "if (node->state == TW_DORMANT)", "if (false)", "saving" },
+  { "csrc/core/timers.c", "node->state == TW_DORMANT ?", "false ?", "saving" },
 }
