@@ -7,12 +7,13 @@
 # make single   writes the whole module as one C file and its header, into build/single/
 # make rock     packs a source rock into build/
 # make lint     runs the formatters' checks, the linters and the type checker
-# make layers   checks that the binding uses only public headers, and that no files depend in a circle
+# make layers   checks that each folder of csrc/ uses only the layers below it
 # make strict   compiles with warnings as errors, under gcc and clang
 # make sanitize runs both suites under ASan and UBSan
 # make versions runs the specs on Lua 5.3, 5.1 and LuaJIT
 # make zones    checks every installed zone against zdump
 # make nginx    runs tasks in nginx
+# make tarantool runs timers among Tarantool's fibers
 # make postgresql runs the cities on a PostgreSQL whose programs are in POSTGRESQL_BIN
 # make ports    runs the C tests as 32-bit code, and compiles for Windows
 # make threads  runs Lua states on threads under ThreadSanitizer
@@ -69,7 +70,7 @@ unexport LUA_PATH_5_4 LUA_CPATH_5_4
 .PHONY: all programs demo test test-c test-lua bench rock lint format sanitize clean
 .PHONY: threads fuzz fuzz-core fuzz-binding fuzz-cron soak coverage faults
 .PHONY: test-c-wheel test-c-heap test-lua-wheel test-lua-heap
-.PHONY: demo-city postgresql fuzz-restore zones nginx core install-core single layers versions test-plain ports strict bench-programs
+.PHONY: demo-city postgresql fuzz-restore zones nginx tarantool core install-core single layers versions test-plain ports strict bench-programs
 .SECONDARY:
 
 all: $(MODULE)
@@ -210,6 +211,15 @@ nginx:
 	@$(MAKE) -s all LUA=luajit
 	BUILD=build/luajit $(LUA) spec/nginx/main.lua $(NGINX_ROOT)
 
+TARANTOOL_ROOT ?= $(CURDIR)/build/tarantool
+
+tarantool:
+	@.ci/need $(BASE_PACKAGES) luajit libluajit-5.1-dev libcurl3-gnutls libgomp1 libicu72 libreadline8 \
+	  libssl3 libunwind8 libyaml-0-2 libzstd1
+	@.ci/unpack $(TARANTOOL_ROOT) tarantool
+	@$(MAKE) -s all LUA=luajit
+	LUA_CPATH='build/luajit/?.so' timeout 60 $(TARANTOOL_ROOT)/usr/bin/tarantool spec/tarantool/main.lua
+
 zones: all
 	@.ci/need tzdata
 	$(LUA) spec/support/compare_zones.lua
@@ -304,7 +314,7 @@ lint:
 	@.ci/need $(TEST_PACKAGES) $(BENCH_PACKAGES) clang clang-format clang-tidy lua-check
 	@$(MAKE) -s single
 	clang-format --dry-run --Werror $(C_FILES)
-	printf '%s\n' $(filter-out csrc/one_%,$(filter %.c,$(C_FILES))) | xargs -P2 -I{} clang-tidy --quiet {} -- -std=c11 \
+	printf '%s\n' $(filter-out csrc/one_% %/core/core.c %/binding/binding.c,$(filter %.c,$(C_FILES))) | xargs -P2 -I{} clang-tidy --quiet {} -- -std=c11 \
 	  -Icsrc/core -I$(dir $(SINGLE)) -fno-caret-diagnostics $(LUA_INCLUDES)
 	clang-tidy --quiet $(filter %.cpp,$(C_FILES)) -header-filter=none -- -std=c++11 -Icsrc/core \
 	  -fno-caret-diagnostics

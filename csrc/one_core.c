@@ -1,15 +1,2 @@
-/* The core as one unit, so that the compiler can inline across its files. */
-#include "core/cooldown.c"
-#include "core/exact.c"
-#include "core/groups.c"
-#include "core/heap.c"
-#include "core/labels.c"
-#include "core/listing.c"
-#include "core/pool.c"
-#include "core/replay.c"
-#include "core/round.c"
-#include "core/scheduler.c"
-#include "core/timeline.c"
-#include "core/timers.c"
-#include "core/tree.c"
-#include "core/wheel.c"
+/* The core for C and C++, as one file to compile. */
+#include "core/core.c"

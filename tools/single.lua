@@ -78,7 +78,9 @@ local included = {}
 ---@param path string
 ---@return string
 local function expand(path)
-  path = path:gsub("[^/]+/%.%./", "")
+  while path:find "/%.%./" do
+    path = path:gsub("[^/]+/%.%./", "", 1)
+  end
   if included[path] then
     return ""
   end

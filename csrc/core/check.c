@@ -1,5 +1,5 @@
 /* The invariant checker. Only tests call it, and the Lua module is built without it. */
-#include "state.h"
+#include "timers/timers.h"
 
 typedef struct audit {
   const tw_scheduler *scheduler;
@@ -63,7 +63,7 @@ static void check_chunk(audit *check, const tw_wheel *wheel, const tw_chunk *chu
       continue;
     const tw_node *node = placed(check, chunk->entries[offset], TW_QUEUED);
     tw_tick due = tw_node_due(node);
-    EXPECT(node->place.chunk == chunk && node->offset == offset);
+    EXPECT(node->place.chunk == chunk && node->location == offset);
     EXPECT(bucket == tw_wheel_bucket(wheel, level, due) && bucket->earliest <= due);
     EXPECT(due >= wheel->cursor && (level == 0 || due >= wheel->horizon[level - 1]));
     EXPECT(due < wheel->horizon[level] + tw_span(level + 1));
@@ -172,11 +172,11 @@ static void check_timer(audit *check, const tw_node *node, uint32_t slot) {
          slot == check->scheduler->running);
   if (!tw_node_pending(node))
     return;
-  tw_pace pace = tw_pace_of(check->scheduler, 0, slot);
-  EXPECT((node->state == TW_HELD) == pace.held);
-  EXPECT(node->state != TW_PARKED || node->busy);
-  EXPECT(node->state != TW_DORMANT || pace.replays);
-  EXPECT(node->scaled || pace.speed == 1 || pace.held);
+  tw_clock clock = tw_clock_of(check->scheduler, 0, slot);
+  EXPECT((node->state == TW_HELD) == clock.held);
+  EXPECT(node->state != TW_DEFERRED || node->busy);
+  EXPECT(node->state != TW_SKIPPING || clock.replays);
+  EXPECT(node->scaled || clock.speed == 1 || clock.held);
   EXPECT(!node->scaled || tw_pool_page(check->pool, slot)->columns[TW_REMAINDER_COLUMN]);
 }
 

@@ -1,83 +1,110 @@
--- The Lua half of calls that may block. The C module runs such a call on a coroutine of its own,
--- and when that yields, returns the values to `wait_for`, which yields them to the host in turn.
+-- The Lua half of calls that may block. The C module runs such a call on a coroutine of its own.
+-- When that yields, C returns a job and the values, and this file yields them to the host in turn.
+local attachments = require "timer.attachments"
+local busy = require "timer.busy"
 local core = require "timer.core"
 
-local drive, next_call, step_task, yield = core.drive, core.next_call, core.step_task, core.yield
+local go_on, next_call, step_task, yield = core.go_on, core.next_call, core.step_task, core.yield
 local is_yieldable = coroutine and coroutine.isyieldable
-
----@class timer.Attachment
----@field host timer.Host
----@field post fun(job: fun()) Runs a job in a coroutine of the host's.
-
--- In the C module's table, so that a reload of this file finds them.
----@type table<timer.Scheduler, timer.Attachment>
-core.attachments = core.attachments or setmetatable({}, { __mode = "k" })
 
 local blocking = {}
 
----A host that needs guards serves every scheduler of its state, attached or not.
----@param scheduler timer.Scheduler?
----@return timer.Attachment?
-function blocking.attachment_of(scheduler) return core.attachments[scheduler] or core.guarding end
+---Returns `body(job, ...)`. From Lua 5.4 on, the job is closed if this coroutine is killed first:
+---the fourth value of a `for` is to be closed, in a syntax that older versions accept.
+---@param body function
+---@param job userdata
+---@param ... any
+---@return any ...
+function blocking.holding(body, job, ...)
+  for _ in next, { true }, nil, job do -- luacheck: ignore 512
+    return body(job, ...)
+  end
+end
 
----@param object userdata A run or a task.
----@param ... any What it has yielded.
+---@param job userdata
+---@param ... any What its call has yielded.
 ---@return boolean
-local function host_accepts(object, ...)
-  local attachment = blocking.attachment_of(core.scheduler_of(object))
+local function host_accepts(job, ...)
+  local attachment = attachments.of(core.scheduler_of(job))
   local is_block = attachment and attachment.host.is_block
   return (not is_yieldable or is_yieldable()) and (not is_block or is_block(...))
 end
 
----Goes on stepping a run or a task for as long as it blocks, and returns the last step's results.
----@param step fun(object: userdata, ...): boolean, ...
----@param object userdata
----@param blocked boolean
+---@param job userdata
+---@param ... any The host's answer.
+---@return any ...
+local function answer(job, ...)
+  busy.leave(job)
+  return go_on(job, true, ...)
+end
+
+---Takes the results of core.go_on. Waits for as long as the job blocks, and returns its results.
+---@param job userdata|false
 ---@param ... any
 ---@return any ...
-local function wait_for(step, object, blocked, ...)
-  if not blocked then
+local function wait_in(job, ...)
+  if not job then
     return ...
-  elseif not host_accepts(object, ...) then
-    return wait_for(step, object, step(object, false))
+  elseif not host_accepts(job, ...) then
+    return wait_in(go_on(job, false))
   end
-  return wait_for(step, object, step(object, true, yield(...)))
+  busy.enter(job)
+  return wait_in(answer(job, yield(...)))
+end
+
+---@param job userdata|false
+---@param ... any
+---@return any ...
+local function finish(job, ...)
+  if job then
+    return blocking.holding(wait_in, job, ...)
+  end
+  return ...
 end
 
 ---@param run userdata
----@return any ...
-function blocking.finish_run(run) return wait_for(drive, run, drive(run)) end
+---@return integer calls
+function blocking.finish_run(run) return finish(go_on(run)) end
 
 ---@param thread thread
 ---@param ok boolean
 ---@param ... any
 ---@return boolean ok
----@return any ...
+---@return any err
+---@return thread thread
 local function pass_on_yields(thread, ok, ...)
   if coroutine.status(thread) == "dead" then
-    return ok, ...
+    return ok, (...), thread
   end
   return pass_on_yields(thread, coroutine.resume(thread, yield(...)))
 end
 
----A `pcall` that can block on Lua 5.1, where the real one cannot.
----@param handler timer.Handler
+---Calls any callable value. Before 5.3 a coroutine must start with a Lua function.
+---@param callback? timer.Callable
 ---@param ... any
----@return boolean ok
----@return any ...
-local function call_on_thread(handler, ...)
-  local thread = coroutine.create(function(...) handler(...) end)
-  return pass_on_yields(thread, coroutine.resume(thread, ...))
+---@return true? called
+function blocking.apply(callback, ...)
+  if callback then
+    callback(...)
+    return true
+  end
 end
 
-local protected_call = _VERSION == "Lua 5.1" and not is_yieldable and call_on_thread or pcall
+---On Lua 5.1 nothing can yield across `pcall`; this is then a `pcall` that can.
+---@type false|fun(callback: timer.Callable, ...): boolean, any, thread
+blocking.call_on_thread = _VERSION == "Lua 5.1"
+  and not is_yieldable
+  and function(...)
+    local thread = coroutine.create(blocking.apply)
+    return pass_on_yields(thread, coroutine.resume(thread, ...))
+  end
 
 ---@param task userdata
 ---@param handler? timer.Handler
 ---@param ... any
 local function report(task, handler, ...)
   if handler then
-    local ok, err = protected_call(handler, ...)
+    local ok, err = (blocking.call_on_thread or pcall)(handler, ...)
     if not ok then
       core.escape(core.scheduler_of(task), err)
     end
@@ -88,34 +115,25 @@ end
 ---@param task userdata
 ---@return userdata task
 function blocking.run_task(task)
-  report(task, wait_for(step_task, task, step_task(task)))
+  report(task, finish(step_task(task)))
   return task
 end
 
----@param callback? timer.Callable
----@param ... any
----@return boolean?
-local function call(callback, ...)
-  if callback then
-    callback(...)
-    return true
-  end
-end
+local apply = blocking.apply
 
----The loop of a run's coroutine.
+---The loop of a run's worker.
 ---@param run userdata
 function blocking.work(run)
-  while call(next_call(run)) do
+  while apply(next_call(run)) do
   end
 end
 
 ---For an error found where nothing can yield: the handler gets a coroutine in which it may block.
 ---@param handler timer.Handler
----@param err any
----@param traceback string
----@param id timer.Id
-function blocking.report_later(handler, err, traceback, id)
-  core.guarding.post(function() handler(err, traceback, id) end)
+---@param ... any
+function blocking.report_later(handler, ...)
+  local count, values = select("#", ...), { ... }
+  attachments.guarding.post(function() handler((table.unpack or unpack)(values, 1, count)) end)
 end
 
 ---@param first any
@@ -134,6 +152,10 @@ end
 ---@param c_function function
 ---@param ... any
 ---@return any ...
-function blocking.relay(c_function, ...) return call_if_delegated(c_function(...)) end
+local function relay(c_function, ...) return call_if_delegated(c_function(...)) end
+
+-- C knows it by its identity, so it must survive a reload of this file.
+core.relay = core.relay or relay
+blocking.relay = core.relay
 
 return blocking

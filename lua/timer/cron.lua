@@ -13,7 +13,7 @@ local WEEK, MOST_GAPS = 7 * 86400, 32
 local MOST_RULES_TO_ASK = 32
 
 ---What one scheduler knows of its dates.
----@class timer.CronBook
+---@class timer.CronHistory
 ---@field rules table<timer.Rule, true> Those of its timers, and maybe more.
 ---@field gaps { from: number, to: number }[] In order; `from` itself is outside.
 ---@field lived_from number Where the last step landed.
@@ -24,33 +24,36 @@ local MOST_RULES_TO_ASK = 32
 ---@class timer.CronEntry
 ---@field rule timer.Rule
 ---@field done_until number The wall time of its last call ...
----@field era integer ... which counts only in this era of the book.
+---@field era integer ... which counts only in this era of the history.
 
 local cron = {}
 
 ---@param now number
----@return timer.CronBook
-function cron.book(now)
+---@return timer.CronHistory
+function cron.new_history(now)
   local used = setmetatable({}, { __mode = "k" })
   return { rules = used, gaps = {}, lived_from = now, lived_until = now, last_call = 0, era = 0 }
 end
 
----@param book timer.CronBook
+---@param history timer.CronHistory
 ---@param entry timer.CronEntry
 ---@return number
-local function done_until(book, entry) return entry.era == book.era and entry.done_until or 0 end
+local function done_until(history, entry)
+  local is_remembered = entry.era == history.era
+  return is_remembered and entry.done_until or 0
+end
 
 ---The first occurrence after `now` that has not run; nil if the calendar ends first.
----@param book timer.CronBook
 ---@param entry timer.CronEntry
+---@param history timer.CronHistory
 ---@param now number
 ---@return integer?
-function cron.replan(book, entry, now)
-  local done = done_until(book, entry)
+function cron.replan(entry, history, now)
+  local done = done_until(history, entry)
   if done <= now then
     return rules.next(entry.rule, now)
   end
-  for _, gap in ipairs(book.gaps) do
+  for _, gap in ipairs(history.gaps) do
     local due = gap.to > now and gap.from < done and rules.next(entry.rule, math.max(now, gap.from))
     if due and due <= gap.to then
       return due
@@ -59,61 +62,62 @@ function cron.replan(book, entry, now)
   return rules.next(entry.rule, done)
 end
 
----@param book timer.CronBook
+---A cron that replaces one with the same rule goes on from where that one is.
+---@param history timer.CronHistory
 ---@param rule any A rule, or its text.
 ---@param now number
----@return integer? due
+---@param old_entry timer.CronEntry?
+---@param old_due number?
+---@return number? due
 ---@return timer.CronEntry|string? entry Or why there is none.
-function cron.add(book, rule, now)
+function cron.add(history, rule, now, old_entry, old_due)
   local reason
   if type(rule) == "string" or not rules.is_rule(rule) then
     rule, reason = rules.make(rule)
+  end
+  if rule and old_entry and old_entry.rule.identity == rule.identity then
+    return old_due, old_entry
   end
   local due = rule and rules.next(rule, now)
   if not due then
     return nil, reason or "the rule does not occur again before the year 10000"
   end
-  book.rules[rule] = true
+  history.rules[rule] = true
   return due, { rule = rule, done_until = 0, era = 0 }
 end
 
 ---Notes a call for the occurrence `due`, and returns the next.
----@param book timer.CronBook
 ---@param entry timer.CronEntry
+---@param history timer.CronHistory
 ---@param now number
 ---@param due number
 ---@return integer?
-function cron.called(book, entry, now, due)
+function cron.called(entry, history, now, due)
   now = math.max(now, due)
-  local next_due = cron.replan(book, entry, now)
-  entry.done_until, entry.era = math.max(done_until(book, entry), now), book.era
-  book.last_call = math.max(book.last_call, now)
+  local next_due = cron.replan(entry, history, now)
+  entry.done_until, entry.era = math.max(done_until(history, entry), now), history.era
+  history.last_call = math.max(history.last_call, now)
   return next_due
 end
 
----@param one timer.CronEntry
----@param other timer.CronEntry
----@return boolean
-function cron.is_same(one, other) return one.rule.identity == other.rule.identity end
-
 ---Sets the fields of a saved timer that only a cron has.
----@param book timer.CronBook
+---@param history timer.CronHistory
 ---@param entry timer.CronEntry
 ---@param record table
-function cron.save(book, entry, record)
-  local zone, done = entry.rule.zone, math.floor(done_until(book, entry))
+function cron.save(history, entry, record)
+  local zone, done = entry.rule.zone, math.floor(done_until(history, entry))
   record.rule, record.zone, record.utc_offset = entry.rule.text, zone.name, zone.fixed
   record.done = done > 0 and done or nil
 end
 
----@param book timer.CronBook
+---@param history timer.CronHistory
 ---@param text string
 ---@param zone_given string|integer|nil A name, an offset, or the process's zone.
 ---@param done integer
 ---@param now number
 ---@return timer.CronEntry?
 ---@return string? reason
-function cron.restore(book, text, zone_given, done, now)
+function cron.restore(history, text, zone_given, done, now)
   local zone, rule, reason
   if type(zone_given) == "string" then
     zone, reason = zones.named(zone_given)
@@ -126,39 +130,39 @@ function cron.restore(book, text, zone_given, done, now)
   if not rule then
     return nil, reason
   end
-  book.rules[rule] = true
-  return { rule = rule, done_until = done - now <= WEEK and done or 0, era = book.era }
+  history.rules[rule] = true
+  return { rule = rule, done_until = done - now <= WEEK and done or 0, era = history.era }
 end
 
 ---What is left of the gaps once the time up to `lived_to` has been lived through.
----@param book timer.CronBook
+---@param history timer.CronHistory
 ---@param lived_to number
 ---@return { from: number, to: number }[]
-local function remaining_gaps(book, lived_to)
+local function remaining_gaps(history, lived_to)
   local gaps = {}
-  for index = math.max(#book.gaps - MOST_GAPS, 1), #book.gaps do
-    local from, to = book.gaps[index].from, book.gaps[index].to
-    if from < book.lived_from then
-      gaps[#gaps + 1] = { from = from, to = math.min(to, book.lived_from) }
+  for index = math.max(#history.gaps - MOST_GAPS, 1), #history.gaps do
+    local from, to = history.gaps[index].from, history.gaps[index].to
+    if from < history.lived_from then
+      gaps[#gaps + 1] = { from = from, to = math.min(to, history.lived_from) }
     end
-    if to > math.max(lived_to, book.lived_from) then
-      gaps[#gaps + 1] = { from = math.max(from, lived_to, book.lived_from), to = to }
+    if to > math.max(lived_to, history.lived_from) then
+      gaps[#gaps + 1] = { from = math.max(from, lived_to, history.lived_from), to = to }
     end
   end
   return gaps
 end
 
 ---False if no rule occurs after `from` and up to `to`.
----@param book timer.CronBook
+---@param history timer.CronHistory
 ---@param from number
 ---@param to number
 ---@return boolean
-local function may_occur(book, from, to)
+local function may_occur(history, from, to)
   if math.floor(from) == math.floor(to) then
     return false
   end
   local asked = 0
-  for rule in pairs(book.rules) do
+  for rule in pairs(history.rules) do
     asked = asked + 1
     if asked > MOST_RULES_TO_ASK or (rules.next(rule, from) or math.huge) <= to then
       return true
@@ -168,23 +172,23 @@ local function may_occur(book, from, to)
 end
 
 ---Notes a step of the date. True if the timers must plan again.
----@param book timer.CronBook
+---@param history timer.CronHistory
 ---@param from number
 ---@param to number
 ---@param afresh boolean
 ---@return boolean
-function cron.step(book, from, to, afresh)
-  if afresh or math.max(from, book.last_call) - to > WEEK then
-    book.gaps, book.era, book.last_call = {}, book.era + 1, 0
-    book.lived_from, book.lived_until = to, to
+function cron.step(history, from, to, afresh)
+  if afresh or math.max(from, history.last_call) - to > WEEK then
+    history.gaps, history.era, history.last_call = {}, history.era + 1, 0
+    history.lived_from, history.lived_until = to, to
     return true
   end
-  local gaps, lived_until = remaining_gaps(book, from), math.max(book.lived_until, from)
+  local gaps, lived_until = remaining_gaps(history, from), math.max(history.lived_until, from)
   if to > lived_until then
     gaps[#gaps + 1] = { from = lived_until, to = to }
   end
-  local must_plan = to < from and may_occur(book, to, from)
-  book.gaps, book.lived_from, book.lived_until = gaps, to, math.max(lived_until, to)
+  local must_plan = to < from and may_occur(history, to, from)
+  history.gaps, history.lived_from, history.lived_until = gaps, to, math.max(lived_until, to)
   return must_plan
 end
 

@@ -2,11 +2,13 @@
 -- tasks may then block.
 local adapter = require "timer.adapter"
 local arguments = require "timer.arguments"
+local attachments = require "timer.attachments"
+local blocking = require "timer.blocking"
 local core = require "timer.core"
 
 ---@class (exact) timer.Host
 ---Must call `ring` in a coroutine of its own, within `ms`. Nil: there is no need. Rings that come
----early or are left over do no harm.
+---early or are left over do no harm; one that is lost stops the timers.
 ---@field alarm fun(ms: integer?, ring: fun())
 ---Whether a yield with these values is the host's. Default: any is.
 ---@field is_block? fun(...): boolean
@@ -14,8 +16,20 @@ local core = require "timer.core"
 ---@field log? fun(text: string)
 ---Blocking calls that must not even start where they cannot yield.
 ---@field guarded? table<string, function>
+---Names a blocking call that `guarded` could not list, because it is loaded later; nil for any
+---other.
+---@field find_guarded? fun(call: function): string?
+---The host's own `coroutine.resume`, if its tools know only the coroutines that this resumes.
+---@field resume? function
 
-local FIELDS = { alarm = "function", is_block = "function", log = "function", guarded = "table" }
+local FIELDS = {
+  alarm = "function",
+  is_block = "function",
+  log = "function",
+  guarded = "table",
+  find_guarded = "function",
+  resume = "function",
+}
 
 ---The calls that can wait for a blocked callback, by the table that has them.
 local WAITING_CALLS = {
@@ -30,8 +44,8 @@ local WAITING_CALLS = {
 local function relayed(class, c_function)
   return function(...)
     local scheduler = class == "timer" and core.default or core.scheduler_of((...))
-    if core.attachments[scheduler] or core.guarding then
-      return core.relay(c_function, ...)
+    if attachments.of(scheduler) then
+      return blocking.relay(c_function, ...)
     end
     return c_function(...)
   end
@@ -39,16 +53,16 @@ end
 
 ---Before 5.3 those calls need a Lua function around them, for as long as there is a host.
 local function update_relays()
-  local wanted = _VERSION == "Lua 5.1" and (next(core.attachments) or core.guarding)
-  core.plain_calls = core.plain_calls or {}
+  local wanted = _VERSION == "Lua 5.1" and (next(attachments.by_scheduler) or attachments.guarding)
+  local plain_calls = attachments.plain_calls
   for class, names in pairs(WAITING_CALLS) do
+    local calls = core.classes[class]
     for _, name in ipairs(names) do
-      local plain = core.plain_calls[class .. name]
+      local plain = plain_calls[class .. name]
       if wanted and not plain then
-        core.plain_calls[class .. name] = core[class][name]
-        core[class][name] = relayed(class, core[class][name])
+        plain_calls[class .. name], calls[name] = calls[name], relayed(class, calls[name])
       elseif plain and not wanted then
-        core.plain_calls[class .. name], core[class][name] = nil, plain
+        plain_calls[class .. name], calls[name] = nil, plain
       end
     end
   end
@@ -73,12 +87,15 @@ end
 ---@param scheduler timer.Scheduler
 ---@param attachment timer.Attachment
 local function register(scheduler, attachment)
-  for name, call in pairs(attachment.host.guarded or {}) do
-    core.guarded = core.guarded or {}
-    core.guarded[call], core.guarding = name, attachment
+  local host, guarded = attachment.host, attachments.guarded
+  for name, call in pairs(host.guarded or {}) do
+    guarded[call], attachments.guarding = name, attachment
   end
-  core.attachments[scheduler] = attachment
-  core.set_host(scheduler, true, core.guarding)
+  if host.find_guarded then
+    setmetatable(guarded, { __index = function(_, call) return host.find_guarded(call) end })
+  end
+  attachments.by_scheduler[scheduler] = attachment
+  core.set_host(scheduler, true, attachments.guarding and guarded, host.resume)
   update_relays()
 end
 
@@ -108,8 +125,8 @@ function hosts.attach(scheduler, host)
       plan()
       return job()
     end
-    local run = attached and core.host_run(driven)
-    return run and core.finish_run(run)
+    local run = attached and core.ring_run(driven)
+    return run and blocking.finish_run(run)
   end
 
   ---@param job fun()
@@ -124,7 +141,7 @@ function hosts.attach(scheduler, host)
 
   return function()
     if attached then
-      attached, core.attachments[driven] = false, nil
+      attached, attachments.by_scheduler[driven] = false, nil
       driven:on_earlier(nil)
       core.set_host(driven, false)
       update_relays()

@@ -1,27 +1,15 @@
--- `require "timer"`. The calls are C functions; this gives them the parts that are written in Lua.
+-- `require "timer"`. The calls are C functions. They load the parts that are written in Lua when
+-- they first need them, except the one that reports errors.
 local core = require "timer.core"
+require "timer.report"
 
--- Once for each Lua state, though the module may be loaded again or under another name.
-if not core.complete then
-  local blocking = require "timer.blocking"
-  local cron = require "timer.cron"
-  local report = require "timer.report"
+core.set_require(require)
 
-  for name, call in pairs(cron) do
-    core["cron_" .. name] = call
-  end
-  core.work, core.relay = blocking.work, blocking.relay
-  core.finish_run, core.run_task = blocking.finish_run, blocking.run_task
-  core.report_later, core.default_handler = blocking.report_later, report.failure
-
-  -- Before 5.3 a coroutine must start with a Lua function, and C cannot go on after a yield.
-  if _VERSION == "Lua 5.1" then
-    core.start_sleep = core.start_sleep or core.timer.sleep
-    local start_sleep, after_sleep = core.start_sleep, core.after_sleep
-    core.apply = function(callable, ...) callable(...) end
-    core.timer.sleep = function(ms) return after_sleep(start_sleep(ms)) end
-  end
-  core.complete = true
+-- Before 5.3 a C function cannot go on after a yield. This file may be loaded more than once.
+if _VERSION == "Lua 5.1" and not core.start_sleep then
+  local start_sleep, after_sleep = core.timer.sleep, core.after_sleep
+  core.start_sleep = start_sleep
+  core.timer.sleep = function(ms) return after_sleep(start_sleep(ms)) end
 end
 
 ---@type timer

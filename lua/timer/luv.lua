@@ -27,24 +27,26 @@ function luv.attach(scheduler)
 
   ---@param shortest integer
   local function set_alarm(shortest)
-    if alarm:is_closing() then
-      return
-    end
-    local wait = adapter.wait(driven)
+    local wait = not alarm:is_closing() and adapter.wait(driven)
     if wait then
-      uv.update_time()
       alarm:start(math.max(wait, shortest), 0, ring)
-    else
+    elseif wait == nil then
       alarm:stop()
     end
   end
 
-  local function plan() set_alarm(0) end
+  -- Before libuv 1.45, the loop does not poll while it finds timers that are due. So the alarm is
+  -- made exact, and the loop's time moved on, only just before a poll.
+  local function plan() set_alarm(1) end
 
-  -- Before libuv 1.45, a timer that restarts itself with no delay keeps the loop from polling.
+  local function plan_exactly()
+    uv.update_time()
+    set_alarm(0)
+  end
+
   function ring()
     local ok, err = pcall(driven.trigger, driven)
-    set_alarm(1)
+    plan()
     if not ok then
       error(err, 0)
     end
@@ -55,9 +57,9 @@ function luv.attach(scheduler)
   alarms[plan] = alarm
   -- A cancel calls no hook, so planning before each poll is what lets the loop end.
   local before_poll = uv.new_prepare()
-  before_poll:start(plan)
+  before_poll:start(plan_exactly)
   before_poll:unref()
-  plan()
+  plan_exactly()
 
   return function()
     if alarms[plan] then

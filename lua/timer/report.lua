@@ -1,7 +1,7 @@
 -- The default error handler. It writes to stderr or the host's log, but a callback that keeps
 -- failing must neither fill the disk nor hide the others: in each window of real time there is a
 -- limit for each place that fails, and one for all together.
-local blocking = require "timer.blocking"
+local attachments = require "timer.attachments"
 local core = require "timer.core"
 
 local WINDOW_MS, MOST_FOR_A_PLACE, MOST_IN_ALL = 10000, 5, 50
@@ -21,7 +21,7 @@ end
 ---@param scheduler? timer.Scheduler
 ---@param text string
 local function write(scheduler, text)
-  local attachment = blocking.attachment_of(scheduler)
+  local attachment = attachments.of(scheduler)
   if attachment and attachment.host.log then
     attachment.host.log(text)
   elseif io and io.stderr then
@@ -48,7 +48,7 @@ function report.warning(text) write(core.default, "timer: " .. text) end
 ---@param err any
 ---@param traceback string
 ---@param id timer.Id
----@param name? string
+---@param name? any The timer's name, if this is a string.
 ---@param scheduler? timer.Scheduler
 function report.failure(err, traceback, id, name, scheduler)
   scheduler = scheduler or core.default
@@ -58,7 +58,7 @@ function report.failure(err, traceback, id, name, scheduler)
   local count = shown_for[traceback] or 0
   if count < MOST_FOR_A_PLACE and shown < MOST_IN_ALL then
     shown, shown_for[traceback] = shown + 1, count + 1
-    local who = name and "'" .. name .. "'" or ("%.0f"):format(id)
+    local who = type(name) == "string" and "'" .. name .. "'" or ("%.0f"):format(id)
     write(scheduler, "timer " .. who .. " failed: " .. describe(err) .. "\n" .. traceback)
   else
     hidden = hidden + 1

@@ -68,6 +68,14 @@
 ---@field total_ms number
 ---@field max_ms number
 
+---A call that has begun and not ended.
+---@class timer.BlockedRow
+---@field id timer.Id
+---@field name string
+---@field key? timer.Key
+---@field ms number For how long it has run, in real time.
+---@field traceback string Where it waits.
+
 ---The timers of one owner.
 ---@class timer.Group
 local Group = {}
@@ -579,3 +587,23 @@ function Group:save() end
 ---@return integer calls
 ---@return boolean caught_up
 function Group:restore(saved, options) end
+
+---How many calls have begun and not ended, other than the caller's own.
+---@return integer
+function timer.busy() end
+
+---How many calls have begun and not ended, other than the caller's own.
+---@return integer
+function Scheduler:busy() end
+
+---How many calls have begun and not ended, other than the caller's own.
+---@return integer
+function Group:busy() end
+
+---The calls that `busy` counts, oldest first.
+---@return timer.BlockedRow[]
+function timer.blocked() end
+
+---The calls that `busy` counts, oldest first.
+---@return timer.BlockedRow[]
+function Scheduler:blocked() end

@@ -1,6 +1,6 @@
 /* Cascades that are spread over many rounds. */
-#include "state.h"
 #include "support/fixture.h"
+#include "timers/timers.h"
 
 enum { CROWD = 20000, STEPS = 64 };
 

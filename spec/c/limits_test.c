@@ -1,7 +1,7 @@
 /* The ends of the id space. Reaching them honestly takes minutes and gigabytes, so these tests
  * move the pool's counters there. */
-#include "state.h"
 #include "support/fixture.h"
+#include "timers/timers.h"
 
 static void age(tw_scheduler *scheduler, uint32_t slot) {
   tw_pool_node(&scheduler->pool, slot)->generation = TW_GENERATIONS - 2;

@@ -15,7 +15,7 @@ local function write(path, text)
 end
 
 local function tests_fail(spec)
-  local tests = spec and SPECS:format(("spec/%s_spec.lua"):format(spec)) or EVERY_TEST
+  local tests = spec and SPECS:format(("--pattern=^%s_spec"):format(spec)) or EVERY_TEST
   return process.check(TEST:format(folder, spec and "all" or "programs", tests)):find "FOUND\n$"
     ~= nil
 end

@@ -61,6 +61,6 @@ function race.__gc()
 end
 collect_eagerly "incremental"
 setmetatable({}, race)
-s:add(1, mine, false, "an argument needs a new page")
+s:add(1, mine, false, "two arguments", "need a wider page")
 s:advance(1)
 assert(calls.raced and calls.mine)

@@ -2,7 +2,7 @@
 
 #include <lualib.h>
 
-#include "../../csrc/binding/binding.h"
+#include "../../csrc/binding/base/base.h"
 
 int luaopen_timer_core(lua_State *L);
 
@@ -25,7 +25,7 @@ static int recover(lua_State *L) {
 }
 
 static int check(lua_State *L) {
-  const char *broken = tw_check(twl_core(luaL_checkudata(L, 1, TWL_SCHEDULER)));
+  const char *broken = tw_check(twl_core(luaL_checkudata(L, 1, "timer.scheduler")));
   return broken ? luaL_error(L, "broken invariant: %s", broken) : 0;
 }
 

@@ -4,7 +4,7 @@ local function preload(name)
   if path then
     package.preload[name] = assert(loadfile(path))
     for line in io.lines(path) do
-      local other = line:match '= require "(timer[%w.]*)"'
+      local other = line:match 'require "(timer[%w.]*)"$'
       if other then
         preload(other)
       end

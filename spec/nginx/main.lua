@@ -1,4 +1,4 @@
--- Usage: main.lua NGINX_ROOT. Runs the manual's snippet in the nginx that is unpacked there, on a
+-- Usage: main.lua NGINX_ROOT. Runs the manual's snippets in the nginx that is unpacked there, on a
 -- socket of its own, with the module built for LuaJIT in $BUILD.
 local manual = require "spec.support.manual"
 local process = require "spec.support.process"
@@ -41,22 +41,26 @@ http {
         ngx.timer.at(0, function() ngx.sleep(0.01) table.insert(package.loaded.notes, "slept") end)
       end)
     } }
+    location /crowd { content_by_lua_block {
+      local timer, count = require "timer", { blocked = 0, done = 0, beats = 0 }
+      package.loaded.count = count
+      for _ = 1, 1000 do
+        timer.add(1, function()
+          count.blocked = count.blocked + 1
+          repeat ngx.sleep(0.05) until count.beats >= 3
+          count.done = count.done + 1
+        end)
+      end
+      timer.add(10, function() count.beats = count.beats + (timer.busy() == 1000 and 1 or 0) end, true)
+      ngx.print "added"
+    } }
+    location /done { content_by_lua_block { ngx.print(package.loaded.count.done) } }
     location /notes { content_by_lua_block { ngx.print(table.concat(package.loaded.notes, " ")) } }
   }
 }
 ]]
 
-local root, folder = arg[1], process.temporary_folder()
-local file = assert(io.open(folder .. "/nginx.conf", "w"))
-file:write((CONFIG:gsub("%u%u+", {
-  ROOT = root,
-  FOLDER = folder,
-  HERE = process.check("pwd"):gsub("\n", ""),
-  USER = process.check("id -un"):gsub("\n", ""),
-  BUILD = os.getenv "BUILD",
-  SNIPPET = manual.code("docs/hosts.md", "nginx"),
-})))
-file:close()
+local root, folder = arg[1], nil
 
 local function get(path)
   local client = unix.stream()
@@ -78,18 +82,41 @@ local function eventually(path, expected)
   error(("%s gave %s, not %s"):format(path, get(path), expected))
 end
 
-local command =
-  "LD_LIBRARY_PATH=$(echo %s/usr/lib/*-gnu*):$(echo %s/lib/*-gnu*) exec timeout 60 %s/usr/sbin/nginx -p %s -c nginx.conf -e log"
-local server = assert(io.popen("echo $$; " .. command:format(root, root, root, folder)))
-local id = server:read "*l"
-local ok, message = pcall(function()
+local COMMAND =
+  'LD_LIBRARY_PATH="$(echo ROOT/usr/lib/*-gnu*):$(echo ROOT/lib/*-gnu*)" ROOT/usr/sbin/nginx -p FOLDER -c nginx.conf -e log'
+
+local function with_nginx(heading, checks)
+  folder = process.temporary_folder()
+  local places = {
+    ROOT = root,
+    FOLDER = folder,
+    HERE = process.check("pwd"):gsub("\n", ""),
+    USER = process.check("id -un"):gsub("\n", ""),
+    BUILD = os.getenv "BUILD",
+    SNIPPET = manual.code("docs/hosts.md", heading),
+  }
+  local file = assert(io.open(folder .. "/nginx.conf", "w"))
+  file:write((CONFIG:gsub("%u%u+", places)))
+  file:close()
+  local server = process.start((COMMAND:gsub("%u%u+", places)))
+  local ok, message = pcall(checks)
+  local log = server.stop() .. process.check(("cat %s/log; rm -rf %s"):format(folder, folder))
+  assert(
+    ok and not log:find "%[alert%]" and not log:find "%[error%]",
+    (message or "") .. "\n" .. log
+  )
+end
+
+with_nginx("nginx", function()
   eventually("/spawn", "answered")
   eventually("/notes", "timer timer timer")
   get "/block"
   eventually("/notes", "timer timer timer yield slept")
 end)
-process.run("kill " .. id)
-server:close()
-local log = process.check(("cat %s/log; rm -rf %s"):format(folder, folder))
-assert(ok and not log:find "%[alert%]" and not log:find "%[error%]", (message or "") .. "\n" .. log)
 print "nginx: a task outlived its request, and a callback that blocked failed alone"
+
+with_nginx("Blocking in nginx", function()
+  eventually("/crowd", "added")
+  eventually("/done", "1000")
+end)
+print "nginx: a heartbeat went on beside 1,000 blocked callbacks"

@@ -25,6 +25,32 @@ function process.lua(source, prefix)
   return process.check(("%s %s -e %s"):format(prefix or "", process.LUA, source))
 end
 
+-- Starts a server. Its `stop` ends it, and returns what it printed.
+function process.start(command)
+  local pipe = assert(io.popen("echo $$; exec timeout 300 env " .. command .. " 2>&1"))
+  local id = pipe:read "*l"
+  return {
+    stop = function()
+      process.run("kill " .. id)
+      local output = pipe:read "*a"
+      pipe:close()
+      return output
+    end,
+  }
+end
+
+local ports_given = {}
+
+-- A port of loopback that nothing listens on, and that has not been given before.
+function process.free_port()
+  local listener = assert(require("socket").bind("127.0.0.1", 0))
+  local port = tonumber((select(2, listener:getsockname())))
+  local is_new = not ports_given[port]
+  listener:close()
+  ports_given[port] = true
+  return is_new and port or process.free_port()
+end
+
 function process.temporary_folder() return (process.check("mktemp -d"):gsub("\n", "")) end
 
 return process

@@ -1,0 +1,150 @@
+/* The questions about timers: by id, by key, and about a whole group or scheduler. timer/rows.lua
+ * makes the tables that they return. */
+#include "api.h"
+
+static bool find_pending(twl_self self, tw_time now, tw_id id, tw_info *info) {
+  return tw_inspect(twl_core(self.scheduler), now, id, info) && info->pending;
+}
+
+static tw_time now_with_date(lua_State *L, twl_self self) {
+  return twl_with_date(self.scheduler, twl_now(L, self.scheduler));
+}
+
+tw_id twl_check_keyed(lua_State *L, twl_self *self) {
+  tw_timer timer;
+  tw_info info;
+  int64_t id;
+  uint32_t label = twl_check_key(L, self->group, self->first);
+  *self = twl_with_roots(L, *self);
+  if (twl_find_key(L, *self, self->first, label, &timer))
+    return find_pending(*self, 0, timer.id, &info) ? timer.id : 0;
+  if (lua_type(L, self->first) == LUA_TNUMBER && twl_to_integer(L, self->first, &id) &&
+      tw_inspect(twl_core(self->scheduler), 0, (tw_id)id, &info))
+    luaL_argerror(
+        L, self->first,
+        "this is a timer's id, not a key; an id goes to the scheduler, as in timer.cancel(id)");
+  return 0;
+}
+
+static tw_id check_id_or_key(lua_State *L, twl_self *self) {
+  return self->group ? twl_check_keyed(L, self) : twl_check_id(L, self->first);
+}
+
+int twl_remaining(lua_State *L) {
+  twl_self self = twl_check_self(L);
+  tw_id id = check_id_or_key(L, &self);
+  tw_info info;
+  if (find_pending(self, now_with_date(L, self), id, &info))
+    twl_push_integer(L, info.remaining_ms);
+  else
+    lua_pushnil(L);
+  return 1;
+}
+
+/* ---- Totals ---- */
+
+static size_t count_timers(twl_self self) {
+  if (self.group && !twl_is_closed(self.scheduler))
+    return tw_group_count(self.group);
+  return tw_get_stats(twl_core(self.scheduler)).pending;
+}
+
+int twl_count(lua_State *L) {
+  twl_push_integer(L, count_timers(twl_check_self(L)));
+  return 1;
+}
+
+int twl_stats(lua_State *L) {
+  static const char *const names[] = {"pending", "fired", "errors", "missed", "max_late", "bytes"};
+  enum { FIELDS = sizeof names / sizeof *names };
+  twl_scheduler *scheduler = twl_check_self(L).scheduler;
+  tw_stats totals = tw_get_stats(twl_core(scheduler));
+  const uint64_t values[FIELDS] = {totals.pending,
+                                   totals.fired,
+                                   scheduler->errors,
+                                   totals.missed,
+                                   totals.max_late / TW_MILLISECOND,
+                                   totals.bytes};
+  lua_createtable(L, 0, FIELDS);
+  for (int field = 0; field < FIELDS; field++) {
+    twl_push_integer(L, values[field]);
+    lua_setfield(L, -2, names[field]);
+  }
+  return 1;
+}
+
+int twl_profile(lua_State *L) {
+  twl_self self = twl_check_self(L);
+  bool on = lua_isnoneornil(L, self.first) ? self.scheduler->profiling
+                                           : twl_check_boolean(L, twl_argument(self.first));
+  self = twl_with_roots(L, self);
+  lua_rawgeti(L, self.roots, TWL_PROFILE);
+  twl_call_lua(L, self.scheduler->state, TWL_LUA_PROFILE_ROWS, 1, 1);
+  if (on && !self.scheduler->profiling) {
+    twl_push_lua(L, self.scheduler->state, TWL_LUA_PROFILE_CALL); /* so that no call loads it */
+    lua_newtable(L);
+    lua_rawseti(L, self.roots, TWL_PROFILE);
+    lua_pop(L, 1);
+  }
+  self.scheduler->profiling = on;
+  return 1;
+}
+
+/* ---- Rows ---- */
+
+/* Pushes a timer's row; or nil, and returns false, if it has no call to come. Its values are
+ * fetched before anything is made, which could run a finalizer that cancels it. */
+static bool push_row(lua_State *L, twl_self self, tw_time now, tw_id id) {
+  tw_info info;
+  int top = lua_gettop(L);
+  if (!find_pending(self, now, id, &info)) {
+    lua_pushnil(L);
+    return false;
+  }
+  twl_push_identity(L, self.roots, &info.timer);
+  lua_pop(L, 1);
+  twl_push_extra(L, self.roots, &info.timer, TWL_CRON);
+  twl_name_to_text(L, top + 1);
+  twl_push_integer(L, id);
+  twl_push_integer(L, info.remaining_ms);
+  lua_pushboolean(L, info.paused);
+  twl_push_ms(L, info.dated ? 0 : info.period);
+  twl_push_integer(L, info.times);
+  lua_pushboolean(L, info.catchup && !info.dated);
+  if (info.date != TW_NO_DATE)
+    twl_push_date(L, info.date);
+  twl_call_lua(L, self.scheduler->state, TWL_LUA_INFO_ROW, lua_gettop(L) - top, 1);
+  return true;
+}
+
+int twl_info(lua_State *L) {
+  twl_self self = twl_check_self(L);
+  tw_id id = check_id_or_key(L, &self);
+  push_row(L, twl_with_roots(L, self), now_with_date(L, self), id);
+  return 1;
+}
+
+/* The buffer has room for every timer, even those that finalizers add while it is made. */
+int twl_list(lua_State *L) {
+  twl_self self = twl_with_roots(L, twl_check_self(L));
+  size_t room = count_timers(self);
+  tw_entry *entries = lua_newuserdata(L, room * sizeof *entries);
+  while (count_timers(self) > room) {
+    lua_pop(L, 1);
+    room = 2 * count_timers(self);
+    entries = lua_newuserdata(L, room * sizeof *entries);
+  }
+  tw_time now = now_with_date(L, self);
+  size_t length = twl_is_closed(self.scheduler)
+                      ? 0
+                      : tw_list_soonest(twl_core(self.scheduler), now, self.group, entries, room);
+  lua_createtable(L, (int)length, 0);
+  int rows = 0;
+  for (size_t index = 0; index < length; index++) {
+    if (push_row(L, self, now, entries[index].id))
+      lua_rawseti(L, -2, ++rows);
+    else
+      lua_pop(L, 1);
+  }
+  return 1;
+}

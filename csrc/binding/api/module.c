@@ -1,0 +1,129 @@
+/* `require "timer.core"`: builds the module and its classes, once for each Lua state. */
+#include "api.h"
+
+#ifdef _WIN32
+#define TWL_EXPORT __declspec(dllexport)
+#else
+#define TWL_EXPORT __attribute__((visibility("default")))
+#endif
+
+/* The stack, while the table of shared.h is built. */
+enum { CORE_TABLE = 1, STATE, CLASSES, CALLS, BOUND, CONTEXT };
+
+/* Sets the calls in CALLS, with BOUND and CONTEXT as their upvalues. A class's metamethods go into
+ * its metatable, which is the context. The module has none, and cannot be closed. */
+static void set_calls(lua_State *L, const luaL_Reg *calls, bool is_class) {
+  for (; calls->name; calls++) {
+    bool is_event = calls->name[0] == '_';
+    if (!is_class && (is_event || strcmp(calls->name, "close") == 0))
+      continue;
+    lua_pushvalue(L, BOUND);
+    lua_pushvalue(L, CONTEXT);
+    lua_pushcclosure(L, calls->func, 2);
+    lua_setfield(L, is_event ? CONTEXT : CALLS, calls->name);
+  }
+}
+
+/* Scripts cannot reach the metatable, and so cannot call a finalizer. */
+static void define_class(lua_State *L, const twl_state *state, twl_shared class, const char *name,
+                         const luaL_Reg *calls) {
+  lua_newtable(L);
+  lua_pushboolean(L, class == TWL_GROUP_CLASS);
+  luaL_newmetatable(L, name);
+  set_calls(L, calls, true);
+  lua_pushstring(L, name);
+  lua_setfield(L, CONTEXT, "__metatable");
+  lua_pushvalue(L, CALLS);
+  lua_setfield(L, CONTEXT, "__index");
+  twl_set_shared(L, state, class);
+  lua_settop(L, CALLS);
+  lua_setfield(L, CLASSES, name);
+}
+
+/* Sets functions that have the state as their upvalue, in the table at `table`. */
+static void set_functions(lua_State *L, int table, const luaL_Reg *functions) {
+  for (; functions->name; functions++) {
+    lua_pushvalue(L, STATE);
+    lua_pushcclosure(L, functions->func, 1);
+    lua_setfield(L, table, functions->name);
+  }
+}
+
+static const void *global_address(lua_State *L, const char *name) {
+  lua_pushglobaltable(L);
+  lua_pushstring(L, name);
+  lua_rawget(L, -2);
+  const void *address = lua_topointer(L, -1);
+  lua_pop(L, 2);
+  return address;
+}
+
+static void share_function(lua_State *L, const twl_state *state, twl_shared which,
+                           lua_CFunction function) {
+  lua_pushcfunction(L, function);
+  twl_set_shared(L, state, which);
+}
+
+static twl_state *define_state(lua_State *L) {
+#define TWL_CORE_ENTRY(name) {#name, twl_core_##name},
+  static const luaL_Reg functions[] = {TWL_CORE_FUNCTIONS(TWL_CORE_ENTRY){NULL, NULL}};
+  twl_state *state = lua_newuserdata(L, sizeof *state);
+  *state = (twl_state){.raisers = {global_address(L, "error"), global_address(L, "assert")}};
+  lua_pushvalue(L, STATE);
+  lua_setfield(L, LUA_REGISTRYINDEX, TWL_STATE_KEY);
+  twl_define_shared(L, state);
+  twl_define_catcher(L, state);
+  share_function(L, state, TWL_CALL_LOOP, twl_call_loop);
+  share_function(L, state, TWL_MAKE_WORKER, twl_make_worker);
+  share_function(L, state, TWL_WOKEN_RESULTS, twl_woken_results);
+  set_functions(L, CORE_TABLE, functions);
+  twl_push_shared(L, state, TWL_CATCHER);
+  lua_setfield(L, CORE_TABLE, "catcher");
+  twl_push_shared(L, state, TWL_SCHEDULERS);
+  lua_setfield(L, CORE_TABLE, "schedulers");
+  return state;
+}
+
+static void define_module(lua_State *L, twl_state *state) {
+  static const luaL_Reg functions[] = {{"new", twl_new_scheduler},
+                                       {"sleep", twl_sleep},
+                                       {"task", twl_running_task},
+                                       {"tick_diff", twl_tick_diff},
+                                       {NULL, NULL}};
+  lua_newtable(L);
+  set_functions(L, CALLS, functions);
+  twl_push_default(L, state);
+  twl_get_field(L, BOUND, TWL_ROOTS_FIELD);
+  set_calls(L, twl_scheduler_calls(), false);
+  lua_pop(L, 1);
+  lua_setfield(L, CORE_TABLE, "default");
+  lua_pushvalue(L, CALLS);
+  lua_setfield(L, CLASSES, "timer");
+  lua_setfield(L, CORE_TABLE, "timer");
+}
+
+TWL_EXPORT int luaopen_timer_core(lua_State *L);
+
+/* The registry gets the table last, so a load that failed half-way is simply made again. */
+int luaopen_timer_core(lua_State *L) {
+  static const luaL_Reg job_calls[] = {
+      {"__close", twl_close_job}, {"__gc", twl_close_job}, {NULL, NULL}};
+  lua_getfield(L, LUA_REGISTRYINDEX, TWL_CORE_TABLE);
+  if (lua_istable(L, -1))
+    return 1;
+  lua_settop(L, 0);
+  lua_newtable(L);
+  twl_state *state = define_state(L);
+  lua_newtable(L);
+  define_class(L, state, TWL_SCHEDULER_CLASS, "timer.scheduler", twl_scheduler_calls());
+  define_class(L, state, TWL_GROUP_CLASS, "timer.group", twl_group_calls());
+  define_class(L, state, TWL_COOLDOWN_CLASS, "timer.cooldown", twl_cooldown_calls());
+  define_class(L, state, TWL_TASK_CLASS, "timer.task", twl_task_calls());
+  define_class(L, state, TWL_JOB_CLASS, "timer.job", job_calls);
+  define_module(L, state);
+  lua_setfield(L, CORE_TABLE, "classes");
+  lua_pushvalue(L, CORE_TABLE);
+  lua_pushvalue(L, CORE_TABLE);
+  lua_setfield(L, LUA_REGISTRYINDEX, TWL_CORE_TABLE);
+  return 1;
+}

@@ -1,0 +1,198 @@
+/* The class of schedulers: making them, their memory, and closing them. */
+#include "api.h"
+
+/* ---- Memory ----
+ * The core allocates through Lua's allocator, but behind the collector's back. To that, a scheduler
+ * looks small, and dropped ones would pile up. So what they hold is counted, and before the next
+ * one is made, as much garbage is made, which paces every version's collector in its own way. The
+ * pieces are small because LuaJIT takes one step for each allocation, whatever its size. */
+
+enum { BALLAST_PIECE = 1024 };
+
+static void *allocate_for_core(void *context, void *block, size_t old_size, size_t new_size) {
+  twl_scheduler *scheduler = context;
+  void *result = scheduler->allocate(scheduler->allocator_state, block, old_size, new_size);
+  if (result && new_size > old_size && !scheduler->is_default) {
+    size_t bytes = tw_get_stats(twl_core(scheduler)).bytes + (new_size - old_size);
+    scheduler->state->unpaced += bytes > scheduler->peak_bytes ? bytes - scheduler->peak_bytes : 0;
+    scheduler->peak_bytes = bytes > scheduler->peak_bytes ? bytes : scheduler->peak_bytes;
+  }
+  return result;
+}
+
+static void pace_collector(lua_State *L, twl_state *state) {
+  while (state->unpaced >= BALLAST_PIECE) {
+    state->unpaced -= BALLAST_PIECE;
+    lua_newuserdata(L, BALLAST_PIECE);
+    lua_pop(L, 1);
+  }
+}
+
+/* ---- Making ---- */
+
+typedef struct settings {
+  tw_config config;
+  double speed;
+} settings;
+
+enum { SPEED_SETTING, NOW_SETTING, QUEUE_SETTING };
+
+static tw_queue_kind check_queue(lua_State *L, twl_value value) {
+  if (twl_is_text(L, value.index, "heap"))
+    return TW_HEAP;
+  if (!twl_is_text(L, value.index, "wheel"))
+    twl_refuse(L, value, "'wheel' or 'heap' expected");
+  return TW_WHEEL;
+}
+
+static void read_setting(lua_State *L, twl_value value, int which, void *target) {
+  settings *chosen = target;
+  if (which == SPEED_SETTING)
+    chosen->speed = twl_check_clock_speed(L, value);
+  else if (which == NOW_SETTING)
+    chosen->config.now = twl_check_span(L, value, TW_MAX_TIME);
+  else
+    chosen->config.queue = check_queue(L, value);
+}
+
+static void push_roots(lua_State *L, bool has_common) {
+  lua_createtable(L, TWL_FIRST_PAGE - 1, 0);
+  lua_pushvalue(L, -1);
+  lua_rawseti(L, -2, 1); /* see TWL_RESERVED_ROOTS */
+  for (int key = TWL_SELF; key < TWL_FIRST_PAGE; key++)
+    twl_set_false(L, lua_gettop(L), key);
+  if (has_common) {
+    lua_createtable(L, TWL_COMMON_COUNT, 0);
+    lua_rawseti(L, -2, TWL_COMMON_PAGE);
+  }
+}
+
+static twl_scheduler *push_scheduler(lua_State *L, twl_state *state, settings chosen) {
+  size_t common_size = chosen.config.queue == TW_WHEEL ? TWL_COMMON_COUNT * sizeof(twl_common) : 0;
+  push_roots(L, common_size > 0);
+  int roots = lua_gettop(L);
+  twl_scheduler *scheduler =
+      twl_new_object(L, sizeof *scheduler + tw_size() + common_size, roots, 1);
+  *scheduler = (twl_scheduler){.state = state, .clock.state = TWL_STOPPED};
+  if (common_size > 0)
+    scheduler->common = memset((char *)twl_core(scheduler) + tw_size(), 0, common_size);
+  twl_clock_set_speed(&scheduler->clock, chosen.speed);
+  twl_clock_skip(&scheduler->clock, chosen.config.now);
+  scheduler->allocate = lua_getallocf(L, &scheduler->allocator_state);
+  chosen.config.allocate = allocate_for_core;
+  chosen.config.context = scheduler;
+  chosen.config.seed = ((uint64_t)(uintptr_t)scheduler << 20) ^ scheduler->clock.origin;
+  tw_init(twl_core(scheduler), &chosen.config);
+  twl_set_class(L, state, TWL_SCHEDULER_CLASS);
+  lua_pushvalue(L, -1);
+  lua_rawseti(L, roots, TWL_SELF);
+  lua_remove(L, roots);
+  return scheduler;
+}
+
+void twl_push_default(lua_State *L, twl_state *state) {
+  push_scheduler(L, state, (settings){.speed = 1})->is_default = true;
+}
+
+static twl_scheduler *default_scheduler(lua_State *L) {
+  int top = lua_gettop(L);
+  lua_getfield(L, LUA_REGISTRYINDEX, TWL_CORE_TABLE);
+  if (lua_istable(L, -1)) /* it is not after a load that failed */
+    lua_getfield(L, -1, "default");
+  twl_scheduler *scheduler = lua_touserdata(L, -1);
+  lua_settop(L, top);
+  return scheduler;
+}
+
+/* Lua does not finalize what is made while a state closes. So a weak table lists all schedulers,
+ * the default one's finalizer closes those that are left, and after that no more can be made.
+ * Its values are their roots, for the tools that twl_keep_reachable is for. */
+int twl_new_scheduler(lua_State *L) {
+  static const char *const names[] = {"speed", "now", "queue", NULL};
+  settings chosen = {.speed = 1};
+  twl_refuse_colon(L);
+  if (!lua_isnoneornil(L, 1))
+    twl_read_options(L, 1, names, "", read_setting, &chosen);
+  if (twl_is_closed(default_scheduler(L)))
+    return twl_raise(L, TW_CLOSED);
+  pace_collector(L, twl_own_state(L));
+  twl_push_shared(L, twl_own_state(L), TWL_SCHEDULERS);
+  push_scheduler(L, twl_own_state(L), chosen);
+  lua_pushvalue(L, -1);
+  twl_get_field(L, lua_gettop(L), TWL_ROOTS_FIELD);
+  lua_rawset(L, -4);
+  return 1;
+}
+
+/* ---- Closing ---- */
+
+static int finalize_scheduler(lua_State *L) {
+  twl_scheduler *scheduler = twl_check_object(L, "scheduler");
+  tw_close(twl_core(scheduler));
+  if (scheduler != default_scheduler(L))
+    return 0;
+  twl_push_shared(L, scheduler->state, TWL_SCHEDULERS);
+  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1))
+    tw_close(twl_core(lua_touserdata(L, -2)));
+  return 0;
+}
+
+/* Memory that is freed here needs no collection to find it. */
+static int close_scheduler(lua_State *L) {
+  twl_self self = twl_check_self(L);
+  twl_state *state = self.scheduler->state;
+  if (self.scheduler->is_default)
+    return luaL_error(L, "the default scheduler cannot be closed");
+  state->unpaced -=
+      state->unpaced < self.scheduler->peak_bytes ? state->unpaced : self.scheduler->peak_bytes;
+  self.scheduler->peak_bytes = 0;
+  twl_clear(L, twl_with_roots(L, self), true);
+  return 0;
+}
+
+const luaL_Reg *twl_scheduler_calls(void) {
+  static const luaL_Reg calls[] = {/* Timers */
+                                   {"add", twl_add_to_scheduler},
+                                   {"at", twl_at},
+                                   {"cron", twl_cron},
+                                   {"cancel", twl_cancel_by_id},
+                                   {"reset", twl_reset},
+                                   {"reset_at", twl_reset_at},
+                                   {"pause", twl_pause_timer},
+                                   {"resume", twl_resume_timer},
+                                   {"clear", twl_clear_timers},
+                                   /* Other objects */
+                                   {"spawn", twl_spawn},
+                                   {"group", twl_new_group},
+                                   {"cooldown", twl_new_cooldown},
+                                   /* Running */
+                                   {"trigger", twl_trigger},
+                                   {"advance", twl_advance},
+                                   {"run", twl_run_until_idle},
+                                   {"stop", twl_stop},
+                                   {"on_error", twl_on_error},
+                                   {"current", twl_current},
+                                   {"due", twl_due},
+                                   {"busy", twl_busy},
+                                   {"blocked", twl_blocked},
+                                   /* Time */
+                                   {"now", twl_clock_now},
+                                   {"speed", twl_clock_speed},
+                                   {"skip", twl_skip},
+                                   {"walltime", twl_walltime},
+                                   {"next_due", twl_next_due},
+                                   {"on_earlier", twl_on_earlier},
+                                   /* Looking inside */
+                                   {"remaining", twl_remaining},
+                                   {"info", twl_info},
+                                   {"list", twl_list},
+                                   {"count", twl_count},
+                                   {"stats", twl_stats},
+                                   {"profile", twl_profile},
+                                   /* Not for the module */
+                                   {"close", close_scheduler},
+                                   {"__close", close_scheduler},
+                                   {"__gc", finalize_scheduler},
+                                   {NULL, NULL}};
+  return calls;
+}

@@ -1,0 +1,35 @@
+/* The class of tasks. kinds/tasks.c makes and runs them. */
+#include "api.h"
+
+static int wake_task(lua_State *L) {
+  twl_task *task = twl_check_object(L, "task");
+  twl_scheduler *scheduler = task->scheduler;
+  if (lua_gettop(L) > 1)
+    twl_pack(L, 2, lua_gettop(L) - 1);
+  else
+    lua_pushnil(L);
+  tw_status status;
+  TWL_ATTEMPT(L, status,
+              task->state == TWL_TASK_ASLEEP
+                  ? tw_reset(twl_core(scheduler), twl_now(L, scheduler), task->id, 0, NULL)
+                  : TW_NONE);
+  if (status == TW_OK) {
+    task->state = TWL_TASK_WOKEN;
+    twl_set_field(L, 1, TWL_TASK_WOKEN_VALUES);
+    twl_check_alarm(L, (twl_self){.scheduler = scheduler});
+  }
+  return twl_return_status(L, status);
+}
+
+static int cancel_task(lua_State *L) {
+  const twl_task *task = twl_check_object(L, "task");
+  bool alive = task->state != TWL_TASK_ENDED;
+  twl_cancel(L, twl_self_of(L, 1, task->scheduler), task->id);
+  lua_pushboolean(L, alive);
+  return 1;
+}
+
+const luaL_Reg *twl_task_calls(void) {
+  static const luaL_Reg calls[] = {{"wake", wake_task}, {"cancel", cancel_task}, {NULL, NULL}};
+  return calls;
+}

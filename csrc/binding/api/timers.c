@@ -1,0 +1,228 @@
+/* The calls that add, change and cancel timers. */
+#include "api.h"
+
+#define ARGUMENT_HINT "; the callback's arguments go after 'cyclic': add(ms, fn, false, ...)"
+
+/* ---- Options: the `cyclic` argument of add, and the `change` argument of reset ---- */
+
+enum { EVERY_OPTION, TIMES_OPTION, CATCHUP_OPTION, NAME_OPTION };
+
+typedef struct repetition {
+  tw_options options;
+  int name; /* a stack index */
+} repetition;
+
+/* A name goes to the stack slot that read_option_table has left for it. */
+static TW_HOT void read_option(lua_State *L, twl_value value, int which, void *target) {
+  repetition *read = target;
+  if (which == EVERY_OPTION) {
+    read->options.period = twl_check_period(L, value);
+  } else if (which == TIMES_OPTION) {
+    read->options.times = (uint32_t)twl_check_range(L, value, 1, UINT32_MAX);
+  } else if (which == CATCHUP_OPTION) {
+    read->options.catchup = twl_check_boolean(L, value);
+  } else {
+    twl_check_name(L, value);
+    read->options.tag |= TWL_NAMED;
+    read->name = value.index - 2;
+    lua_copy(L, value.index, read->name);
+  }
+}
+
+/* Pushes one value. */
+static void read_option_table(lua_State *L, int table, const char *hint, repetition *read) {
+  static const char *const names[] = {"every", "times", "catchup", "name", NULL};
+  lua_pushnil(L);
+  if (twl_read_options(L, table, names, hint, read_option, read) == 0)
+    luaL_argerror(L, table, lua_pushfstring(L, "the table of options is empty%s", hint));
+}
+
+/* True if the options repeat but name no period, so that the delay must serve as one. */
+static bool lacks_period(const tw_options *options) {
+  return options->period == 0 && (options->times || options->catchup);
+}
+
+/* For a `cyclic` that is not nil or false; the delay is two arguments before it. */
+static TW_COLD repetition read_repetition(lua_State *L, int cyclic, tw_time delay) {
+  repetition read = {0};
+  int type = lua_type(L, cyclic);
+  if (type == LUA_TTABLE)
+    read_option_table(L, cyclic, ARGUMENT_HINT, &read);
+  else if (type != LUA_TBOOLEAN)
+    luaL_argerror(L, cyclic,
+                  lua_pushfstring(L, "boolean or table of options expected, got %s" ARGUMENT_HINT,
+                                  lua_typename(L, type)));
+  if (type == LUA_TBOOLEAN || lacks_period(&read.options))
+    read.options.period =
+        delay >= TW_MILLISECOND ? delay : twl_check_period(L, twl_argument(cyclic - 2));
+  return read;
+}
+
+/* ---- Adding ---- */
+
+/* The arguments are (ms, fn, cyclic, ...), after the key if there is one. The call has `given`
+ * of them, and other values may lie above. */
+static TW_HOT int add_countdown(lua_State *L, twl_self self, int given, bool keyed) {
+  int callback = self.first + keyed + 1;
+  twl_request request = {.date = TW_NO_DATE};
+  if (given < callback)
+    lua_settop(L, given);
+  if (keyed)
+    twl_take_key(L, self, &request, self.first);
+  request.delay = twl_check_delay(L, callback - 1);
+  twl_take_callback(L, self, &request, callback);
+  twl_take_arguments(L, &request, callback + 2, given);
+  if (given > callback && lua_toboolean(L, callback + 1)) {
+    repetition read = read_repetition(L, callback + 1, request.delay);
+    request.options.period = read.options.period;
+    request.options.times = read.options.times;
+    request.options.catchup = read.options.catchup;
+    request.options.tag |= read.options.tag;
+    request.values.name = read.name;
+  }
+  return twl_return_inserted(L, twl_with_roots(L, self), &request);
+}
+
+int twl_add_to_scheduler(lua_State *L) {
+  twl_self self = twl_quick_self(L);
+  return add_countdown(L, self, lua_gettop(L), false);
+}
+
+static TW_COLD int add_or_set(lua_State *L, bool keyed) {
+  int given = lua_gettop(L);
+  return add_countdown(L, twl_quick_group(L, given), given, keyed);
+}
+
+int twl_add_to_group(lua_State *L) { return add_or_set(L, false); }
+int twl_set_in_group(lua_State *L) { return add_or_set(L, true); }
+
+/* The arguments are (t or rule, fn, ...), after the key if there is one. */
+static TW_COLD int add_dated_timer(lua_State *L, bool keyed, bool is_cron) {
+  twl_self self = twl_check_self(L);
+  int given = lua_gettop(L);
+  int when = self.first + keyed;
+  twl_request request = {0};
+  if (keyed)
+    twl_take_key(L, self, &request, self.first);
+  if (!is_cron)
+    request.date = twl_check_date(L, twl_argument(when));
+  twl_take_callback(L, self, &request, when + 1);
+  twl_take_arguments(L, &request, when + 2, given);
+  self = twl_with_roots(L, self);
+  if (is_cron)
+    twl_take_rule(L, self, &request, when);
+  else
+    twl_today(self.scheduler);
+  tw_id id = twl_insert(L, self, &request);
+  twl_check_alarm(L, self);
+  twl_push_integer(L, id);
+  return 1;
+}
+
+int twl_at(lua_State *L) { return add_dated_timer(L, false, false); }
+int twl_set_at(lua_State *L) { return add_dated_timer(L, true, false); }
+int twl_cron(lua_State *L) { return add_dated_timer(L, false, true); }
+int twl_set_cron(lua_State *L) { return add_dated_timer(L, true, true); }
+
+/* ---- Changing ---- */
+
+/* Describes the timer once the store has room for a name, if it is to get one. */
+static bool find_with_room(lua_State *L, twl_self self, tw_id id, unsigned tag, tw_info *info) {
+  for (int top = lua_gettop(L); tw_inspect(twl_core(self.scheduler), 0, id, info);) {
+    bool has_room = twl_push_room(L, self, info->timer.slot, info->timer.tag | tag);
+    lua_settop(L, top);
+    if (has_room)
+      return true;
+    twl_make_room(L, self, info->timer.slot, info->timer.tag | tag);
+  }
+  return false;
+}
+
+static tw_status try_change(lua_State *L, twl_self self, tw_id id, tw_time delay,
+                            repetition *change) {
+  tw_info info;
+  if (!find_with_room(L, self, id, change->options.tag, &info))
+    return TW_NONE;
+  if (info.dated)
+    luaL_argerror(L, self.first, "a calendar timer cannot be reset; reset_at moves an 'at' timer");
+  if (info.period == 0 && lacks_period(&change->options))
+    change->options.period = twl_check_period(L, twl_argument(self.first + 1));
+  tw_status status =
+      tw_reset(twl_core(self.scheduler), twl_now(L, self.scheduler), id, delay, &change->options);
+  if (status == TW_OK && change->options.tag)
+    twl_store_name(L, self, &info.timer, change->name);
+  return status;
+}
+
+static TW_COLD int reset_and_change(lua_State *L, tw_id id, tw_time delay) {
+  twl_self self = twl_check_self(L);
+  twl_value given = twl_argument(self.first + 2);
+  repetition change = {0};
+  if (lua_istable(L, given.index))
+    read_option_table(L, given.index, "", &change);
+  else if (lua_isnumber(L, given.index))
+    change.options.period = twl_check_period(L, given);
+  else if (lua_toboolean(L, given.index))
+    twl_refuse_type(L, given, "period or table of options");
+  self = twl_with_roots(L, self);
+  tw_status status;
+  TWL_ATTEMPT(L, status, try_change(L, self, id, delay, &change));
+  twl_check_alarm(L, self);
+  return twl_return_status(L, status);
+}
+
+int twl_reset(lua_State *L) {
+  twl_self self = twl_quick_self(L);
+  tw_id id = twl_check_id(L, self.first);
+  tw_hint_timer(twl_core(self.scheduler), id);
+  tw_time delay = twl_check_delay(L, self.first + 1);
+  if (lua_gettop(L) > self.first + 1)
+    return reset_and_change(L, id, delay);
+  tw_time now = twl_now(L, self.scheduler);
+  tw_status status = tw_reset(twl_core(self.scheduler), now, id, delay, NULL);
+  if (status > TW_NONE)
+    return reset_and_change(L, id, delay);
+  twl_armed(L, self, now);
+  return twl_return_status(L, status);
+}
+
+int twl_reset_at(lua_State *L) {
+  twl_self self = twl_quick_self(L);
+  tw_scheduler *core = twl_core(self.scheduler);
+  tw_id id = twl_check_id(L, self.first);
+  tw_date date = twl_check_date(L, twl_argument(self.first + 1));
+  tw_info info;
+  if (tw_inspect(core, 0, id, &info) && (!info.dated || info.timer.tag & TWL_CRON))
+    luaL_argerror(L, self.first,
+                  info.dated ? "not an 'at' timer: a cron goes by its rule"
+                             : "not an 'at' timer; use reset(id, ms)");
+  tw_status status;
+  TWL_ATTEMPT(
+      L, status,
+      tw_reset_at(core, twl_with_date(self.scheduler, twl_now(L, self.scheduler)), id, date));
+  twl_check_alarm(L, self);
+  return twl_return_status(L, status);
+}
+
+static int set_timer_paused(lua_State *L, bool paused) {
+  twl_self self = twl_check_self(L);
+  luaL_argcheck(L, !lua_isnone(L, self.first), self.first,
+                "timer id expected; to hold all timers, use a group or speed(0)");
+  tw_id id = twl_check_id(L, self.first);
+  tw_status status;
+  TWL_ATTEMPT(L, status,
+              tw_set_paused(twl_core(self.scheduler), twl_now(L, self.scheduler), id, paused));
+  twl_check_alarm(L, self);
+  return twl_return_status(L, status);
+}
+
+int twl_pause_timer(lua_State *L) { return set_timer_paused(L, true); }
+int twl_resume_timer(lua_State *L) { return set_timer_paused(L, false); }
+
+int twl_clear_timers(lua_State *L) {
+  twl_self self = twl_check_self(L);
+  luaL_argcheck(L, lua_isnone(L, self.first), self.first,
+                "no argument expected; cancel(id) ends one timer");
+  twl_push_integer(L, twl_clear(L, twl_with_roots(L, self), false));
+  return 1;
+}

@@ -1,0 +1,300 @@
+/* The base of the Lua module: its state, its objects, the checks of arguments, and the clock.
+ *
+ * The module's layers are base, store, calls, kinds, run and api. Each is a folder with one header,
+ * and uses only the layers before it. Of the core they see only the two public headers.
+ *
+ * Rules for every file:
+ * - Any Lua error jumps over C code, so a call does all that can fail before it changes the core.
+ * - Making a Lua object, or calling anything, can run a finalizer that calls the module again, or
+ *   that closes this very scheduler. Across those, hold ids and ask the core afresh. */
+#ifndef TWL_BASE_H
+#define TWL_BASE_H
+
+#include "../../os/system.h"
+#include "shared.h"
+#include "versions.h"
+
+/* Declares a function that the module's files share. Built as one unit, they are all static. */
+#ifndef TWL_INTERNAL
+#define TWL_INTERNAL TW_INTERNAL
+#endif
+
+enum { TWL_MAX_NAME = 1000, TWL_MAX_ARGUMENTS = 4096 };
+
+/* What the schedulers of one Lua state share. */
+typedef struct twl_state {
+  struct twl_scope *scopes; /* the game's code that the module is running: see calls/current.c */
+  int guard_depth;          /* calls in progress that may not block: see calls/threads.c */
+  bool has_guards;          /* a host has named the functions that block */
+  bool has_resume;          /* a host has a coroutine.resume of its own */
+  bool closes_tasks;        /* a call further up is closing the ended tasks */
+  bool interrupted;         /* the error just caught is the interpreter's Ctrl-C */
+  uint64_t moves;           /* of groups */
+  size_t unpaced;           /* bytes of cores that the collector has not been told of */
+  const void *raisers[2];   /* the functions `error` and `assert` */
+  int references[TWL_SHARED_COUNT];
+} twl_state;
+
+typedef enum twl_clock_state { TWL_RUNNING, TWL_STOPPED, TWL_FROZEN } twl_clock_state;
+
+/* `advance` freezes the clock while it moves it. The real time that passes is added afterwards. */
+typedef struct twl_clock {
+  tw_time base;   /* its reading ... */
+  tw_time origin; /* ... at this real time */
+  double speed;
+  twl_clock_state state;
+} twl_clock;
+
+/* What cron timers have yet to do about a step of the date: see kinds/crons.c. */
+enum { TWL_HAS_CRONS = 1, TWL_DATE_STEPPED = 2, TWL_REPLANNING = 4 };
+
+typedef enum twl_hook_state { TWL_NO_HOOK, TWL_HOOK_SPENT, TWL_HOOK_ARMED } twl_hook_state;
+
+/* A scheduler's userdata. The core's scheduler follows it, and stays valid after closing. */
+typedef struct twl_scheduler {
+  twl_clock clock;
+  twl_state *state;
+  struct twl_common *common;   /* callbacks that are kept once; NULL in a heap scheduler */
+  struct twl_call *call;       /* of the trigger or advance that is executing, or NULL */
+  struct twl_job *reserved_by; /* a blocked run that has more calls to make, or NULL */
+  struct twl_restore *restore; /* the one whose call last used the scheduler, or NULL */
+  lua_Alloc allocate;
+  void *allocator_state;
+  tw_time alarm_due; /* what `next_due` last told a host that has a hook; else 0 */
+  uint64_t alarm_date;
+  tw_time date_read_at; /* real time */
+  tw_date stepped_from, stepped_to;
+  uint64_t errors;
+  size_t peak_bytes;   /* of the core */
+  uint32_t restores;   /* in progress */
+  uint32_t changes;    /* goes up when stored values are released or moved, except by a run */
+  uint32_t free_group; /* a freed group number plus 1, or 0 */
+  uint32_t new_group;  /* the first group number that was never used */
+  uint32_t replan_slot;
+  uint8_t crons; /* TWL_HAS_CRONS and so on */
+  uint8_t hook;  /* a twl_hook_state */
+  bool has_host, is_default, profiling, stopping;
+} twl_scheduler;
+
+static inline tw_scheduler *twl_core(twl_scheduler *scheduler) {
+  return (tw_scheduler *)(scheduler + 1);
+}
+
+static inline bool twl_is_closed(twl_scheduler *scheduler) {
+  return tw_is_closed(twl_core(scheduler));
+}
+
+/* Every Lua value of a scheduler hangs from one table, its roots, which the userdata keeps alive.
+ * The registry is not used, so a dropped scheduler is collected with its callbacks. An unused entry
+ * holds false, so setting one never allocates. */
+enum {
+  TWL_SELF = TWL_RESERVED_ROOTS + 1, /* the userdata */
+  TWL_COMMON_PAGE,                   /* the callbacks that are kept once */
+  TWL_RUNNING_IDENTITY,              /* three entries: see twl_remember_running */
+  TWL_FIRST_PAGE = TWL_RUNNING_IDENTITY + 3,
+  /* These are nil until they are set, which keeps a small scheduler small. */
+  TWL_SPARE_PAGES = -1,  /* a weak table of the store's empty pages */
+  TWL_HANDLER = -2,      /* what `on_error` was given */
+  TWL_HOOK = -3,         /* what `on_earlier` was given */
+  TWL_CRON_HISTORY = -4, /* what timer/cron.lua knows of this scheduler's dates */
+  TWL_PROFILE = -5       /* the rows of the profile */
+};
+
+/* A group's userdata. The core's group follows it. */
+typedef union twl_group {
+  twl_scheduler *scheduler;
+  uint64_t alignment;
+} twl_group;
+
+static inline tw_group *twl_core_group(twl_group *object) { return (tw_group *)(object + 1); }
+
+/* Field 1 of every object is its scheduler's roots. A group has as many of these as it needs. */
+enum { TWL_ROOTS_FIELD = 1, TWL_LINK_FIELD, TWL_METHODS_FIELD, TWL_OWNER_FIELD };
+
+/* What a call is for. A group's userdata is first on the stack. */
+typedef struct twl_self {
+  twl_scheduler *scheduler;
+  tw_group *group; /* or NULL */
+  int roots;       /* a stack index, once they have been pushed */
+  int first;       /* the stack index of the first argument proper */
+} twl_self;
+
+/* ---- shared.c: the values of shared.h ---- */
+
+/* The registry's keys for the twl_state, and the table that `require "timer.core"` returns. */
+#define TWL_STATE_KEY "tickwheel.state"
+#define TWL_CORE_TABLE "tickwheel"
+
+#define TWL_CORE_FUNCTION(name) TWL_INTERNAL int twl_core_##name(lua_State *L);
+TWL_CORE_FUNCTIONS(TWL_CORE_FUNCTION)
+
+/* Those functions, and the module's own, have the state as their upvalue. */
+static inline twl_state *twl_own_state(lua_State *L) {
+  return lua_touserdata(L, lua_upvalueindex(1));
+}
+
+static inline int twl_push_shared(lua_State *L, const twl_state *state, twl_shared which) {
+  return lua_rawgeti(L, LUA_REGISTRYINDEX, state->references[which]);
+}
+
+static inline void twl_set_shared(lua_State *L, const twl_state *state, twl_shared which) {
+  lua_rawseti(L, LUA_REGISTRYINDEX, state->references[which]);
+}
+
+TWL_INTERNAL void twl_define_shared(lua_State *L, twl_state *state);
+TWL_INTERNAL void twl_clear_shared(lua_State *L, const twl_state *state, twl_shared which);
+
+/* Pushes one of TWL_LUA_FUNCTIONS; or calls it with the `arguments` on top of the stack. */
+TWL_INTERNAL void twl_push_lua(lua_State *L, const twl_state *state, twl_shared which);
+TWL_INTERNAL void twl_call_lua(lua_State *L, const twl_state *state, twl_shared which,
+                               int arguments, int results);
+
+TWL_INTERNAL void twl_push_weak_table(lua_State *L, const char *mode);
+
+/* Lets a tool that walks the heap through tables, such as skynet's sharetable.update, find the
+ * value at `index`. It does not keep the value alive. */
+TWL_INTERNAL void twl_keep_reachable(lua_State *L, const twl_state *state, int index);
+
+/* ---- objects.c ---- */
+
+/* One C function can serve as `timer.f`, `s:f` and `g:f`; its two upvalues tell which. For the
+ * module they are the default scheduler and its roots. For a method they are whether its class is
+ * that of groups, and the metatable. */
+enum { TWL_BOUND = lua_upvalueindex(1), TWL_CONTEXT = lua_upvalueindex(2) };
+
+TWL_INTERNAL void *twl_check_object(lua_State *L, const char *class_name);
+
+/* The quick checks are for calls whose first argument cannot be a table: they report a colon when
+ * they refuse it. The one for a group leaves a value above the call's `given` arguments. */
+TWL_INTERNAL twl_self twl_check_self(lua_State *L);
+TWL_INTERNAL twl_self twl_quick_self(lua_State *L);
+TWL_INTERNAL twl_self twl_quick_group(lua_State *L, int given);
+
+/* Each pushes the roots, unless they are an upvalue, so it comes after the checks of arguments. The
+ * second is for any object. */
+TWL_INTERNAL twl_self twl_with_roots(lua_State *L, twl_self self);
+TWL_INTERNAL twl_self twl_self_of(lua_State *L, int object, twl_scheduler *scheduler);
+
+/* The userdata at `index` if it is of that class, or NULL. */
+TWL_INTERNAL void *twl_test_object(lua_State *L, const twl_state *state, int index,
+                                   twl_shared class);
+
+/* Gives the object on top of the stack its class. */
+TWL_INTERNAL void twl_set_class(lua_State *L, const twl_state *state, twl_shared class);
+
+/* Pushes the group or the scheduler that a call is for. */
+TWL_INTERNAL void twl_push_self(lua_State *L, twl_self self);
+
+/* Each pushes a value of the group at `object`, or nil, and returns its type. */
+TWL_INTERNAL int twl_push_owner(lua_State *L, int object);
+TWL_INTERNAL int twl_push_link(lua_State *L, const twl_state *state, int object);
+
+/* Pops what keeps a group's parent alive. Allocates only the first time. */
+TWL_INTERNAL void twl_set_link(lua_State *L, const twl_state *state, int object);
+
+static inline void twl_set_false(lua_State *L, int table, int key) {
+  lua_pushboolean(L, false);
+  lua_rawseti(L, table, key);
+}
+
+/* ---- arguments.c: checks, each of which returns a value in range or raises ---- */
+
+/* A value to check, and what to call it in an error. */
+typedef struct twl_value {
+  int index;
+  int argument;
+  const char *option;   /* NULL for the argument itself */
+  const char *function; /* NULL; or the Lua function that is having its argument checked */
+} twl_value;
+
+static inline twl_value twl_argument(int index) {
+  return (twl_value){.index = index, .argument = index};
+}
+
+TWL_INTERNAL int twl_refuse(lua_State *L, twl_value value, const char *reason);
+TWL_INTERNAL int twl_refuse_type(lua_State *L, twl_value value, const char *expected);
+
+/* Raises if the first argument is the module: a colon was typed for a dot. */
+TWL_INTERNAL void twl_refuse_colon(lua_State *L);
+
+/* Pushes the start of a string, short enough for a message. */
+TWL_INTERNAL const char *twl_push_quote(lua_State *L, int index);
+
+/* Raises the error for TW_NO_MEMORY, TW_LIMIT or TW_CLOSED. */
+TWL_INTERNAL int twl_raise(lua_State *L, tw_status status);
+
+/* Returns a status as a boolean, TW_NONE being false, or raises it. */
+TWL_INTERNAL int twl_return_status(lua_State *L, tw_status status);
+
+/* Sets `status` to the result of a call of the core. Lua collects garbage when its allocator
+ * refuses, and the core cannot; so this collects, and makes the attempt once more. */
+#define TWL_ATTEMPT(L, status, attempt)                                                            \
+  for (bool collected = false; ((status) = (attempt)) == TW_NO_MEMORY && !collected;               \
+       collected = true)                                                                           \
+  lua_gc(L, LUA_GCCOLLECT, 0)
+
+/* Finite; a numeric string counts. */
+TWL_INTERNAL double twl_check_number(lua_State *L, twl_value value);
+TWL_INTERNAL int64_t twl_check_integer(lua_State *L, twl_value value);
+TWL_INTERNAL int64_t twl_check_range(lua_State *L, twl_value value, int64_t least, int64_t most);
+
+/* Milliseconds as nanoseconds. Delays and periods round down, and spans that move a clock round up,
+ * so that float error never makes a timer miss its millisecond. The second check is quicker. */
+TWL_INTERNAL tw_time twl_check_any_delay(lua_State *L, twl_value value);
+TWL_INTERNAL tw_time twl_check_delay(lua_State *L, int index);
+TWL_INTERNAL tw_time twl_check_period(lua_State *L, twl_value value);
+TWL_INTERNAL tw_time twl_check_span(lua_State *L, twl_value value, tw_time most);
+TWL_INTERNAL double twl_check_clock_speed(lua_State *L, twl_value value);
+
+/* Nil and false give 0, which names no timer. */
+TWL_INTERNAL tw_id twl_check_id(lua_State *L, int index);
+
+/* A wall time. As a date, one before 1970 is 0. */
+TWL_INTERNAL double twl_check_seconds(lua_State *L, twl_value value);
+TWL_INTERNAL tw_date twl_check_date(lua_State *L, twl_value value);
+
+TWL_INTERNAL bool twl_check_boolean(lua_State *L, twl_value value);
+TWL_INTERNAL void twl_check_name(lua_State *L, twl_value value);
+TWL_INTERNAL void twl_check_callable(lua_State *L, int index);
+
+/* For a last argument that is callable or nil. Leaves it on top, with false for nil. */
+TWL_INTERNAL bool twl_optional_callable(lua_State *L, int index);
+
+/* Follows `__call` from the value on top, and replaces it. False if no function is there. */
+TWL_INTERNAL bool twl_find_function(lua_State *L);
+TWL_INTERNAL bool twl_is_text(lua_State *L, int index, const char *text);
+
+/* Is given each option that is not false; `which` is its position in the list of names. */
+typedef void twl_option_reader(lua_State *L, twl_value value, int which, void *target);
+
+/* Returns how many options the table has. `hint` follows the reason if it has no place here. */
+TWL_INTERNAL int twl_read_options(lua_State *L, int table, const char *const names[],
+                                  const char *hint, twl_option_reader *read, void *target);
+
+/* ---- clock.c ---- */
+
+/* Never past TW_MAX_TIME: a clock that gets there stays there. */
+TWL_INTERNAL tw_time twl_read_clock(const twl_scheduler *scheduler);
+TWL_INTERNAL void twl_clock_set_speed(twl_clock *clock, double speed);
+TWL_INTERNAL void twl_clock_skip(twl_clock *clock, tw_time span);
+TWL_INTERNAL void twl_clock_freeze(twl_clock *clock);
+TWL_INTERNAL void twl_clock_thaw(twl_clock *clock);
+
+/* The real time that the clock takes for `span`; the span itself if the clock is stopped. */
+TWL_INTERNAL tw_time twl_real_span(const twl_clock *clock, tw_time span);
+
+static inline uint64_t twl_ceiling_ms(tw_time span) {
+  return (span + TW_MILLISECOND - 1) / TW_MILLISECOND;
+}
+
+/* The wall time. If it is the system's, the core is given it, and a step is noted. */
+TWL_INTERNAL tw_date twl_read_date(twl_scheduler *scheduler, tw_time now);
+TWL_INTERNAL tw_date twl_today(twl_scheduler *scheduler);
+TWL_INTERNAL void twl_set_date(twl_scheduler *scheduler, tw_date date, bool tied);
+
+/* Returns `now`, and brings the date up to it if there are timers that care. */
+TWL_INTERNAL tw_time twl_with_date(twl_scheduler *scheduler, tw_time now);
+TWL_INTERNAL void twl_push_date(lua_State *L, tw_date date);
+TWL_INTERNAL void twl_push_ms(lua_State *L, tw_time span);
+
+#endif

@@ -1,0 +1,119 @@
+/* A scheduler's two kinds of time. Its clock is the system's monotonic one, at a speed, plus what
+ * was skipped. Its wall time is the system's date, or a date that was set and moves with the clock.
+ */
+#include "base.h"
+
+/* A system date that is this far ahead of the monotonic clock's count has been stepped. */
+enum { LEAST_FORWARD_STEP = 1000000 };
+
+static tw_time capped(tw_time time) { return time < TW_MAX_TIME ? time : TW_MAX_TIME; }
+
+static tw_time reading_at(const twl_clock *clock, tw_time real) {
+  tw_time elapsed = real - clock->origin;
+  if (clock->speed != 1) {
+    double scaled = (double)elapsed * clock->speed;
+    elapsed = scaled < (double)TW_MAX_TIME ? (tw_time)scaled : TW_MAX_TIME;
+  }
+  return capped(clock->base + elapsed);
+}
+
+static TW_COLD tw_time read_running(const twl_clock *clock) {
+  return reading_at(clock, tw_system_monotonic());
+}
+
+TW_HOT tw_time twl_read_clock(const twl_scheduler *scheduler) {
+  const twl_clock *clock = &scheduler->clock;
+  return clock->state == TWL_RUNNING ? read_running(clock) : clock->base;
+}
+
+static void rebase(twl_clock *clock) {
+  tw_time real = tw_system_monotonic();
+  if (clock->state == TWL_RUNNING)
+    clock->base = reading_at(clock, real);
+  clock->origin = real;
+}
+
+void twl_clock_set_speed(twl_clock *clock, double speed) {
+  rebase(clock);
+  clock->speed = speed;
+  if (clock->state != TWL_FROZEN)
+    twl_clock_thaw(clock);
+  if (speed == 0)
+    clock->base -= clock->base % TW_MILLISECOND;
+}
+
+void twl_clock_skip(twl_clock *clock, tw_time span) { clock->base = capped(clock->base + span); }
+
+void twl_clock_freeze(twl_clock *clock) {
+  rebase(clock);
+  clock->state = TWL_FROZEN;
+}
+
+void twl_clock_thaw(twl_clock *clock) {
+  clock->state = clock->speed > 0 ? TWL_RUNNING : TWL_STOPPED;
+}
+
+tw_time twl_real_span(const twl_clock *clock, tw_time span) {
+  if (span == 0 || clock->speed == 0 || clock->speed == 1)
+    return span;
+  double real = (double)span / clock->speed;
+  return real < 1 ? 1 : real < (double)TW_MAX_DELAY ? (tw_time)real : TW_MAX_DELAY;
+}
+
+/* ---- Wall time ---- */
+
+/* Steps that cron timers have not followed yet count as one, from the first to the last. */
+static void note_step(twl_scheduler *scheduler, tw_date from, tw_date to) {
+  if (!(scheduler->crons & TWL_HAS_CRONS))
+    return;
+  if (!(scheduler->crons & TWL_DATE_STEPPED))
+    scheduler->stepped_from = from;
+  scheduler->stepped_to = to;
+  scheduler->crons |= TWL_DATE_STEPPED;
+}
+
+void twl_set_date(twl_scheduler *scheduler, tw_date date, bool tied) {
+  tw_time now = twl_read_clock(scheduler);
+  note_step(scheduler, tw_get_date(twl_core(scheduler), now), date);
+  tw_set_date(twl_core(scheduler), now, date, tied);
+}
+
+tw_date twl_read_date(twl_scheduler *scheduler, tw_time now) {
+  tw_scheduler *core = twl_core(scheduler);
+  tw_date before = tw_get_date(core, now);
+  if (tw_date_is_tied(core))
+    return before;
+  tw_date date = tw_system_date();
+  tw_time real = tw_system_monotonic();
+  tw_date expected = before + (tw_date)((real - scheduler->date_read_at) / 1000);
+  if (date < before || date > expected + LEAST_FORWARD_STEP)
+    note_step(scheduler, expected, date);
+  scheduler->date_read_at = real;
+  tw_set_date(core, now, date, false);
+  return date;
+}
+
+tw_date twl_today(twl_scheduler *scheduler) {
+  return twl_read_date(scheduler, twl_read_clock(scheduler));
+}
+
+tw_time twl_with_date(twl_scheduler *scheduler, tw_time now) {
+  if (tw_uses_dates(twl_core(scheduler)))
+    twl_read_date(scheduler, now);
+  return now;
+}
+
+void twl_push_date(lua_State *L, tw_date date) {
+  twl_push_number(L, date > 0 ? (double)date / 1e6 : 0);
+}
+
+void twl_push_ms(lua_State *L, tw_time span) {
+  tw_time whole = span / TW_MILLISECOND;
+  twl_push_number(L, (double)whole + (double)(span % TW_MILLISECOND) / 1e6);
+}
+
+/* real_ms(): the system's monotonic clock. */
+int twl_core_real_ms(lua_State *L) {
+  twl_push_ms(L, tw_system_monotonic());
+  return 1;
+}

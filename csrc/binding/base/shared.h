@@ -1,0 +1,112 @@
+/* All that the C module and its Lua files share, apart from the public calls. */
+#ifndef TWL_SHARED_H
+#define TWL_SHARED_H
+
+/* The Lua functions that C calls, by module and name. A module is loaded when it is first needed.
+ */
+#define TWL_LUA_FUNCTIONS(X)                                                                       \
+  X(TWL_LUA_DEFAULT_HANDLER, "timer.report", "failure")                                            \
+  X(TWL_LUA_APPLY, "timer.blocking", "apply")                                                      \
+  X(TWL_LUA_FINISH_RUN, "timer.blocking", "finish_run")                                            \
+  X(TWL_LUA_RELAY, "timer.blocking", "relay")                                                      \
+  X(TWL_LUA_REPORT_LATER, "timer.blocking", "report_later")                                        \
+  X(TWL_LUA_RUN_TASK, "timer.blocking", "run_task")                                                \
+  X(TWL_LUA_WORK, "timer.blocking", "work")                                                        \
+  X(TWL_LUA_BUSY_COUNT, "timer.busy", "count")                                                     \
+  X(TWL_LUA_BUSY_LEAVE, "timer.busy", "leave")                                                     \
+  X(TWL_LUA_BUSY_ROWS, "timer.busy", "rows")                                                       \
+  X(TWL_LUA_CRON_ADD, "timer.cron", "add")                                                         \
+  X(TWL_LUA_CRON_CALLED, "timer.cron", "called")                                                   \
+  X(TWL_LUA_CRON_HISTORY, "timer.cron", "new_history")                                             \
+  X(TWL_LUA_CRON_REPLAN, "timer.cron", "replan")                                                   \
+  X(TWL_LUA_CRON_STEP, "timer.cron", "step")                                                       \
+  X(TWL_LUA_HEIGHT, "timer.groups", "recount_height")                                              \
+  X(TWL_LUA_INFO_ROW, "timer.rows", "info")                                                        \
+  X(TWL_LUA_PROFILE_CALL, "timer.rows", "count_call")                                              \
+  X(TWL_LUA_PROFILE_ROWS, "timer.rows", "profile")                                                 \
+  X(TWL_LUA_SAVE, "timer.saving.save", "save")                                                     \
+  X(TWL_LUA_RESTORE_PREPARE, "timer.saving.restore", "prepare")                                    \
+  X(TWL_LUA_RESTORE_CALLS, "timer.saving.restore", "make_calls")
+
+/* The C functions that Lua calls, as fields of `require "timer.core"`. Each is defined as
+ * twl_core_NAME, under a comment that gives its arguments and results. That table also has:
+ *
+ *   timer, default   the module, and its scheduler
+ *   classes          the table of calls of each class, by its name
+ *   schedulers       the other schedulers, as weak keys
+ *   catcher          the message handler that keeps an error's traceback */
+#define TWL_CORE_FUNCTIONS(X)                                                                      \
+  X(set_require)                                                                                   \
+  X(write_error)                                                                                   \
+  X(real_ms)                                                                                       \
+  X(scheduler_of)                                                                                  \
+  X(parent_of)                                                                                     \
+  X(moves)                                                                                         \
+  X(check_seconds)                                                                                 \
+  X(local_offset)                                                                                  \
+  X(after_sleep)                                                                                   \
+  X(step_task)                                                                                     \
+  X(set_host)                                                                                      \
+  X(is_reserved)                                                                                   \
+  X(ring_run)                                                                                      \
+  X(go_on)                                                                                         \
+  X(next_call)                                                                                     \
+  X(yield)                                                                                         \
+  X(escape)                                                                                        \
+  X(place_of)                                                                                      \
+  X(own_restores)                                                                                  \
+  X(describe_job)                                                                                  \
+  X(describe_elsewhere)                                                                            \
+  X(cron_history)                                                                                  \
+  X(has_method)                                                                                    \
+  X(is_integer)                                                                                    \
+  X(to_hex)                                                                                        \
+  X(from_hex)                                                                                      \
+  X(snapshot)                                                                                      \
+  X(saved_timer)                                                                                   \
+  X(find_clash)                                                                                    \
+  X(size_restore)                                                                                  \
+  X(add_restored)                                                                                  \
+  X(begin_restore)                                                                                 \
+  X(next_restored)                                                                                 \
+  X(restored_failed)                                                                               \
+  X(end_restore)
+
+/* Messages for moments at which making a string could fail, or run a finalizer. */
+#define TWL_MESSAGES(X)                                                                            \
+  X(TWL_NO_MEMORY, "not enough memory")                                                            \
+  X(TWL_NO_TRACEBACK, "stack traceback: not available")                                            \
+  X(TWL_FOREIGN_YIELD, "a task may yield only through timer.sleep, or its host's blocking calls")  \
+  X(TWL_FOREIGN_BLOCK, "a callback may yield only through its host's blocking calls")              \
+  X(TWL_STOLEN_TASK, "cannot resume a task that was resumed from outside")
+
+/* The values that a Lua state keeps for the module. One that is not set is false, so setting it
+ * never allocates. */
+typedef enum twl_shared {
+#define TWL_ENUMERATOR(name, ...) name,
+  TWL_LUA_FUNCTIONS(TWL_ENUMERATOR) TWL_MESSAGES(TWL_ENUMERATOR)
+#undef TWL_ENUMERATOR
+      TWL_SCHEDULER_CLASS, /* the metatables */
+  TWL_GROUP_CLASS,
+  TWL_COOLDOWN_CLASS,
+  TWL_TASK_CLASS,
+  TWL_JOB_CLASS,
+  TWL_REQUIRE,        /* loads the Lua files */
+  TWL_CATCHER,        /* see calls/errors.c */
+  TWL_ESCAPING,       /* the error of a handler, while it leaves a run */
+  TWL_GUARDED,        /* the names of the host's blocking functions, by function */
+  TWL_HOST_RESUME,    /* the host's own coroutine.resume */
+  TWL_CALL_LOOP,      /* see run/run.c */
+  TWL_MAKE_WORKER,    /* see run/hosted.c */
+  TWL_SPARE_WORKER,   /* the same */
+  TWL_WOKEN_RESULTS,  /* see kinds/tasks.c */
+  TWL_TASKS_TO_CLOSE, /* see kinds/closing.c */
+  TWL_SCHEDULERS,     /* weak tables, from here on: see api/scheduler.c */
+  TWL_REACHABLE,      /* see twl_keep_reachable */
+  TWL_LATE_LINKS,     /* see twl_set_link */
+  TWL_HEIGHTS,        /* see api/nesting.c */
+  TWL_RESTORES,       /* see calls/current.c */
+  TWL_SHARED_COUNT
+} twl_shared;
+
+#endif

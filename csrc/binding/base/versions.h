@@ -1,0 +1,264 @@
+/* The parts of Lua's C API that differ between versions. The binding is written for 5.4, which 5.5
+ * matches; this file makes up for what 5.3, 5.1 and LuaJIT lack. */
+#ifndef TWL_VERSIONS_H
+#define TWL_VERSIONS_H
+
+#include <lauxlib.h>
+#include <lua.h>
+#include <string.h>
+
+#include "../../core/tickwheel_host.h"
+
+#if LUA_VERSION_NUM == 502
+#error "tickwheel does not support Lua 5.2: use 5.4, 5.5, 5.3, 5.1 or LuaJIT"
+#endif
+#if LUA_VERSION_NUM >= 503 && (LUA_MAXINTEGER < INT64_MAX || LUA_FLOAT_TYPE == LUA_FLOAT_FLOAT)
+#error                                                                                             \
+    "tickwheel needs a Lua with 64-bit numbers: a timer's id has 53 bits, which LUA_32BITS would cut"
+#endif
+
+/* ---- Calls that 5.1 does not have, or has in an older form ---- */
+
+#if LUA_VERSION_NUM == 501
+
+#ifndef LUA_OK
+#define LUA_OK 0
+#endif
+#define lua_rawlen lua_objlen
+#define lua_rawgeti(L, table, key) twl_raw_index(L, table, key)
+#define lua_copy twl_copy
+#define luaL_setfuncs twl_set_functions
+#define lua_rawget(L, table) twl_raw_key(L, table)
+#define lua_gettable(L, table) twl_any_key(L, table)
+#define lua_pushglobaltable(L) lua_pushvalue(L, LUA_GLOBALSINDEX)
+
+/* `to` is not negative. */
+static inline void twl_copy(lua_State *L, int from, int to) {
+  lua_pushvalue(L, from);
+  lua_replace(L, to);
+}
+
+/* These three return the type of what they push. */
+static inline int twl_raw_index(lua_State *L, int table, int key) {
+  (lua_rawgeti)(L, table, key);
+  return lua_type(L, -1);
+}
+
+static inline int twl_raw_key(lua_State *L, int table) {
+  (lua_rawget)(L, table);
+  return lua_type(L, -1);
+}
+
+static inline int twl_any_key(lua_State *L, int table) {
+  (lua_gettable)(L, table);
+  return lua_type(L, -1);
+}
+
+static inline void twl_set_functions(lua_State *L, const luaL_Reg *calls, int upvalues) {
+  for (; calls->name; calls++) {
+    for (int copied = 0; copied < upvalues; copied++)
+      lua_pushvalue(L, -upvalues);
+    lua_pushcclosure(L, calls->func, upvalues);
+    lua_setfield(L, -upvalues - 2, calls->name);
+  }
+  lua_pop(L, upvalues);
+}
+
+#endif
+
+/* ---- Integers. Those of 5.1 are exact up to 2^53. ---- */
+
+#if LUA_VERSION_NUM >= 503
+
+static inline void twl_push_integer(lua_State *L, uint64_t value) {
+  lua_pushinteger(L, (lua_Integer)value);
+}
+
+static inline bool twl_to_integer(lua_State *L, int index, int64_t *value) {
+  int converted;
+  *value = lua_tointegerx(L, index, &converted);
+  return converted;
+}
+
+#else
+
+static inline void twl_push_integer(lua_State *L, uint64_t value) {
+  lua_pushnumber(L, (lua_Number)value);
+}
+
+static inline bool twl_to_integer(lua_State *L, int index, int64_t *value) {
+  double number = lua_tonumber(L, index);
+  *value = number >= -0x1p63 && number < 0x1p63 ? (int64_t)number : 0;
+  return (double)*value == number && lua_isnumber(L, index);
+}
+
+#endif
+
+/* For a number: true if it is an integer and no float. In 5.1 that is any whole one but -0. */
+static inline bool twl_is_integer(lua_State *L, int index, int64_t *value) {
+#if LUA_VERSION_NUM >= 503
+  return lua_isinteger(L, index) && twl_to_integer(L, index, value);
+#else
+  return twl_to_integer(L, index, value) && (*value != 0 || 1 / lua_tonumber(L, index) > 0);
+#endif
+}
+
+static inline void twl_push_signed(lua_State *L, int64_t value) {
+#if LUA_VERSION_NUM >= 503
+  lua_pushinteger(L, (lua_Integer)value);
+#else
+  lua_pushnumber(L, (lua_Number)value);
+#endif
+}
+
+/* Whole values become integers, so that they print without ".0". `value` is not negative. */
+static inline void twl_push_number(lua_State *L, double value) {
+  if (value == (double)(int64_t)value)
+    twl_push_integer(L, (uint64_t)value);
+  else
+    lua_pushnumber(L, value);
+}
+
+/* ---- An object is a userdata that keeps some values alive, its fields. Field 1 is a scheduler's
+ * roots. `object` is never a negative index. twl_get_field returns the type of what it pushes, and
+ * pushes nil for a field that the object lacks. twl_set_field never allocates. twl_make_field gives
+ * an object with one field a second, where the version can. ---- */
+
+#if LUA_VERSION_NUM >= 504
+
+enum { TWL_RESERVED_ROOTS = 0 };
+
+static inline void *twl_new_object(lua_State *L, size_t size, int roots, int fields) {
+  void *object = lua_newuserdatauv(L, size, fields);
+  lua_pushvalue(L, roots);
+  lua_setiuservalue(L, -2, 1);
+  return object;
+}
+
+static inline int twl_get_field(lua_State *L, int object, int field) {
+  return lua_getiuservalue(L, object, field);
+}
+
+static inline void twl_set_field(lua_State *L, int object, int field) {
+  lua_setiuservalue(L, object, field);
+}
+
+static inline bool twl_make_field(lua_State *L, int object, int field) {
+  bool has_field = lua_getiuservalue(L, object, field) != LUA_TNONE;
+  lua_pop(L, 1);
+  return has_field;
+}
+
+#else
+
+/* The fields are in a table. An object with only one has the roots in that table's place, so the
+ * roots begin as such a table would: with themselves, and then nil for a group's other fields. */
+enum { TWL_RESERVED_ROOTS = 4 };
+
+#if LUA_VERSION_NUM == 501
+#define lua_getuservalue lua_getfenv
+#define lua_setuservalue lua_setfenv
+#endif
+
+static inline void twl_push_fields(lua_State *L, int roots, int fields) {
+  lua_createtable(L, fields, 0);
+  lua_pushvalue(L, roots);
+  lua_rawseti(L, -2, 1);
+}
+
+static inline void *twl_new_object(lua_State *L, size_t size, int roots, int fields) {
+  void *object = lua_newuserdata(L, size);
+  if (fields > 1)
+    twl_push_fields(L, roots, fields);
+  else
+    lua_pushvalue(L, roots);
+  lua_setuservalue(L, -2);
+  return object;
+}
+
+static inline int twl_get_field(lua_State *L, int object, int field) {
+  lua_getuservalue(L, object);
+  int type = lua_rawgeti(L, -1, field);
+  lua_replace(L, -2);
+  return type;
+}
+
+static inline void twl_set_field(lua_State *L, int object, int field) {
+  lua_getuservalue(L, object);
+  lua_insert(L, -2);
+  lua_rawseti(L, -2, field);
+  lua_pop(L, 1);
+}
+
+static inline bool twl_make_field(lua_State *L, int object, int field) {
+  lua_getuservalue(L, object);
+  lua_rawgeti(L, -1, 1);
+  if (lua_rawequal(L, -1, -2)) {
+    twl_push_fields(L, lua_gettop(L), field);
+    lua_setuservalue(L, object);
+  }
+  lua_pop(L, 2);
+  return true;
+}
+
+#endif
+
+/* ---- Coroutines ---- */
+
+#if LUA_VERSION_NUM == 501 && defined(__ELF__)
+/* OpenResty's LuaJIT keeps nginx's request in each coroutine, and a new one inherits it. A task may
+ * outlive that request, so it is given its resumer's. In any other Lua these two are NULL. */
+extern void *lua_getexdata(lua_State *L) __attribute__((weak)); /* NOLINT: Lua may declare it too */
+extern void lua_setexdata(lua_State *L, void *data) __attribute__((weak)); /* NOLINT: the same */
+
+static inline void twl_share_request(lua_State *thread, lua_State *from) {
+  if (lua_setexdata && lua_getexdata)
+    lua_setexdata(thread, lua_getexdata(from));
+}
+#else
+#define twl_share_request(thread, from) ((void)(from))
+#endif
+
+/* `results` is how many values the thread has on top if it yields. */
+static inline int twl_resume_thread(lua_State *thread, lua_State *from, int arguments,
+                                    int *results) {
+#if LUA_VERSION_NUM >= 504
+  return lua_resume(thread, from, arguments, results);
+#else
+#if LUA_VERSION_NUM == 503
+  int status = lua_resume(thread, from, arguments);
+#else
+  twl_share_request(thread, from);
+  int status = lua_resume(thread, arguments);
+#endif
+  *results = lua_gettop(thread);
+  return status;
+#endif
+}
+
+/* Closes the to-be-closed variables of a thread that has yielded or failed. If it returns true, an
+ * error is on top of the thread: the one that it failed with, or one from closing. */
+static inline bool twl_reset_thread(lua_State *thread, lua_State *from) {
+  (void)from;
+#if LUA_VERSION_NUM < 504
+  return lua_status(thread) != LUA_YIELD;
+#elif LUA_VERSION_RELEASE_NUM >= 50406
+  return lua_closethread(thread, from) != LUA_OK;
+#else
+  return lua_resetthread(thread) != LUA_OK;
+#endif
+}
+
+/* ---- Addresses ---- */
+
+/* Where the array of the table on top of the stack begins, or 0 in a version whose arrays are not
+ * TW_HINT_STRIDE bytes for each entry. In 5.3 and 5.4 that pointer follows 16 bytes of header. The
+ * address is only ever prefetched, so a wrong one costs only speed. */
+static inline uintptr_t twl_array_address(lua_State *L) {
+  uintptr_t address = 0;
+  if ((LUA_VERSION_NUM == 503 || LUA_VERSION_NUM == 504) && sizeof address == 8)
+    memcpy(&address, (const char *)lua_topointer(L, -1) + 16, sizeof address);
+  return address;
+}
+
+#endif

@@ -1,0 +1,206 @@
+/* Calls into the game's code: which one is in progress, where it may block, what becomes of its
+ * errors, and the hook that wakes the host. */
+#ifndef TWL_CALLS_H
+#define TWL_CALLS_H
+
+#include "../store/store.h"
+
+typedef enum twl_call_state {
+  TWL_NO_CALL,
+  TWL_IN_CALLBACK, /* an error now is the callback's */
+  TWL_RETURNED,    /* the callback is over, and the call has yet to be ended */
+  TWL_FAILED,      /* the same, and its error has yet to be reported */
+  TWL_IN_HANDLER,
+} twl_call_state;
+
+/* What is unusual about a call. With no mark, it ends by the short path. */
+enum {
+  TWL_SUSPENDED = 1 << 0,  /* the core may hand out other calls meanwhile */
+  TWL_REMEMBERED = 1 << 1, /* its timer is gone, and its identity is in the roots */
+  TWL_DESCRIBED = 1 << 2,  /* its identity is in its job's fields */
+  TWL_HAS_DUE_DATE = 1 << 3,
+  TWL_PROFILED = 1 << 4,
+  TWL_ESCAPES = 1 << 5, /* the handler has raised the shared TWL_ESCAPING */
+};
+
+/* The calls of one trigger, advance or restore, of which one at a time is in progress. */
+typedef struct twl_call {
+  tw_call due;
+  twl_scheduler *scheduler;
+  lua_State *thread; /* where the callback runs */
+  twl_call_state state;
+  unsigned marks;
+  unsigned plain;   /* see twl_frame_arguments */
+  uint32_t changes; /* the scheduler's, when the call began */
+  bool may_block;
+  uint64_t count; /* of the calls that were started */
+  tw_time round;  /* the clock's millisecond when the call was handed out */
+  tw_date due_date;
+  tw_time started;    /* real time */
+  tw_time timed_from; /* the same plus the time spent blocked; TW_NEVER if that is not known */
+} twl_call;
+
+/* A job is work that a coroutine of the host's may wait in: a run, a restore, or a step of a task.
+ * It is a userdata, which that coroutine closes or drops if it is killed. Its steps find it first
+ * on the stack. */
+typedef struct twl_job_steps {
+  /* Takes the host's answer to a block, as core.go_on does. */
+  lua_CFunction go_on;
+  /* Ends the call in progress, and undoes what the job holds. */
+  lua_CFunction abandon;
+} twl_job_steps;
+
+typedef struct twl_job {
+  twl_call call;
+  const twl_job_steps *steps; /* NULL once it has ended */
+} twl_job;
+
+enum {
+  TWL_IDENTITY_FIELD = 2,
+  TWL_GROUP_FIELD = TWL_IDENTITY_FIELD + TWL_IDENTITY - 1,
+  TWL_THREAD_FIELD, /* the thread of its call; for a task's step, the task */
+  TWL_ERROR_FIELD,
+  TWL_TRACEBACK_FIELD,
+  TWL_JOB_FIELDS = TWL_TRACEBACK_FIELD
+};
+
+typedef struct twl_restore {
+  twl_job job;
+  tw_group *group;
+  struct twl_restore *outer; /* the restore whose call, on the same thread, began this one */
+} twl_restore;
+
+/* ---- current.c: which of the module's calls the asking code is inside ---- */
+
+/* A stretch of the game's code that a C function of the module's is running. */
+typedef struct twl_scope {
+  struct twl_scope *older;
+  lua_State *thread;
+  lua_State *resumer;    /* the thread of that C function, which may be the same */
+  twl_call *call;        /* or NULL */
+  struct twl_task *task; /* or NULL */
+  bool is_run;           /* the call is not a restore's */
+} twl_scope;
+
+TWL_INTERNAL void twl_enter_scope(twl_state *state, twl_scope *scope);
+TWL_INTERNAL void twl_leave_scope(twl_state *state, const twl_scope *scope);
+
+/* The innermost scope that `L` is inside, among `newest` and those before it; or NULL. */
+TWL_INTERNAL twl_scope *twl_scope_around(twl_scope *newest, lua_State *L);
+
+/* The first thread among the upvalues of the function on top of the stack, or NULL. */
+TWL_INTERNAL lua_State *twl_thread_in_upvalues(lua_State *L);
+
+/* Makes `L` the thread of a restore's calls; and undoes that, which cannot fail. The restore's
+ * userdata is first on the stack. */
+TWL_INTERNAL void twl_enter_restore(lua_State *L, twl_restore *restore);
+TWL_INTERNAL void twl_leave_restore(lua_State *L, twl_restore *restore);
+
+/* Finds the innermost restore of this scheduler that `L` is inside, or NULL. The core then counts
+ * from the past for the groups of that restore and those around it, and for no others. */
+TWL_INTERNAL twl_restore *twl_follow_asker(lua_State *L, twl_scheduler *scheduler);
+
+/* The scheduler's clock, for a call of the core on behalf of `L`. */
+TWL_INTERNAL tw_time twl_now(lua_State *L, twl_scheduler *scheduler);
+
+/* The innermost trigger, advance or restore of this scheduler that `L` is inside, or NULL. */
+TWL_INTERNAL twl_call *twl_current_call(lua_State *L, twl_scheduler *scheduler);
+
+/* The wall time at which the call was due. */
+TWL_INTERNAL tw_date twl_due_date(twl_call *call);
+
+/* For a timer that has ended: if its call is executing, keeps its identity until that is over. */
+TWL_INTERNAL void twl_remember_running(lua_State *L, twl_self self, const tw_timer *ended);
+
+/* Pushes the identity of a call's timer, even if that has ended. `job` is the stack index of the
+ * call's job, or 0. */
+TWL_INTERNAL void twl_push_call_identity(lua_State *L, int roots, const twl_call *call, int job);
+
+/* Turns the name or callback at `index` into text: a callback becomes its "file:line". */
+TWL_INTERNAL void twl_name_to_text(lua_State *L, int index);
+
+/* ---- threads.c: running the game's code where it may or may not block ---- */
+
+/* True if a host has the scheduler, and this C function may end with twl_delegate. */
+TWL_INTERNAL bool twl_may_block(lua_State *L, const twl_scheduler *scheduler);
+
+/* Returns what the Lua function below the `count` values on top returns when it is given them. */
+TWL_INTERNAL int twl_delegate(lua_State *L, int count);
+
+/* As lua_pcall, for code that may not block: a host's blocking call raises. */
+TWL_INTERNAL int twl_guarded_call(lua_State *L, twl_state *state, int arguments, int results,
+                                  int handler);
+
+/* As lua_resume, with `count` values on the thread; `count` is then how many it has yielded. */
+TWL_INTERNAL int twl_resume(lua_State *L, twl_state *state, lua_State *thread, int *count,
+                            bool may_block);
+
+/* Pushes the error that a thread has failed with, and leaves it there for closing. */
+TWL_INTERNAL void twl_copy_error(lua_State *thread, lua_State *L);
+
+/* Returns the job on top of the stack, and the `count` values that a thread has yielded. */
+TWL_INTERNAL int twl_return_blocked(lua_State *L, lua_State *thread, int count);
+
+/* Closes the variables of a thread that is not running. True if it pushed an error. */
+TWL_INTERNAL bool twl_close_thread(lua_State *L, twl_state *state, lua_State *thread);
+
+/* ---- jobs.c ---- */
+
+/* Pushes a job of `size` bytes, all zero past its twl_job, with `more` fields than others have. */
+TWL_INTERNAL void *twl_push_job(lua_State *L, twl_self self, size_t size, int more);
+
+/* Pops an identity into the fields of the job at `job`. */
+TWL_INTERNAL void twl_describe_job(lua_State *L, int job);
+
+/* Pushes a field of the job that is first on the stack, and clears it. */
+TWL_INTERNAL void twl_take_field(lua_State *L, int field);
+
+/* The `__close` and `__gc` of jobs. */
+TWL_INTERNAL int twl_close_job(lua_State *L);
+
+/* ---- errors.c: from an error in the game's code to the scheduler's handler ---- */
+
+/* TWL_CATCHER is the message handler. It leaves the error as it is, and keeps the traceback. */
+TWL_INTERNAL void twl_define_catcher(lua_State *L, twl_state *state);
+TWL_INTERNAL void twl_take_traceback(lua_State *L, const twl_state *state);
+
+/* Pushes the traceback of a thread whose error is on top of `L`, or nil. Never raises. */
+TWL_INTERNAL void twl_trace_thread(lua_State *L, twl_state *state, lua_State *thread);
+
+/* Pushes the scheduler's handler. True if it is the default one. */
+TWL_INTERNAL bool twl_push_handler(lua_State *L, twl_self self);
+
+/* Given an error, its traceback and a timer's identity, pushes the handler and its arguments, and
+ * returns how many values that is. Raises a Ctrl-C instead. */
+TWL_INTERNAL int twl_push_report(lua_State *L, twl_self self, tw_id id);
+
+/* Makes such a call, and raises what the handler raises. Under a host it is left to a coroutine.
+ * The second takes no identity, and counts the error. */
+TWL_INTERNAL void twl_report(lua_State *L, twl_self self, tw_id id);
+TWL_INTERNAL void twl_report_nameless(lua_State *L, twl_self self, tw_id id);
+
+/* Raises the handler's error, which is on top, so that no run takes it for its callback's. */
+TWL_INTERNAL int twl_escape(lua_State *L, twl_scheduler *scheduler);
+
+/* ---- wakeup.c: how long a host may sleep, and telling it when that no longer holds ---- */
+
+/* Real time that a loop may sleep; TW_NEVER if no timer is counting down. */
+TWL_INTERNAL tw_time twl_next_wait(twl_scheduler *scheduler);
+
+/* Notes that the host sets its alarm by what is due now. */
+TWL_INTERNAL void twl_note_alarm(twl_scheduler *scheduler);
+
+/* True inside a call whose run tells the hook later: when it blocks or ends. */
+TWL_INTERNAL bool twl_hook_waits(lua_State *L, twl_scheduler *scheduler);
+
+/* Calls the `on_earlier` hook if a timer is now due before the host's alarm. The roots are pushed
+ * if `self` lacks them. */
+TWL_INTERNAL void twl_check_alarm(lua_State *L, twl_self self);
+
+/* The same but cheaper, when all that changed is one timer, due no sooner than `deadline`. */
+TWL_INTERNAL void twl_armed(lua_State *L, twl_self self, tw_time deadline);
+
+/* The same after a change of the clock, which makes any wait that was given wrong. */
+TWL_INTERNAL void twl_clock_moved(lua_State *L, twl_self self);
+
+#endif

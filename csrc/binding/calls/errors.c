@@ -1,0 +1,192 @@
+/* The way from an error in the game's code to the scheduler's handler. */
+#include <stdio.h>
+#include <string.h>
+
+#include "calls.h"
+
+enum { FIRST_LEVELS = 10, LAST_LEVELS = 11 };
+
+/* ---- Tracebacks ----
+ * They are written here because luaL_traceback searches every loaded module for each name. */
+
+static int count_levels(lua_State *thread) {
+  lua_Debug unused;
+  int present = 0;
+  int absent = 1;
+  for (; lua_getstack(thread, absent, &unused); absent *= 2)
+    present = absent;
+  while (absent - present > 1) {
+    int middle = present + (absent - present) / 2;
+    *(lua_getstack(thread, middle, &unused) ? &present : &absent) = middle;
+  }
+  return absent;
+}
+
+static void push_level(lua_State *L, const lua_Debug *level) {
+  if (level->currentline > 0)
+    lua_pushfstring(L, "\n\t%s:%d: in ", level->short_src, level->currentline);
+  else
+    lua_pushfstring(L, "\n\t%s: in ", level->short_src);
+  if (level->name && *level->namewhat)
+    lua_pushfstring(L, "%s '%s'",
+                    strcmp(level->namewhat, "global") == 0 ? "function" : level->namewhat,
+                    level->name);
+  else if (strcmp(level->what, "Lua") == 0)
+    lua_pushfstring(L, "function <%s:%d>", level->short_src, level->linedefined);
+  else
+    lua_pushstring(L, strcmp(level->what, "main") == 0 ? "main chunk" : "?");
+}
+
+/* Takes a thread as a light userdata. On its own thread it leaves out itself and the catcher. */
+static int make_traceback(lua_State *L) {
+  lua_State *thread = lua_touserdata(L, 1);
+  int first = thread == L ? 2 : 0;
+  int last_part = count_levels(thread) - LAST_LEVELS;
+  lua_Debug level;
+  lua_pushliteral(L, "stack traceback:");
+  for (int number = first; lua_getstack(thread, number, &level); number++) {
+    if (number == first + FIRST_LEVELS && number < last_part) {
+      lua_pushfstring(L, "\n\t...\t(skipping %d levels)", last_part - number);
+      number = last_part - 1;
+    } else {
+      lua_getinfo(thread, "Sln", &level);
+      push_level(L, &level);
+    }
+    lua_concat(L, lua_gettop(L) - 1);
+  }
+  return 1;
+}
+
+/* The interpreter's Ctrl-C is a hook that raises this text. A game raises it only through `error`
+ * or `assert`, or passes it on through a function from coroutine.wrap. The error is on top of `L`,
+ * and was raised at `level` of `thread`. */
+static bool is_interrupt(lua_State *L, const twl_state *state, lua_State *thread, int level) {
+  static const char ending[] = ": interrupted!";
+  size_t length = 0;
+  const char *text = lua_type(L, -1) == LUA_TSTRING ? lua_tolstring(L, -1, &length) : "";
+  size_t size = sizeof ending - 1;
+  lua_Debug raiser;
+  if (strcmp(text, ending + 2) != 0 && (length < size || strcmp(text + length - size, ending) != 0))
+    return false;
+  if (!lua_getstack(thread, level, &raiser) || !lua_checkstack(thread, 2))
+    return false;
+  lua_getinfo(thread, "f", &raiser);
+  const void *function = lua_topointer(thread, -1);
+  bool is_wrap = lua_iscfunction(thread, -1) && twl_thread_in_upvalues(thread);
+  lua_pop(thread, 1);
+  return function != state->raisers[0] && function != state->raisers[1] && !is_wrap;
+}
+
+/* The call is protected so that running out of memory here does not replace the error. */
+void twl_trace_thread(lua_State *L, twl_state *state, lua_State *thread) {
+  bool interrupted = is_interrupt(L, state, thread, thread == L ? 1 : 0);
+  lua_pushcfunction(L, make_traceback);
+  lua_pushlightuserdata(L, thread);
+  if (lua_pcall(L, 1, 1, 0) != LUA_OK) {
+    interrupted |= is_interrupt(L, state, L, 0);
+    lua_pop(L, 1);
+    lua_pushnil(L);
+  }
+  state->interrupted = interrupted;
+}
+
+static int catch_error(lua_State *L) {
+  twl_trace_thread(L, twl_own_state(L), L);
+  lua_replace(L, lua_upvalueindex(2));
+  return 1;
+}
+
+void twl_define_catcher(lua_State *L, twl_state *state) {
+  lua_pushlightuserdata(L, state);
+  lua_pushnil(L);
+  lua_pushcclosure(L, catch_error, 2);
+  twl_set_shared(L, state, TWL_CATCHER);
+}
+
+void twl_take_traceback(lua_State *L, const twl_state *state) {
+  twl_push_shared(L, state, TWL_CATCHER);
+  lua_getupvalue(L, -1, 2);
+  lua_pushnil(L);
+  lua_setupvalue(L, -3, 2);
+  lua_remove(L, -2);
+}
+
+/* ---- Reports ---- */
+
+bool twl_push_handler(lua_State *L, twl_self self) {
+  twl_push_lua(L, self.scheduler->state, TWL_LUA_DEFAULT_HANDLER);
+  lua_rawgeti(L, self.roots, TWL_HANDLER);
+  bool is_default = !lua_toboolean(L, -1) || lua_rawequal(L, -1, -2);
+  lua_remove(L, is_default ? -1 : -2);
+  return is_default;
+}
+
+/* The default handler alone gets two more arguments: the timer's name, and the scheduler. */
+int twl_push_report(lua_State *L, twl_self self, tw_id id) {
+  twl_state *state = self.scheduler->state;
+  int error = lua_gettop(L) - TWL_IDENTITY - 1;
+  int name = error + 2;
+  if (state->interrupted) {
+    state->interrupted = false;
+    lua_settop(L, error);
+    lua_error(L);
+  }
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  bool is_default = twl_push_handler(L, self);
+  int handler = lua_gettop(L);
+  lua_pushvalue(L, error);
+  if (lua_isnil(L, error + 1)) /* Lua calls no message handler for a memory error */
+    twl_push_shared(L, state, TWL_NO_TRACEBACK);
+  else
+    lua_pushvalue(L, error + 1);
+  twl_push_integer(L, id);
+  if (is_default) {
+    lua_pushvalue(L, name);
+    lua_rawgeti(L, self.roots, TWL_SELF);
+  }
+  return lua_gettop(L) - handler + 1;
+}
+
+int twl_escape(lua_State *L, twl_scheduler *scheduler) {
+  twl_call *call = twl_current_call(L, scheduler);
+  if (call) {
+    call->marks |= TWL_ESCAPES;
+    lua_pushvalue(L, -1);
+    twl_set_shared(L, scheduler->state, TWL_ESCAPING);
+  }
+  return lua_error(L);
+}
+
+/* escape(scheduler, err) raises an error of the handler's. */
+int twl_core_escape(lua_State *L) {
+  lua_settop(L, 2);
+  return twl_escape(L, lua_touserdata(L, 1));
+}
+
+void twl_report(lua_State *L, twl_self self, tw_id id) {
+  twl_state *state = self.scheduler->state;
+  int count = twl_push_report(L, self, id);
+  twl_push_lua(L, state, TWL_LUA_DEFAULT_HANDLER);
+  bool may_want_to_block = state->has_guards && !lua_rawequal(L, -1, -1 - count);
+  lua_pop(L, 1);
+  if (may_want_to_block) {
+    twl_push_lua(L, state, TWL_LUA_REPORT_LATER);
+    lua_insert(L, -++count);
+  }
+  if (twl_guarded_call(L, state, count - 1, 0, 0) != LUA_OK)
+    twl_escape(L, self.scheduler);
+}
+
+void twl_report_nameless(lua_State *L, twl_self self, tw_id id) {
+  lua_settop(L, lua_gettop(L) + TWL_IDENTITY);
+  self.scheduler->errors++;
+  twl_report(L, self, id);
+}
+
+/* write_error(text), for the default handler in a state without the io library. */
+int twl_core_write_error(lua_State *L) {
+  size_t length;
+  const char *text = luaL_checklstring(L, 1, &length);
+  (void)fwrite(text, 1, length, stderr);
+  return 0;
+}

@@ -1,0 +1,188 @@
+/* Running the game's code under a host that has coroutines of its own.
+ *
+ * Where a call may block, the C function hands over to timer/blocking.lua, which can yield. But
+ * some of the game's code has to run where nothing can yield: a task's `__close`, a hook, an
+ * `__index`. A host such as skynet registers the coroutine before it yields, so a yield that fails
+ * leaves a stray wake-up for someone else. Such code therefore runs under a guard: a call hook that
+ * raises on entering one of the host's blocking functions, before that has done anything. */
+#include "calls.h"
+
+typedef struct guard {
+  lua_Hook hook; /* the one that it displaces */
+  int mask, count;
+} guard;
+
+/* A coroutine made under a guard inherits the hook, and drops it here once the guard is over. */
+static void refuse_blocking(lua_State *L, lua_Debug *event) {
+  lua_getfield(L, LUA_REGISTRYINDEX, TWL_STATE_KEY);
+  const twl_state *state = lua_touserdata(L, -1);
+  twl_push_shared(L, state, TWL_GUARDED);
+  lua_getinfo(L, "f", event);
+  if (state->guard_depth == 0)
+    lua_sethook(L, NULL, 0, 0);
+  else if (lua_gettable(L, -2) == LUA_TSTRING)
+    luaL_error(L, "'%s' would block where no coroutine can wait; call it from a callback or a task",
+               lua_tostring(L, -1));
+  lua_pop(L, 3);
+}
+
+static TW_COLD guard raise_guard(twl_state *state, lua_State *thread) {
+  guard displaced = {lua_gethook(thread), lua_gethookmask(thread), lua_gethookcount(thread)};
+  state->guard_depth++;
+  lua_sethook(thread, refuse_blocking, LUA_MASKCALL, 0);
+  return displaced;
+}
+
+static TW_COLD void lower_guard(twl_state *state, lua_State *thread, guard displaced) {
+  state->guard_depth--;
+  if (lua_gethook(thread) == refuse_blocking)
+    lua_sethook(thread, displaced.hook, displaced.mask, displaced.count);
+}
+
+int twl_guarded_call(lua_State *L, twl_state *state, int arguments, int results, int handler) {
+  if (!state->has_guards)
+    return lua_pcall(L, arguments, results, handler);
+  guard displaced = raise_guard(state, L);
+  int status = lua_pcall(L, arguments, results, handler);
+  lower_guard(state, L, displaced);
+  return status;
+}
+
+/* skynet's profiler and its `signal` know only the coroutines that its own function resumes. */
+static TW_COLD int resume_through_host(lua_State *L, const twl_state *state, lua_State *thread,
+                                       int *count) {
+  int below = lua_gettop(L);
+  if (!lua_checkstack(L, *count + 2) || !lua_checkstack(thread, 1)) {
+    lua_pop(thread, *count);
+    twl_push_shared(thread, state, TWL_NO_MEMORY);
+    return LUA_ERRMEM;
+  }
+  twl_push_shared(L, state, TWL_HOST_RESUME);
+  lua_pushthread(thread);
+  lua_xmove(thread, L, 1);
+  lua_xmove(thread, L, *count);
+  bool failed = lua_pcall(L, *count + 1, LUA_MULTRET, 0) != LUA_OK || !lua_toboolean(L, below + 1);
+  *count = failed ? 1 : lua_gettop(L) - below - 1;
+  lua_xmove(L, thread, *count); /* where they have just been, so there is room */
+  lua_settop(L, below);
+  return failed ? LUA_ERRRUN : lua_status(thread);
+}
+
+static TW_COLD int resume_under_host(lua_State *L, twl_state *state, lua_State *thread, int *count,
+                                     bool may_block) {
+  bool guarded = state->has_guards && !may_block;
+  guard displaced = guarded ? raise_guard(state, thread) : (guard){0};
+  int status = state->has_resume ? resume_through_host(L, state, thread, count)
+                                 : twl_resume_thread(thread, L, *count, count);
+  if (guarded)
+    lower_guard(state, thread, displaced);
+  return status;
+}
+
+TW_HOT int twl_resume(lua_State *L, twl_state *state, lua_State *thread, int *count,
+                      bool may_block) {
+  return state->has_guards || state->has_resume
+             ? resume_under_host(L, state, thread, count, may_block)
+             : twl_resume_thread(thread, L, *count, count);
+}
+
+void twl_copy_error(lua_State *thread, lua_State *L) {
+  lua_xmove(thread, L, 1);
+  lua_pushvalue(L, -1);
+  lua_xmove(L, thread, 1);
+}
+
+int twl_return_blocked(lua_State *L, lua_State *thread, int count) {
+  luaL_checkstack(L, count, "the values of a yield");
+  lua_xmove(thread, L, count);
+  return count + 1;
+}
+
+/* The variables close in a scope of their own, where no task is running. */
+bool twl_close_thread(lua_State *L, twl_state *state, lua_State *thread) {
+  if (lua_status(thread) == LUA_OK)
+    return false;
+  bool guarded = state->has_guards;
+  guard displaced = guarded ? raise_guard(state, thread) : (guard){0};
+  twl_scope scope = {.thread = thread, .resumer = L};
+  twl_enter_scope(state, &scope);
+  bool failed = twl_reset_thread(thread, L);
+  twl_leave_scope(state, &scope);
+  if (guarded)
+    lower_guard(state, thread, displaced);
+  if (failed && lua_gettop(thread) > 0)
+    lua_xmove(thread, L, 1);
+  else if (failed)
+    lua_pushnil(L);
+  return failed;
+}
+
+#if LUA_VERSION_NUM >= 503
+
+static bool can_delegate(lua_State *L, const twl_state *state) {
+  (void)state;
+  return lua_isyieldable(L);
+}
+
+static int return_results(lua_State *L, int status, lua_KContext below) {
+  (void)status;
+  return lua_gettop(L) - (int)below;
+}
+
+int twl_delegate(lua_State *L, int count) {
+  int below = lua_gettop(L) - count - 1;
+  lua_callk(L, count, LUA_MULTRET, below, return_results);
+  return return_results(L, LUA_OK, below);
+}
+
+#else
+
+/* Here a C function cannot go on after a yield. So while there is a host, the calls that can block
+ * are wrapped by timer/blocking.lua's `relay`, and return the call for it to make. */
+static bool can_delegate(lua_State *L, const twl_state *state) {
+  lua_Debug caller;
+  bool is_main = lua_pushthread(L);
+  lua_pop(L, 1);
+  if (is_main || !lua_getstack(L, 1, &caller))
+    return false;
+  lua_getinfo(L, "f", &caller);
+  twl_push_lua(L, state, TWL_LUA_RELAY);
+  bool is_relayed = lua_rawequal(L, -1, -2);
+  lua_pop(L, 2);
+  return is_relayed;
+}
+
+int twl_delegate(lua_State *L, int count) {
+  (void)L;
+  return count + 1;
+}
+
+#endif
+
+/* A host that needs guards takes every scheduler of its state, which spares them the guard's cost.
+ */
+bool twl_may_block(lua_State *L, const twl_scheduler *scheduler) {
+  const twl_state *state = scheduler->state;
+  return (scheduler->has_host || state->has_guards) && state->guard_depth == 0 &&
+         can_delegate(L, state);
+}
+
+/* set_host(scheduler, has_host [, guarded, resume]). The last two hold for the whole state. */
+int twl_core_set_host(lua_State *L) {
+  twl_state *state = twl_own_state(L);
+  ((twl_scheduler *)lua_touserdata(L, 1))->has_host = lua_toboolean(L, 2);
+  lua_settop(L, 4);
+  if (lua_toboolean(L, 4)) {
+    twl_set_shared(L, state, TWL_HOST_RESUME);
+    state->has_resume = true;
+  }
+  lua_settop(L, 3);
+  if (lua_toboolean(L, 3)) {
+    twl_set_shared(L, state, TWL_GUARDED);
+    state->has_guards = true;
+  }
+  return 0;
+}
+
+/* yield(...), since the coroutine library may be missing, or replaced by the host's. */
+int twl_core_yield(lua_State *L) { return lua_yield(L, lua_gettop(L)); }

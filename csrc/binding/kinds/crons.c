@@ -1,0 +1,178 @@
+/* The kind "cron": one dated timer, which moves itself to its rule's next occurrence before each
+ * call. timer/cron.lua says which occurrence that is. It keeps an entry for each timer, and a
+ * history of dates for the scheduler. After a step back of the date every cron is asked to plan
+ * again, in the order of slots; a trigger with a budget of time leaves the rest to the next. */
+#include "kinds.h"
+
+/* A cron timer has this period, which matters only if planning fails for memory: it is then tried
+ * again, not lost. */
+#define CRON_RETRY (1000 * TW_MILLISECOND)
+
+enum { SLOTS_BETWEEN_LOOKS_AT_THE_CLOCK = 16 };
+
+/* The date for seconds that timer/cron.lua has given, or TW_NO_DATE for none. */
+static tw_date date_of_seconds(lua_State *L, int index) {
+  return lua_toboolean(L, index) ? twl_check_date(L, twl_argument(index)) : TW_NO_DATE;
+}
+
+static void push_history(lua_State *L, twl_self self) {
+  while (lua_rawgeti(L, self.roots, TWL_CRON_HISTORY) != LUA_TTABLE) {
+    twl_push_date(L, twl_today(self.scheduler));
+    twl_call_lua(L, self.scheduler->state, TWL_LUA_CRON_HISTORY, 1, 1);
+    if (lua_rawgeti(L, self.roots, TWL_CRON_HISTORY) != LUA_TTABLE) /* else a finalizer was first */
+      lua_copy(L, -2, lua_gettop(L));
+    lua_rawseti(L, self.roots, TWL_CRON_HISTORY);
+    lua_pop(L, 2);
+    self.scheduler->crons |= TWL_HAS_CRONS;
+  }
+}
+
+/* cron_history(group): that of its scheduler. */
+int twl_core_cron_history(lua_State *L) {
+  push_history(L, twl_self_of(L, 1, ((twl_group *)lua_touserdata(L, 1))->scheduler));
+  return 1;
+}
+
+/* ---- Steps of the date ---- */
+
+static void replan_cron(lua_State *L, twl_self self, const tw_timer *timer, tw_date now,
+                        bool afresh) {
+  tw_scheduler *core = twl_core(self.scheduler);
+  twl_push_extra(L, self.roots, timer, TWL_CRON);
+  push_history(L, self);
+  twl_push_date(L, now);
+  twl_call_lua(L, self.scheduler->state, TWL_LUA_CRON_REPLAN, 3, 1);
+  tw_date date = date_of_seconds(L, -1);
+  lua_pop(L, 1);
+  tw_info info;
+  if (date == TW_NO_DATE || !tw_inspect(core, 0, timer->id, &info) ||
+      (date >= info.date && !afresh))
+    return;
+  tw_status status = tw_correct_date(core, twl_read_clock(self.scheduler), timer->id, date);
+  if (status != TW_OK)
+    twl_raise(L, status);
+}
+
+static void replan_crons(lua_State *L, twl_self self, tw_time end, bool afresh) {
+  twl_scheduler *scheduler = self.scheduler;
+  tw_date now = twl_today(scheduler);
+  tw_timer timer;
+  for (unsigned count = 1; tw_scan(twl_core(scheduler), scheduler->replan_slot, &timer); count++) {
+    if (timer.tag & TWL_CRON)
+      replan_cron(L, self, &timer, now, afresh);
+    scheduler->replan_slot = timer.slot + 1;
+    if (count % SLOTS_BETWEEN_LOOKS_AT_THE_CLOCK == 0 && end != TW_NEVER &&
+        tw_system_monotonic() >= end)
+      return;
+  }
+  scheduler->crons &= (uint8_t)~TWL_REPLANNING;
+}
+
+/* Tells the history of a step, if there was one. */
+static void record_step(lua_State *L, twl_self self, bool afresh) {
+  twl_scheduler *scheduler = self.scheduler;
+  tw_date to = scheduler->stepped_to;
+  if (!(scheduler->crons & TWL_DATE_STEPPED))
+    return;
+  push_history(L, self);
+  twl_push_date(L, scheduler->stepped_from);
+  twl_push_date(L, to);
+  lua_pushboolean(L, afresh);
+  twl_call_lua(L, scheduler->state, TWL_LUA_CRON_STEP, 4, 1);
+  if (scheduler->stepped_to == to)
+    scheduler->crons &= (uint8_t)~TWL_DATE_STEPPED;
+  scheduler->stepped_from = to;
+  if (lua_toboolean(L, -1)) {
+    scheduler->crons |= TWL_REPLANNING;
+    scheduler->replan_slot = 0;
+  }
+  lua_pop(L, 1);
+}
+
+void twl_follow_step(lua_State *L, twl_self self, tw_time end, bool afresh) {
+  record_step(L, self, afresh);
+  if (self.scheduler->crons & TWL_REPLANNING)
+    replan_crons(L, self, end, afresh);
+}
+
+/* ---- Calling ---- */
+
+TW_COLD int twl_call_cron(lua_State *L, twl_call *call) {
+  twl_self self = {.scheduler = call->scheduler, .roots = TWL_FRAME_ROOTS};
+  const tw_timer *timer = &call->due.timer;
+  tw_date now = twl_today(self.scheduler);
+  twl_push_extra(L, self.roots, timer, TWL_CRON);
+  push_history(L, self);
+  twl_push_date(L, now);
+  twl_push_date(L, call->due.date == TW_NO_DATE ? now : call->due.date);
+  twl_call_lua(L, self.scheduler->state, TWL_LUA_CRON_CALLED, 4, 1);
+  tw_date next = date_of_seconds(L, -1);
+  lua_settop(L, TWL_FRAME_COMMON);
+  tw_status status = tw_reset_at(twl_core(self.scheduler), twl_now(L, self.scheduler), timer->id,
+                                 next == TW_NO_DATE ? TW_MAX_DATE : next);
+  if (status == TW_NONE) /* a finalizer has cancelled it, and its values are gone */
+    return 0;
+  if (status != TW_OK)
+    twl_raise(L, status);
+  twl_open_frame(L, timer);
+  int count = twl_push_callback_call(L, call);
+  if (next == TW_NO_DATE) /* that was its last occurrence */
+    twl_cancel(L, self, timer->id);
+  return count;
+}
+
+/* ---- Adding ---- */
+
+void twl_take_cron_entry(twl_request *request, int index) {
+  request->values.entry = index;
+  request->options.tag |= TWL_CRON;
+  request->options.period = CRON_RETRY;
+  request->options.catchup = true;
+}
+
+/* Pushes the entry and the date of the cron that has the request's key, or two nils. */
+static void push_replaced_cron(lua_State *L, twl_self self, const twl_request *request) {
+  tw_timer old;
+  tw_info info;
+  if (request->options.tag & TWL_KEYED &&
+      twl_find_key(L, self, request->values.key, request->label, &old) &&
+      tw_inspect(twl_core(self.scheduler), 0, old.id, &info) && info.date != TW_NO_DATE) {
+    twl_push_extra(L, self.roots, &old, TWL_CRON);
+    twl_push_date(L, info.date);
+  } else {
+    lua_settop(L, lua_gettop(L) + 2);
+  }
+}
+
+void twl_take_rule(lua_State *L, twl_self self, twl_request *request, int index) {
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  tw_date now = twl_today(self.scheduler);
+  record_step(L, self, false);
+  push_history(L, self);
+  lua_pushvalue(L, index);
+  twl_push_date(L, now);
+  push_replaced_cron(L, self, request);
+  twl_call_lua(L, self.scheduler->state, TWL_LUA_CRON_ADD, 5, 2);
+  if (!lua_toboolean(L, -2))
+    luaL_argerror(L, index, lua_tostring(L, -1));
+  request->date = date_of_seconds(L, -2);
+  twl_take_cron_entry(request, lua_gettop(L));
+}
+
+/* ---- For the rules, which are in Lua ---- */
+
+/* check_seconds(value, name): the wall time, or an error at the line that called `name`. */
+int twl_core_check_seconds(lua_State *L) {
+  lua_pushnumber(L, twl_check_seconds(L, (twl_value){1, 1, NULL, luaL_checkstring(L, 2)}));
+  return 1;
+}
+
+/* local_offset(seconds): how far the process's zone is ahead of UTC then; nothing if it cannot say.
+ */
+int twl_core_local_offset(lua_State *L) {
+  int32_t offset;
+  if (!tw_system_local_offset(twl_check_integer(L, twl_argument(1)), &offset))
+    return 0;
+  lua_pushinteger(L, offset);
+  return 1;
+}

@@ -1,0 +1,58 @@
+/* Cancelling timers: one, or all those of a group or scheduler. */
+#include "kinds.h"
+
+typedef struct sweep {
+  lua_State *L;
+  twl_self self;
+  bool has_tasks;
+} sweep;
+
+static TW_HOT void release_cancelled(sweep *cancelling, const tw_timer *ended) {
+  twl_remember_running(cancelling->L, cancelling->self, ended);
+  if (ended->tag & TWL_TASK_TIMER) {
+    tw_timer copy = *ended; /* so that the original can stay in registers */
+    twl_task_cancelled(cancelling->L, cancelling->self, &copy);
+    cancelling->has_tasks = true;
+  }
+  twl_release(cancelling->L, cancelling->self, ended);
+}
+
+static TW_HOT bool cancel(lua_State *L, twl_self self, tw_id id) {
+  sweep cancelling = {L, self, false};
+  tw_timer ended;
+  bool prevented = tw_cancel(twl_core(self.scheduler), id, &ended);
+  if (ended.id)
+    release_cancelled(&cancelling, &ended);
+  if (cancelling.has_tasks)
+    twl_close_cancelled_tasks(L, self.scheduler->state);
+  return prevented;
+}
+
+TW_COLD bool twl_cancel(lua_State *L, twl_self self, tw_id id) { return cancel(L, self, id); }
+
+int twl_cancel_by_id(lua_State *L) {
+  twl_self self = twl_quick_self(L);
+  tw_id id = twl_check_id(L, self.first);
+  lua_pushboolean(L, cancel(L, twl_with_roots(L, self), id));
+  return 1;
+}
+
+static void visit_cleared(void *context, const tw_timer *ended) {
+  release_cancelled(context, ended);
+}
+
+size_t twl_clear(lua_State *L, twl_self self, bool closing) {
+  tw_scheduler *core = twl_core(self.scheduler);
+  if (tw_is_closed(core))
+    return 0;
+  sweep clearing = {L, self, false};
+  size_t count = self.group ? tw_group_clear(core, self.group, visit_cleared, &clearing)
+                            : tw_clear(core, visit_cleared, &clearing);
+  if (closing) {
+    tw_close(core);
+    twl_drop_store(L, self.roots);
+  }
+  if (clearing.has_tasks)
+    twl_close_cancelled_tasks(L, self.scheduler->state);
+  return count;
+}

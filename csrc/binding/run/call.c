@@ -1,0 +1,107 @@
+/* The steps of one call: starting it, suspending it, taking its error, and ending it. */
+#include "run.h"
+
+TW_HOT int twl_start_call(lua_State *L, twl_call *call) {
+  unsigned tag = call->due.timer.tag;
+  call->count++;
+  call->state = TWL_IN_CALLBACK;
+  call->plain = 0;
+  call->changes = call->scheduler->changes;
+  if (call->scheduler->profiling) {
+    call->marks |= TWL_PROFILED;
+    call->timed_from = tw_system_monotonic();
+  }
+  if (tag & TWL_CRON)
+    return twl_call_cron(L, call);
+  twl_open_frame(L, &call->due.timer);
+  return tag & TWL_TASK_TIMER ? twl_call_task(L, call) : twl_push_callback_call(L, call);
+}
+
+void twl_suspend_call(twl_call *call) {
+  if (call->state == TWL_NO_CALL || call->marks & TWL_SUSPENDED)
+    return;
+  twl_due_date(call);
+  tw_suspend(twl_core(call->scheduler));
+  call->marks |= TWL_SUSPENDED;
+}
+
+bool twl_fail_call(lua_State *L, twl_call *call) {
+  twl_state *state = call->scheduler->state;
+  twl_push_shared(L, state, TWL_ESCAPING);
+  bool escapes = call->marks & TWL_ESCAPES && lua_rawequal(L, -1, -2);
+  lua_pop(L, 1);
+  bool is_callbacks = call->state == TWL_IN_CALLBACK && !escapes && !state->interrupted;
+  state->interrupted = false;
+  if (is_callbacks) {
+    call->state = TWL_FAILED;
+    call->scheduler->errors++;
+  }
+  return is_callbacks;
+}
+
+TW_COLD void twl_profile_call(lua_State *L, int roots, twl_call *call, int job) {
+  if (!(call->marks & TWL_PROFILED))
+    return;
+  tw_time spent = call->timed_from == TW_NEVER ? 0 : tw_system_monotonic() - call->timed_from;
+  call->marks &= ~(unsigned)TWL_PROFILED;
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  lua_rawgeti(L, roots, TWL_PROFILE);
+  twl_push_call_identity(L, roots, call, job);
+  lua_pop(L, TWL_IDENTITY - 1);
+  twl_name_to_text(L, lua_gettop(L));
+  twl_push_ms(L, spent);
+  twl_call_lua(L, call->scheduler->state, TWL_LUA_PROFILE_CALL, 3, 0);
+}
+
+void twl_prepare_report(lua_State *L, int roots, twl_call *call, int job) {
+  call->state = TWL_RETURNED;
+  twl_profile_call(L, roots, call, job);
+  twl_push_call_identity(L, roots, call, job);
+  call->state = TWL_IN_HANDLER;
+}
+
+static TW_COLD void forget_marks(lua_State *L, int roots, twl_call *call) {
+  for (int part = 0; part < TWL_IDENTITY && call->marks & TWL_REMEMBERED; part++)
+    twl_set_false(L, roots, TWL_RUNNING_IDENTITY + part);
+  if (call->marks & TWL_ESCAPES)
+    twl_clear_shared(L, call->scheduler->state, TWL_ESCAPING);
+  call->marks = 0;
+}
+
+TW_COLD void twl_end_call(lua_State *L, int roots, twl_call *call) {
+  tw_scheduler *core = twl_core(call->scheduler);
+  tw_timer ended;
+  if (call->state == TWL_NO_CALL)
+    return;
+  call->state = TWL_NO_CALL;
+  if (call->marks & TWL_SUSPENDED ? tw_complete(core, call->due.timer.id, &ended)
+                                  : tw_finish(core, &ended))
+    twl_release(L, (twl_self){.scheduler = call->scheduler, .roots = roots}, &ended);
+  if (call->marks)
+    forget_marks(L, roots, call);
+}
+
+int twl_return_next_call(lua_State *L, twl_call_starter *start_next) {
+  twl_job *job = lua_touserdata(L, 1);
+  twl_call *call = &job->call;
+  twl_get_field(L, 1, TWL_ROOTS_FIELD);
+  if (call->state == TWL_FAILED) {
+    twl_take_field(L, TWL_ERROR_FIELD);
+    twl_take_field(L, TWL_TRACEBACK_FIELD);
+    twl_prepare_report(L, TWL_FRAME_ROOTS, call, 1);
+    return twl_push_report(L, (twl_self){.scheduler = call->scheduler, .roots = TWL_FRAME_ROOTS},
+                           call->due.timer.id);
+  }
+  lua_rawgeti(L, TWL_FRAME_ROOTS, TWL_COMMON_PAGE);
+  for (;; lua_settop(L, TWL_FRAME_COMMON)) {
+    if (call->marks & TWL_PROFILED) {
+      call->state = TWL_RETURNED;
+      twl_profile_call(L, TWL_FRAME_ROOTS, call, 1);
+    }
+    twl_end_call(L, TWL_FRAME_ROOTS, call);
+    call->started = tw_system_monotonic();
+    int count = start_next(L, job);
+    if (count != 0)
+      return count > 0 ? count : 0;
+  }
+}

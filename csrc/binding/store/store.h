@@ -1,0 +1,109 @@
+/* The store: the Lua values of timers, and their keys. */
+#ifndef TWL_STORE_H
+#define TWL_STORE_H
+
+#include "../base/base.h"
+
+/* The bits of a timer's tag. The first five fields say which values are stored for it, and they are
+ * stored in this order, with the callback first. */
+enum {
+  TWL_ARGUMENT_COUNT = 3,    /* a mask */
+  TWL_OWN_CALLBACK = 1 << 2, /* else the callback is the common one that the top bits name */
+  TWL_KEYED = 1 << 3,
+  TWL_CRON = 1 << 4, /* the value is its entry: see timer/cron.lua */
+  TWL_NAMED = 1 << 5,
+  TWL_VALUES = (1 << 6) - 1, /* a mask of all the above */
+  TWL_PACKED = 1 << 6,       /* its one argument holds them all, as { count, ... } */
+  TWL_METHOD = 1 << 7,       /* the callback is the name of a method */
+  TWL_TASK_TIMER = 1 << 8,   /* the arguments are a task and its thread */
+  TWL_COMMON_SHIFT = 9,
+};
+
+/* ---- common.c: callbacks that many timers share ---- */
+
+enum { TWL_COMMON_BITS = 7, TWL_COMMON_COUNT = 1 << TWL_COMMON_BITS };
+
+typedef struct twl_common {
+  const void *address; /* of the value that it holds; or, with no users, of the last that asked */
+  uint32_t users;
+} twl_common;
+
+/* The tag bits that say where a callback goes: among the common ones, or TWL_OWN_CALLBACK. They
+ * hold until Lua code runs. `address` may be NULL. */
+TWL_INTERNAL unsigned twl_place_callback(twl_scheduler *scheduler, const void *address);
+
+/* Counts one more user, whose callback is at `index`; or one fewer. Neither allocates. */
+TWL_INTERNAL void twl_use_common(lua_State *L, twl_self self, unsigned place, int index);
+TWL_INTERNAL void twl_leave_common(lua_State *L, twl_self self, unsigned place);
+
+/* ---- values.c ---- */
+
+/* The stack indexes of what a new timer is to keep. Its tag says which are used. */
+typedef struct twl_values {
+  int callback, arguments, key, entry, name;
+} twl_values;
+
+/* Pushes the `count` values from `first` on as one table; replaces such a table by its values. */
+TWL_INTERNAL void twl_pack(lua_State *L, int first, int count);
+TWL_INTERNAL int twl_unpack(lua_State *L);
+
+/* Pushes the page that has room for the values of such a timer, unless it has none. False, with a
+ * value pushed, if the store lacks room for them or for the group; then twl_make_room makes some,
+ * which may run finalizers. */
+TWL_INTERNAL bool twl_push_room(lua_State *L, twl_self self, uint32_t slot, unsigned tag);
+TWL_INTERNAL void twl_make_room(lua_State *L, twl_self self, uint32_t slot, unsigned tag);
+
+/* Stores the values once the core has the timer, right after twl_push_room. Never allocates. */
+TWL_INTERNAL void twl_store(lua_State *L, twl_self self, uint32_t slot, unsigned tag,
+                            const twl_values *values);
+
+/* The same for a name that is given later. */
+TWL_INTERNAL void twl_store_name(lua_State *L, twl_self self, const tw_timer *timer, int index);
+
+/* Each pushes one of a timer's values, and never allocates. `which` is TWL_KEYED, TWL_CRON or
+ * TWL_NAMED; nil stands for one that the timer lacks. */
+TWL_INTERNAL void twl_push_callback(lua_State *L, int roots, const tw_timer *timer);
+TWL_INTERNAL void twl_push_argument(lua_State *L, int roots, const tw_timer *timer, int position);
+TWL_INTERNAL void twl_push_extra(lua_State *L, int roots, const tw_timer *timer, unsigned which);
+
+/* Pushes a page, and then the userdata of a group that has timers. */
+TWL_INTERNAL void twl_push_group(lua_State *L, int roots, tw_group *group);
+
+/* Pushes three values that tell people which timer this is: its name or else its callback, its key,
+ * and its group's userdata. */
+enum { TWL_IDENTITY = 3 };
+TWL_INTERNAL void twl_push_identity(lua_State *L, int roots, const tw_timer *timer);
+
+/* The stack on which calls are put together: the caller's own value, the roots, the page of common
+ * callbacks, and after twl_open_frame the page of the due timer if it has values. */
+enum { TWL_FRAME_ROOTS = 2, TWL_FRAME_COMMON, TWL_FRAME_PAGE };
+
+TWL_INTERNAL void twl_open_frame(lua_State *L, const tw_timer *timer);
+TWL_INTERNAL void twl_frame_callback(lua_State *L, const tw_timer *timer);
+
+/* Pushes one argument, and returns its type. */
+TWL_INTERNAL int twl_frame_argument(lua_State *L, const tw_timer *timer, int position);
+
+/* Pushes them all, and returns how many. Sets a bit in `plain` for each value that keeps nothing
+ * alive. */
+TWL_INTERNAL int twl_frame_arguments(lua_State *L, const tw_timer *timer, unsigned *plain);
+
+/* Each lets go of an ended timer's values, and never allocates. The second is quicker, and is for a
+ * frame that is still open, with no change to the store since. */
+TWL_INTERNAL void twl_release(lua_State *L, twl_self self, const tw_timer *ended);
+TWL_INTERNAL void twl_release_frame(lua_State *L, twl_scheduler *scheduler, const tw_timer *ended,
+                                    unsigned plain);
+
+/* For a closed scheduler: lets go of every page. */
+TWL_INTERNAL void twl_drop_store(lua_State *L, int roots);
+
+/* ---- keys.c ---- */
+
+/* Checks a key, which is the first argument of a method, and returns its label in this group. */
+TWL_INTERNAL uint32_t twl_check_key(lua_State *L, const tw_group *group, int index);
+
+/* Finds the timer that has the key at `index`, even during its last call. */
+TWL_INTERNAL bool twl_find_key(lua_State *L, twl_self self, int index, uint32_t label,
+                               tw_timer *timer);
+
+#endif

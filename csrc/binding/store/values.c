@@ -1,0 +1,367 @@
+/* Keeps the Lua values of timers alive, by slot number.
+ *
+ * Pages. The values sit in tables that match the core's pages. So growing never copies more than a
+ * page and a small directory (the roots), and a generational collection looks only at pages that
+ * changed. A page has as many columns as its timer with the most values needs, and the roots list
+ * it under each number of columns up to that. When the core's page empties, ours is left to a weak
+ * table: reused if timers come back first, else collected.
+ *
+ * Groups. A group that has timers has a number, and is kept alive under it. An empty one has none,
+ * so the collector frees it like any other value. Free numbers are a list through the same pages,
+ * which the roots list under "no columns". */
+#include "store.h"
+
+enum { MOST_COLUMNS = 7, FIRST_GROUP_PAGE = 2, SMALL_GROUP_PAGES = 10 };
+
+static TW_HOT int page_key(uint32_t slot, int columns) {
+  return TWL_FIRST_PAGE + (int)(slot / TW_PAGE_SLOTS) * (MOST_COLUMNS + 1) + columns;
+}
+
+static TW_HOT int column_length(uint32_t slot) {
+  return (int)tw_page_capacity(slot / TW_PAGE_SLOTS);
+}
+
+/* In the first column. */
+static TW_HOT int position_of(uint32_t slot) { return (int)(slot % TW_PAGE_SLOTS) + 1; }
+
+/* Each digit of the constant is the number of bits that are set in its own position. */
+static TW_HOT int value_count(unsigned tag) {
+  return (int)(tag & TWL_ARGUMENT_COUNT) + (int)(UINT64_C(0x4332322132212110) >> (tag & 60) & 7);
+}
+
+void twl_pack(lua_State *L, int first, int count) {
+  lua_createtable(L, count + 1, 0);
+  lua_pushinteger(L, count);
+  lua_rawseti(L, -2, 1);
+  for (int position = 0; position < count; position++) {
+    lua_pushvalue(L, first + position);
+    lua_rawseti(L, -2, position + 2);
+  }
+}
+
+TW_COLD int twl_unpack(lua_State *L) {
+  int pack = lua_gettop(L);
+  lua_rawgeti(L, pack, 1);
+  int count = (int)lua_tointeger(L, -1);
+  lua_pop(L, 1);
+  luaL_checkstack(L, count + LUA_MINSTACK, "a timer's arguments");
+  for (int position = 1; position <= count; position++)
+    lua_rawgeti(L, pack, position + 1);
+  lua_remove(L, pack);
+  return count;
+}
+
+/* ---- Making room ---- */
+
+static bool holds_table(lua_State *L, int table, int key) {
+  bool held = lua_rawgeti(L, table, key) == LUA_TTABLE;
+  lua_pop(L, 1);
+  return held;
+}
+
+static uint32_t group_page_capacity(uint32_t number) {
+  uint32_t page = number / TW_PAGE_SLOTS;
+  return page < SMALL_GROUP_PAGES ? (uint32_t)FIRST_GROUP_PAGE << page : (uint32_t)TW_PAGE_SLOTS;
+}
+
+/* The number that the next group to get a timer will have. */
+static TW_HOT uint32_t next_group_number(const twl_scheduler *scheduler) {
+  return scheduler->free_group ? scheduler->free_group - 1 : scheduler->new_group;
+}
+
+/* Fills the roots up to `key`, so that setting an entry cannot fail. Gaps would also push the
+ * directory out of the table's array part. */
+static void extend_roots(lua_State *L, int roots, int key) {
+  int top = lua_gettop(L);
+  int last = key;
+  for (; lua_rawgeti(L, roots, last) == LUA_TNIL; last--)
+    lua_settop(L, top);
+  lua_settop(L, top);
+  while (last < key)
+    twl_set_false(L, roots, ++last);
+}
+
+/* Pushes an empty page, which is the spare one if there is any. */
+static void push_empty_page(lua_State *L, int roots, uint32_t slot, int columns) {
+  int key = page_key(slot, columns);
+  if (slot / TW_PAGE_SLOTS < TW_SMALL_PAGES) {
+    lua_createtable(L, columns * column_length(slot), 0);
+    return;
+  }
+  if (!holds_table(L, roots, TWL_SPARE_PAGES)) {
+    twl_push_weak_table(L, "v");
+    lua_rawseti(L, roots, TWL_SPARE_PAGES);
+  }
+  lua_rawgeti(L, roots, TWL_SPARE_PAGES);
+  if (lua_rawgeti(L, -1, key) != LUA_TTABLE) {
+    lua_createtable(L, columns * column_length(slot), 0);
+    if (!holds_table(L, roots, key)) {
+      lua_pushvalue(L, -1);
+      lua_rawseti(L, -4, key);
+    }
+  }
+}
+
+/* Moves the values of the page that is in use, if any, to the one on top of the stack. */
+static void take_over_values(lua_State *L, int roots, uint32_t slot) {
+  int page = lua_gettop(L);
+  int columns = 0;
+  while (holds_table(L, roots, page_key(slot, columns + 1)))
+    columns++;
+  lua_rawgeti(L, roots, page_key(slot, 1));
+  for (int position = columns * column_length(slot); position > 0; position--) {
+    lua_rawgeti(L, page + 1, position);
+    lua_rawseti(L, page, position);
+    lua_pushnil(L);
+    lua_rawseti(L, page + 1, position);
+  }
+  lua_pop(L, 1);
+}
+
+static void widen_page(lua_State *L, twl_self self, uint32_t slot, int columns) {
+  push_empty_page(L, self.roots, slot, columns);
+  if (holds_table(L, self.roots, page_key(slot, columns)))
+    return; /* a finalizer made it first */
+  take_over_values(L, self.roots, slot);
+  uintptr_t values = twl_array_address(L);
+  uintptr_t column = (uintptr_t)column_length(slot) * TW_HINT_STRIDE;
+  tw_hint_page(twl_core(self.scheduler), slot, 0);
+  for (int count = 1; count <= columns; count++) {
+    lua_pushvalue(L, -1);
+    lua_rawseti(L, self.roots, page_key(slot, count));
+    if (values)
+      tw_hint_page(twl_core(self.scheduler), slot, values + (uintptr_t)(count - 1) * column);
+  }
+  self.scheduler->changes++;
+}
+
+TW_COLD void twl_make_room(lua_State *L, twl_self self, uint32_t slot, unsigned tag) {
+  luaL_checkstack(L, 2 * LUA_MINSTACK, NULL);
+  int top = lua_gettop(L);
+  int columns = value_count(tag);
+  uint32_t number = next_group_number(self.scheduler);
+  if (columns > 0 && !holds_table(L, self.roots, page_key(slot, columns))) {
+    /* A callback's first timer holds it itself. The small pages, which stay, have room for that. */
+    columns = slot / TW_PAGE_SLOTS < TW_SMALL_PAGES ? value_count(tag | TWL_OWN_CALLBACK) : columns;
+    extend_roots(L, self.roots, page_key(slot, columns));
+    widen_page(L, self, slot, columns);
+  } else {
+    extend_roots(L, self.roots, page_key(number, 0));
+    lua_createtable(L, (int)group_page_capacity(number), 0);
+    if (!holds_table(L, self.roots, page_key(number, 0)))
+      lua_rawseti(L, self.roots, page_key(number, 0));
+  }
+  lua_settop(L, top);
+}
+
+/* ---- Storing ---- */
+
+static TW_HOT bool push_page(lua_State *L, int roots, uint32_t slot, int columns) {
+  return lua_rawgeti(L, roots, page_key(slot, columns)) == LUA_TTABLE;
+}
+
+TW_HOT bool twl_push_room(lua_State *L, twl_self self, uint32_t slot, unsigned tag) {
+  return (!self.group || *tw_group_word(self.group) ||
+          push_page(L, self.roots, next_group_number(self.scheduler), 0)) &&
+         (!(tag & TWL_VALUES) || push_page(L, self.roots, slot, value_count(tag)));
+}
+
+/* Copies the value at `index` into the page on top of the stack. */
+static TW_HOT void store_value(lua_State *L, int position, int index) {
+  lua_pushvalue(L, index);
+  lua_rawseti(L, -2, position);
+}
+
+/* A group's word is its number plus 1. */
+static TW_COLD void keep_group(lua_State *L, twl_scheduler *scheduler, int roots, tw_group *group) {
+  uint32_t number = next_group_number(scheduler);
+  push_page(L, roots, number, 0);
+  if (scheduler->free_group) {
+    lua_rawgeti(L, -1, position_of(number));
+    scheduler->free_group = (uint32_t)lua_tointeger(L, -1);
+    lua_pop(L, 1);
+  } else if ((number + 1) % TW_PAGE_SLOTS == group_page_capacity(number)) {
+    scheduler->new_group = (number / TW_PAGE_SLOTS + 1) * TW_PAGE_SLOTS;
+  } else {
+    scheduler->new_group++;
+  }
+  store_value(L, position_of(number), 1);
+  *tw_group_word(group) = number + 1;
+}
+
+TW_HOT void twl_store(lua_State *L, twl_self self, uint32_t slot, unsigned tag,
+                      const twl_values *values) {
+  if (tag & TWL_VALUES) {
+    int length = column_length(slot);
+    int position = position_of(slot) - length;
+    if (tag & TWL_OWN_CALLBACK)
+      store_value(L, position += length, values->callback);
+    for (int argument = 0; argument < (int)(tag & TWL_ARGUMENT_COUNT); argument++)
+      store_value(L, position += length, values->arguments + argument);
+    if (tag & TWL_KEYED)
+      store_value(L, position += length, values->key);
+    if (tag & TWL_CRON)
+      store_value(L, position += length, values->entry);
+    if (tag & TWL_NAMED)
+      store_value(L, position + length, values->name);
+  }
+  if (!(tag & TWL_OWN_CALLBACK))
+    twl_use_common(L, self, tag >> TWL_COMMON_SHIFT, values->callback);
+  if (self.group && !*tw_group_word(self.group))
+    keep_group(L, self.scheduler, self.roots, self.group);
+}
+
+void twl_store_name(lua_State *L, twl_self self, const tw_timer *timer, int index) {
+  int column = value_count(timer->tag & (TWL_NAMED - 1));
+  push_page(L, self.roots, timer->slot, 1);
+  store_value(L, position_of(timer->slot) + column * column_length(timer->slot), index);
+  self.scheduler->changes++;
+}
+
+/* ---- Fetching ---- */
+
+static void push_value(lua_State *L, int roots, uint32_t slot, int column) {
+  push_page(L, roots, slot, 1);
+  lua_rawgeti(L, -1, position_of(slot) + column * column_length(slot));
+  lua_replace(L, -2);
+}
+
+void twl_push_callback(lua_State *L, int roots, const tw_timer *timer) {
+  if (timer->tag & TWL_OWN_CALLBACK) {
+    push_value(L, roots, timer->slot, 0);
+    return;
+  }
+  lua_rawgeti(L, roots, TWL_COMMON_PAGE);
+  lua_rawgeti(L, -1, (timer->tag >> TWL_COMMON_SHIFT) + 1);
+  lua_replace(L, -2);
+}
+
+void twl_push_argument(lua_State *L, int roots, const tw_timer *timer, int position) {
+  push_value(L, roots, timer->slot, position + value_count(timer->tag & TWL_OWN_CALLBACK));
+}
+
+void twl_push_extra(lua_State *L, int roots, const tw_timer *timer, unsigned which) {
+  if (timer->tag & which)
+    push_value(L, roots, timer->slot, value_count(timer->tag & (which - 1)));
+  else
+    lua_pushnil(L);
+}
+
+TW_HOT void twl_push_group(lua_State *L, int roots, tw_group *group) {
+  uint32_t number = *tw_group_word(group) - 1;
+  push_page(L, roots, number, 0);
+  lua_rawgeti(L, -1, position_of(number));
+}
+
+void twl_push_identity(lua_State *L, int roots, const tw_timer *timer) {
+  if (timer->tag & TWL_NAMED)
+    twl_push_extra(L, roots, timer, TWL_NAMED);
+  else
+    twl_push_callback(L, roots, timer);
+  twl_push_extra(L, roots, timer, TWL_KEYED);
+  if (timer->group) {
+    twl_push_group(L, roots, timer->group);
+    lua_replace(L, -2);
+  } else {
+    lua_pushnil(L);
+  }
+}
+
+TW_HOT void twl_open_frame(lua_State *L, const tw_timer *timer) {
+  if (timer->tag & TWL_VALUES)
+    push_page(L, TWL_FRAME_ROOTS, timer->slot, 1);
+}
+
+TW_HOT void twl_frame_callback(lua_State *L, const tw_timer *timer) {
+  if (timer->tag & TWL_OWN_CALLBACK)
+    lua_rawgeti(L, TWL_FRAME_PAGE, position_of(timer->slot));
+  else
+    lua_rawgeti(L, TWL_FRAME_COMMON, (timer->tag >> TWL_COMMON_SHIFT) + 1);
+}
+
+TW_HOT int twl_frame_argument(lua_State *L, const tw_timer *timer, int position) {
+  int column = position + (timer->tag & TWL_OWN_CALLBACK ? 1 : 0);
+  return lua_rawgeti(L, TWL_FRAME_PAGE,
+                     position_of(timer->slot) + column * column_length(timer->slot));
+}
+
+TW_HOT int twl_frame_arguments(lua_State *L, const tw_timer *timer, unsigned *plain) {
+  int count = timer->tag & TWL_ARGUMENT_COUNT;
+  if (count == 0)
+    return 0;
+  int length = column_length(timer->slot);
+  int position = position_of(timer->slot);
+  int first = timer->tag & TWL_OWN_CALLBACK ? 1 : 0;
+  for (int column = first; column < first + count; column++)
+    if (lua_rawgeti(L, TWL_FRAME_PAGE, position + column * length) <= LUA_TNUMBER)
+      *plain |= 1U << column;
+  return timer->tag & TWL_PACKED ? twl_unpack(L) : count;
+}
+
+/* ---- Letting go ---- */
+
+static TW_COLD void drop_page(lua_State *L, twl_scheduler *scheduler, int roots, uint32_t slot) {
+  if (slot / TW_PAGE_SLOTS < TW_SMALL_PAGES)
+    return;
+  tw_hint_page(twl_core(scheduler), slot, 0);
+  for (int count = 1; count <= MOST_COLUMNS && holds_table(L, roots, page_key(slot, count));
+       count++)
+    twl_set_false(L, roots, page_key(slot, count));
+}
+
+static TW_COLD void drop_group(lua_State *L, twl_scheduler *scheduler, int roots, tw_group *group) {
+  uint32_t word = *tw_group_word(group);
+  *tw_group_word(group) = 0;
+  push_page(L, roots, word - 1, 0);
+  lua_pushinteger(L, (lua_Integer)scheduler->free_group);
+  lua_rawseti(L, -2, position_of(word - 1));
+  lua_pop(L, 1);
+  scheduler->free_group = word;
+}
+
+/* `page` is the index that the timer's page has once a value is pushed. */
+static TW_HOT void clear_values(lua_State *L, int page, const tw_timer *ended, unsigned plain) {
+  int length = column_length(ended->slot);
+  int position = position_of(ended->slot);
+  for (int left = value_count(ended->tag); left > 0; left--, position += length, plain >>= 1) {
+    if (plain & 1)
+      continue;
+    lua_pushnil(L);
+    lua_rawseti(L, page, position);
+  }
+}
+
+static TW_HOT void release_the_rest(lua_State *L, twl_self self, const tw_timer *ended) {
+  if (!(ended->tag & TWL_OWN_CALLBACK))
+    twl_leave_common(L, self, ended->tag >> TWL_COMMON_SHIFT);
+  if (ended->emptied_group)
+    drop_group(L, self.scheduler, self.roots, ended->group);
+  if (ended->emptied_page)
+    drop_page(L, self.scheduler, self.roots, ended->slot);
+}
+
+TW_HOT void twl_release(lua_State *L, twl_self self, const tw_timer *ended) {
+  self.scheduler->changes++;
+  if (ended->tag & TWL_VALUES) {
+    push_page(L, self.roots, ended->slot, 1);
+    clear_values(L, -2, ended, 0);
+    lua_pop(L, 1);
+  }
+  release_the_rest(L, self, ended);
+}
+
+TW_HOT void twl_release_frame(lua_State *L, twl_scheduler *scheduler, const tw_timer *ended,
+                              unsigned plain) {
+  if (ended->tag & TWL_VALUES)
+    clear_values(L, TWL_FRAME_PAGE, ended, plain);
+  release_the_rest(L, (twl_self){.scheduler = scheduler, .roots = TWL_FRAME_ROOTS}, ended);
+}
+
+void twl_drop_store(lua_State *L, int roots) {
+  int key = TWL_FIRST_PAGE;
+  for (; lua_rawgeti(L, roots, key) != LUA_TNIL; lua_pop(L, 1))
+    twl_set_false(L, roots, key++);
+  if (lua_rawgeti(L, roots, TWL_CRON_HISTORY) != LUA_TNIL)
+    twl_set_false(L, roots, TWL_CRON_HISTORY);
+  lua_pop(L, 2);
+}

@@ -1,0 +1,356 @@
+/* A timer's life: adding, resetting, pausing and ending it. Each call gets all its memory before it
+ * changes anything. A countdown at speed 1 takes a short path, which the hot calls inline. */
+#include "timers.h"
+
+enum { UNUSUAL_GROUP = TW_GROUP_HELD | TW_GROUP_SCALED | TW_GROUP_REPLAYS };
+
+TW_HOT void tw_describe(const tw_scheduler *scheduler, const tw_node *node, uint32_t slot,
+                        tw_timer *timer) {
+  timer->id = tw_pool_id(&scheduler->pool, node, slot);
+  timer->data = node->flags & TW_HAS_DATA ? *tw_pool_data(&scheduler->pool, slot) : NULL;
+  timer->group = tw_group_of(&scheduler->pool, node, slot);
+  timer->slot = slot;
+  timer->tag = node->tag;
+  timer->emptied_page = timer->emptied_group = false;
+}
+
+TW_HOT void tw_count(tw_scheduler *scheduler, const tw_node *node, uint32_t slot, int change) {
+  scheduler->pending += (size_t)change;
+  if (node->flags & TW_GROUPED)
+    tw_pool_member(&scheduler->pool, slot)->group->pending += (uint32_t)change;
+}
+
+/* ---- Adding ---- */
+
+/* `period` is the one that the timer has so far. */
+static TW_HOT bool options_are_valid(const tw_options *options, tw_time period) {
+  if (options->period == 0)
+    return period != 0 || !(options->times || options->catchup);
+  return options->period >= TW_MILLISECOND && options->period <= TW_MAX_DELAY;
+}
+
+/* The options that tw_reset may change. */
+static TW_HOT void apply_options(tw_pool *pool, tw_node *node, uint32_t slot,
+                                 const tw_options *options) {
+  node->tag |= options->tag;
+  if (options->period)
+    node->period = options->period;
+  if (options->catchup)
+    node->flags |= TW_CATCHUP;
+  if (options->times) {
+    node->flags |= TW_COUNTED;
+    *tw_pool_times(pool, slot) = options->times;
+  }
+}
+
+/* Finds the next slot, with the columns for these options, and updates the group's flags. */
+static TW_HOT tw_status reserve_node(tw_pool *pool, const tw_options *options, uint32_t *slot) {
+  if (!options_are_valid(options, 0))
+    return TW_INVALID;
+  tw_status status = tw_pool_reserve(pool, slot);
+  if (status != TW_OK)
+    return status;
+  tw_group *group = options->group;
+  if (group && group->parent && !(group->flags & TW_GROUP_LISTED))
+    tw_tree_inherit(group);
+  bool reserved = (!options->data || tw_pool_reserve_column(pool, *slot, TW_DATA_COLUMN)) &&
+                  (!group || tw_pool_reserve_column(pool, *slot, TW_MEMBER_COLUMN)) &&
+                  (!options->times || tw_pool_reserve_column(pool, *slot, TW_TIMES_COLUMN));
+  return reserved ? TW_OK : TW_NO_MEMORY;
+}
+
+/* Takes the reserved node. The caller gives it a state. */
+static TW_HOT tw_node *make_node(tw_pool *pool, uint32_t slot, const tw_options *options) {
+  tw_node *node = tw_pool_take(pool);
+  tw_group *group = options->group;
+  node->period = 0;
+  node->location = 0;
+  node->tag = 0;
+  node->flags = (uint8_t)((options->data ? TW_HAS_DATA : 0) | (group ? TW_GROUPED : 0));
+  apply_options(pool, node, slot, options);
+  if (options->data)
+    *tw_pool_data(pool, slot) = options->data;
+  if (group) {
+    tw_pool_member(pool, slot)->group = group;
+    if (group->timers.first == TW_NO_SLOT && group->parent)
+      tw_tree_list(group);
+    tw_chain_append(&group->timers, pool, tw_member_links, slot);
+  }
+  return node;
+}
+
+static TW_COLD tw_id add_on_any_clock(tw_scheduler *scheduler, tw_time now, tw_time delay,
+                                      tw_options options, uint32_t slot) {
+  tw_clock clock = tw_clock_for_arming(scheduler, now, options.group, 0);
+  if (!options.kept && !tw_reserve_start(scheduler, &clock, slot, tw_exact_of(delay)))
+    return 0;
+  tw_node *node = make_node(&scheduler->pool, slot, &options);
+  if (options.kept) {
+    node->flags |= TW_KEPT;
+    node->state = TW_IDLE;
+  } else {
+    tw_count(scheduler, node, slot, 1);
+    tw_start(scheduler, &clock, slot, tw_exact_of(delay));
+  }
+  return tw_pool_id(&scheduler->pool, node, slot);
+}
+
+TW_HOT tw_status tw_next_slot(tw_scheduler *scheduler, uint32_t *slot) {
+  return tw_pool_reserve(&scheduler->pool, slot);
+}
+
+TW_HOT tw_status tw_add(tw_scheduler *scheduler, tw_time now, tw_time delay,
+                        const tw_options *options, tw_id *id) {
+  const tw_options given = options ? *options : (tw_options){0};
+  uint32_t slot;
+  tw_status status =
+      delay > TW_MAX_DELAY ? TW_INVALID : reserve_node(&scheduler->pool, &given, &slot);
+  if (status != TW_OK)
+    return status;
+  now = tw_clamp(scheduler, now);
+  if (delay == 0 || given.kept || (given.group && given.group->flags & UNUSUAL_GROUP)) {
+    tw_id added = add_on_any_clock(scheduler, now, delay, given, slot);
+    if (added)
+      *id = added;
+    return added ? TW_OK : TW_NO_MEMORY;
+  }
+  if (!tw_queue_reserve(&scheduler->line.queue, tw_tick_after(now + delay)))
+    return TW_NO_MEMORY;
+  tw_node *node = make_node(&scheduler->pool, slot, &given);
+  *id = tw_pool_id(&scheduler->pool, node, slot);
+  scheduler->pending++;
+  if (given.group)
+    given.group->pending++;
+  node->deadline = now + delay;
+  tw_enqueue(scheduler, &scheduler->line, node, slot);
+  return TW_OK;
+}
+
+tw_status tw_add_at(tw_scheduler *scheduler, tw_time now, tw_date date, const tw_options *options,
+                    tw_id *id) {
+  const tw_options given = options ? *options : (tw_options){0};
+  if (date < 0 || date > TW_MAX_DATE || given.kept)
+    return TW_INVALID;
+  uint32_t slot;
+  tw_status status = reserve_node(&scheduler->pool, &given, &slot);
+  if (status != TW_OK)
+    return status;
+  tw_clock clock = tw_clock_for_arming(scheduler, tw_clamp(scheduler, now), given.group, TW_DATED);
+  if (!tw_reserve_dated(scheduler, &clock, slot))
+    return TW_NO_MEMORY;
+  tw_node *node = make_node(&scheduler->pool, slot, &given);
+  node->flags |= TW_DATED;
+  tw_pool_dated(&scheduler->pool, slot)->date = date;
+  tw_count(scheduler, node, slot, 1);
+  tw_start_dated(scheduler, &clock, slot);
+  *id = tw_pool_id(&scheduler->pool, node, slot);
+  return TW_OK;
+}
+
+/* ---- Resetting ---- */
+
+static TW_HOT void withdraw(tw_scheduler *scheduler, const tw_node *node, uint32_t slot) {
+  if (tw_node_pending(node))
+    tw_disarm(scheduler, node, slot);
+  else
+    tw_count(scheduler, node, slot, 1);
+}
+
+static TW_COLD bool restart_on_any_clock(tw_scheduler *scheduler, tw_time now, uint32_t slot,
+                                         tw_time delay) {
+  const tw_node *node = tw_pool_node(&scheduler->pool, slot);
+  tw_clock clock =
+      tw_clock_for_arming(scheduler, now, tw_group_of(&scheduler->pool, node, slot), node->flags);
+  if (!tw_reserve_start(scheduler, &clock, slot, tw_exact_of(delay)))
+    return false;
+  withdraw(scheduler, node, slot);
+  tw_start(scheduler, &clock, slot, tw_exact_of(delay));
+  return true;
+}
+
+static TW_HOT bool restart(tw_scheduler *scheduler, tw_time now, tw_node *node, uint32_t slot,
+                           tw_time delay) {
+  const tw_group *group = tw_group_of(&scheduler->pool, node, slot);
+  if (delay == 0 || node->scaled || node->flags & TW_PAUSED ||
+      (group && group->flags & UNUSUAL_GROUP))
+    return restart_on_any_clock(scheduler, now, slot, delay);
+  if (!tw_queue_reserve(&scheduler->line.queue, tw_tick_after(now + delay)))
+    return false;
+  withdraw(scheduler, node, slot);
+  node->flags &= (uint8_t)~TW_AT_ONCE;
+  node->deadline = now + delay;
+  tw_enqueue(scheduler, &scheduler->line, node, slot);
+  return true;
+}
+
+TW_HOT tw_status tw_reset(tw_scheduler *scheduler, tw_time now, tw_id id, tw_time delay,
+                          const tw_options *change) {
+  tw_pool *pool = &scheduler->pool;
+  uint32_t slot;
+  tw_node *node = tw_pool_find(pool, id, &slot);
+  if (!node)
+    return TW_NONE;
+  if (delay > TW_MAX_DELAY || node->flags & TW_DATED ||
+      (change && !options_are_valid(change, node->period)))
+    return TW_INVALID;
+  if ((change && change->times && !tw_pool_reserve_column(pool, slot, TW_TIMES_COLUMN)) ||
+      !restart(scheduler, tw_clamp(scheduler, now), node, slot, delay))
+    return TW_NO_MEMORY;
+  if (change)
+    apply_options(pool, node, slot, change);
+  return TW_OK;
+}
+
+static tw_status move_to_date(tw_scheduler *scheduler, tw_time now, tw_id id, tw_date date,
+                              bool keeps_place) {
+  uint32_t slot;
+  const tw_node *node = tw_pool_find(&scheduler->pool, id, &slot);
+  if (!node)
+    return TW_NONE;
+  if (date < 0 || date > TW_MAX_DATE || !(node->flags & TW_DATED))
+    return TW_INVALID;
+  now = tw_clamp(scheduler, now);
+  const tw_group *group = tw_group_of(&scheduler->pool, node, slot);
+  tw_clock clock = keeps_place ? tw_clock_of(scheduler, now, slot)
+                               : tw_clock_for_arming(scheduler, now, group, node->flags);
+  if (!tw_reserve_dated(scheduler, &clock, slot))
+    return TW_NO_MEMORY;
+  withdraw(scheduler, node, slot);
+  tw_dated *dated = tw_pool_dated(&scheduler->pool, slot);
+  uint64_t next_serial = scheduler->serial;
+  dated->date = date;
+  scheduler->serial = keeps_place ? dated->serial : next_serial;
+  tw_start_dated(scheduler, &clock, slot);
+  scheduler->serial = next_serial + 1;
+  return TW_OK;
+}
+
+tw_status tw_reset_at(tw_scheduler *scheduler, tw_time now, tw_id id, tw_date date) {
+  return move_to_date(scheduler, now, id, date, false);
+}
+
+tw_status tw_correct_date(tw_scheduler *scheduler, tw_time now, tw_id id, tw_date date) {
+  return move_to_date(scheduler, now, id, date, true);
+}
+
+/* ---- Pausing ---- */
+
+tw_exact tw_skip_periods(tw_exact left, tw_time period, uint64_t *skipped) {
+  *skipped = 0;
+  /* One pass is enough unless the count has more digits than a double. */
+  for (int pass = 0; pass < 4 && left.high <= 0; pass++) {
+    double count = -left.high / (double)period;
+    count = count < 0x1p52 ? (double)(int64_t)count + 1 : count * (1 - 0x1p-50);
+    left = tw_exact_add(left, tw_exact_multiply(tw_exact_of(period), count));
+    *skipped += count < 0x1p53 ? (uint64_t)count : UINT64_C(1) << 53;
+  }
+  return left;
+}
+
+tw_exact tw_time_to_next_call(const tw_scheduler *scheduler, const tw_clock *clock, uint32_t slot) {
+  const tw_node *node = tw_pool_node(&scheduler->pool, slot);
+  tw_exact left = tw_time_left(scheduler, clock, slot);
+  uint64_t skipped;
+  return node->state == TW_SKIPPING ? tw_skip_periods(left, node->period, &skipped) : left;
+}
+
+/* A dated timer keeps its date, not its time left. */
+bool tw_hold(tw_scheduler *scheduler, const tw_clock *clock, uint32_t slot) {
+  const tw_node *node = tw_pool_node(&scheduler->pool, slot);
+  if (!tw_node_pending(node) || clock->held == (node->state == TW_HELD))
+    return true;
+  if (tw_date_of(&scheduler->pool, node, slot) != TW_NO_DATE) {
+    if (!tw_reserve_dated(scheduler, clock, slot))
+      return false;
+    tw_disarm(scheduler, node, slot);
+    tw_start_dated(scheduler, clock, slot);
+    return true;
+  }
+  tw_exact left = tw_time_to_next_call(scheduler, clock, slot);
+  if (node->flags & TW_AT_ONCE && node->state != TW_HELD)
+    left = (tw_exact){0, 0};
+  if (!tw_reserve_start(scheduler, clock, slot, left))
+    return false;
+  tw_disarm(scheduler, node, slot);
+  tw_start(scheduler, clock, slot, left);
+  return true;
+}
+
+tw_status tw_set_paused(tw_scheduler *scheduler, tw_time now, tw_id id, bool paused) {
+  uint32_t slot;
+  tw_node *node = tw_pool_find(&scheduler->pool, id, &slot);
+  if (!node || !tw_node_pending(node) || paused == ((node->flags & TW_PAUSED) != 0))
+    return TW_NONE;
+  node->flags ^= TW_PAUSED;
+  tw_clock clock = tw_clock_of(scheduler, tw_clamp(scheduler, now), slot);
+  if (tw_hold(scheduler, &clock, slot))
+    return TW_OK;
+  node->flags ^= TW_PAUSED;
+  return TW_NO_MEMORY;
+}
+
+/* ---- Ending ---- */
+
+/* True if that was the group's last timer. */
+static TW_HOT bool leave_group(tw_scheduler *scheduler, tw_group *group, uint32_t slot) {
+  tw_pool *pool = &scheduler->pool;
+  if (tw_pool_page(pool, slot)->columns[TW_LABEL_COLUMN] && tw_pool_label(pool, slot)->hash)
+    tw_labels_remove(scheduler, slot);
+  tw_chain_remove(&group->timers, pool, tw_member_links, slot);
+  if (group->timers.first != TW_NO_SLOT)
+    return false;
+  if (group->flags & TW_GROUP_LISTED)
+    tw_tree_unlist(group);
+  return true;
+}
+
+TW_HOT void tw_release(tw_scheduler *scheduler, tw_node *node, uint32_t slot, tw_timer *ended) {
+  tw_group *group = tw_group_of(&scheduler->pool, node, slot);
+  if (ended)
+    tw_describe(scheduler, node, slot, ended);
+  bool emptied_group = group && leave_group(scheduler, group, slot);
+  bool emptied_page = tw_pool_give(&scheduler->pool, node, slot);
+  if (ended) {
+    ended->emptied_group = emptied_group;
+    ended->emptied_page = emptied_page;
+  }
+}
+
+static TW_HOT bool cancel_node(tw_scheduler *scheduler, tw_node *node, uint32_t slot,
+                               tw_timer *ended) {
+  bool prevented = tw_node_pending(node);
+  if (prevented) {
+    tw_count(scheduler, node, slot, -1);
+    tw_disarm(scheduler, node, slot);
+  }
+  if (scheduler->running == slot)
+    scheduler->running = TW_NO_SLOT;
+  tw_release(scheduler, node, slot, ended);
+  return prevented;
+}
+
+TW_HOT bool tw_cancel(tw_scheduler *scheduler, tw_id id, tw_timer *ended) {
+  uint32_t slot;
+  tw_node *node = tw_pool_find(&scheduler->pool, id, &slot);
+  if (node)
+    return cancel_node(scheduler, node, slot, ended);
+  if (ended)
+    ended->id = 0;
+  return false;
+}
+
+bool tw_cancel_slot(tw_scheduler *scheduler, uint32_t slot, tw_visitor *visit, void *context) {
+  tw_timer ended;
+  bool prevented = cancel_node(scheduler, tw_pool_node(&scheduler->pool, slot), slot, &ended);
+  if (visit)
+    visit(context, &ended);
+  return prevented;
+}
+
+size_t tw_clear(tw_scheduler *scheduler, tw_visitor *visit, void *context) {
+  const tw_pool *pool = &scheduler->pool;
+  size_t count = 0;
+  for (uint32_t slot = tw_pool_scan(pool, 0); slot != TW_NO_SLOT; slot = tw_pool_scan(pool, slot))
+    count += tw_cancel_slot(scheduler, slot, visit, context);
+  return count;
+}

@@ -1,0 +1,213 @@
+/* Questions about timers, which change nothing. */
+#include <stdlib.h>
+
+#include "timers.h"
+
+/* The keys that timers are listed by. The last three are the order in which they will run. */
+enum { MS_LEFT, DUE_TICK, ARMING, RANK, ORDER_KEYS };
+
+static uint64_t ms_until_date(const tw_clock *clock, tw_date date) {
+  tw_date today = tw_date_at(clock->line, clock->now);
+  return date > today ? (uint64_t)(date - today + 999) / 1000 : 0;
+}
+
+/* A countdown's own time left, or 0 if it is overdue. */
+static tw_time whole_time_left(const tw_scheduler *scheduler, const tw_clock *clock,
+                               uint32_t slot) {
+  const tw_node *node = tw_pool_node(&scheduler->pool, slot);
+  if (node->state != TW_HELD && node->flags & TW_AT_ONCE)
+    return 0;
+  if (!node->scaled && node->state != TW_HELD)
+    return node->deadline > clock->now ? node->deadline - clock->now : 0;
+  return tw_exact_floor(tw_time_to_next_call(scheduler, clock, slot), TW_LAST_DEADLINE);
+}
+
+bool tw_inspect(const tw_scheduler *scheduler, tw_time now, tw_id id, tw_info *info) {
+  uint32_t slot;
+  const tw_node *node = tw_pool_find(&scheduler->pool, id, &slot);
+  if (!node)
+    return false;
+  tw_clock clock = tw_clock_of(scheduler, tw_clamp(scheduler, now), slot);
+  tw_describe(scheduler, node, slot, &info->timer);
+  info->pending = tw_node_pending(node);
+  info->dated = node->flags & TW_DATED;
+  info->date = tw_date_of(&scheduler->pool, node, slot);
+  info->remaining_ms = !info->pending ? 0
+                       : info->date != TW_NO_DATE
+                           ? ms_until_date(&clock, info->date)
+                           : tw_tick_after(whole_time_left(scheduler, &clock, slot));
+  info->period = node->period;
+  info->times =
+      node->flags & TW_COUNTED ? *tw_pool_times(&scheduler->pool, slot) : node->period == 0;
+  info->paused = clock.held;
+  info->catchup = node->flags & TW_CATCHUP;
+  return true;
+}
+
+tw_stats tw_get_stats(const tw_scheduler *scheduler) {
+  return (tw_stats){.pending = scheduler->pending,
+                    .bytes = scheduler->memory.bytes,
+                    .fired = scheduler->fired,
+                    .missed = scheduler->missed,
+                    .max_late = scheduler->max_late_ms * TW_MILLISECOND};
+}
+
+/* ---- Finding ---- */
+
+static TW_HOT bool describe_slot(const tw_scheduler *scheduler, uint32_t slot, tw_timer *timer) {
+  if (slot != TW_NO_SLOT)
+    tw_describe(scheduler, tw_pool_node(&scheduler->pool, slot), slot, timer);
+  return slot != TW_NO_SLOT;
+}
+
+TW_HOT bool tw_find(const tw_scheduler *scheduler, tw_id id, tw_timer *timer) {
+  uint32_t slot;
+  const tw_node *node = tw_pool_find(&scheduler->pool, id, &slot);
+  if (node)
+    tw_describe(scheduler, node, slot, timer);
+  return node != NULL;
+}
+
+bool tw_scan(const tw_scheduler *scheduler, uint32_t slot, tw_timer *timer) {
+  return describe_slot(scheduler, tw_pool_scan(&scheduler->pool, slot), timer);
+}
+
+bool tw_next_member(const tw_scheduler *scheduler, const tw_group *group, tw_timer *timer) {
+  uint32_t slot =
+      timer->id ? tw_member_links(&scheduler->pool, timer->slot)->next : group->timers.first;
+  return describe_slot(scheduler, slot, timer);
+}
+
+TW_HOT bool tw_next_labelled(const tw_scheduler *scheduler, uint32_t label, tw_timer *timer) {
+  uint32_t slot = tw_labels_next(scheduler, label, timer->id ? timer->slot : TW_NO_SLOT);
+  return describe_slot(scheduler, slot, timer);
+}
+
+/* ---- Listing, soonest first ---- */
+
+static void place_dated(const tw_clock *clock, const tw_dated *dated, uint64_t *order) {
+  order[MS_LEFT] = ms_until_date(clock, dated->date);
+  order[DUE_TICK] = tw_tick_after(tw_time_of(clock->line, dated->date));
+  order[ARMING] = 2 * dated->serial + 1;
+}
+
+/* Walks both ways from the landmark, which is seldom far. */
+static uint64_t rank_in_joining(const tw_pool *pool, uint32_t slot, tw_landmark *landmark) {
+  uint32_t before = landmark->slot;
+  uint32_t after = landmark->slot;
+  uint64_t steps = 0;
+  for (; before != slot && after != slot && (before != TW_NO_SLOT || after != TW_NO_SLOT);
+       steps++) {
+    before = before == TW_NO_SLOT ? before : tw_joining_links(pool, before)->previous;
+    after = after == TW_NO_SLOT ? after : tw_joining_links(pool, after)->next;
+  }
+  uint64_t rank = after == slot    ? landmark->rank + steps
+                  : before == slot ? landmark->rank - steps
+                                   : TW_NEVER / 4 * 3;
+  *landmark = (tw_landmark){slot, rank};
+  return rank;
+}
+
+tw_entry tw_place_of(const tw_scheduler *scheduler, tw_time now, uint32_t slot,
+                     tw_landmark *landmark) {
+  const tw_pool *pool = &scheduler->pool;
+  const tw_node *node = tw_pool_node(pool, slot);
+  tw_clock clock = tw_clock_of(scheduler, now, slot);
+  tw_entry entry = {tw_pool_id(pool, node, slot),
+                    {[DUE_TICK] = TW_NEVER, [RANK] = TW_NEVER / 2 + slot}};
+  if (tw_date_of(pool, node, slot) != TW_NO_DATE) {
+    place_dated(&clock, tw_pool_dated(pool, slot), entry.order);
+    return entry;
+  }
+  tw_time deadline = node->deadline;
+  if (node->state == TW_HELD) {
+    deadline = tw_deadline_for(&clock, tw_time_left(scheduler, &clock, slot));
+  } else {
+    entry.order[DUE_TICK] = tw_node_due(node);
+    entry.order[ARMING] = 2 * tw_serial_of(scheduler, clock.line, slot);
+  }
+  if (node->state == TW_QUEUED)
+    entry.order[RANK] = tw_queue_rank(&clock.line->queue, node);
+  else if (node->state == TW_JOINING)
+    entry.order[RANK] = rank_in_joining(pool, slot, landmark);
+  if (deadline > clock.now && !(node->flags & TW_AT_ONCE))
+    entry.order[MS_LEFT] = tw_tick_after(deadline - clock.now);
+  return entry;
+}
+
+int tw_entry_order(const void *one, const void *other) {
+  const uint64_t *left = ((const tw_entry *)one)->order;
+  const uint64_t *right = ((const tw_entry *)other)->order;
+  for (int key = 0; key < ORDER_KEYS; key++)
+    if (left[key] != right[key])
+      return left[key] < right[key] ? -1 : 1;
+  return 0;
+}
+
+/* The soonest timers seen so far. Once it is full, it is a heap with the latest of them on top. */
+typedef struct selection {
+  const tw_scheduler *scheduler;
+  tw_time now;
+  tw_entry *entries;
+  size_t count, room;
+  bool is_heap;
+  tw_landmark landmark;
+} selection;
+
+static void sift_down(selection *chosen, size_t hole, tw_entry entry) {
+  tw_entry *entries = chosen->entries;
+  for (size_t child; (child = 2 * hole + 1) < chosen->count; hole = child) {
+    child += child + 1 < chosen->count && tw_entry_order(&entries[child], &entries[child + 1]) < 0;
+    if (tw_entry_order(&entry, &entries[child]) >= 0)
+      break;
+    entries[hole] = entries[child];
+  }
+  entries[hole] = entry;
+}
+
+static void offer(selection *chosen, uint32_t slot) {
+  if (!tw_node_pending(tw_pool_node(&chosen->scheduler->pool, slot)))
+    return;
+  tw_entry entry = tw_place_of(chosen->scheduler, chosen->now, slot, &chosen->landmark);
+  if (chosen->count < chosen->room) {
+    chosen->entries[chosen->count++] = entry;
+    return;
+  }
+  for (size_t parent = chosen->is_heap ? 0 : chosen->count / 2; parent-- > 0;)
+    sift_down(chosen, parent, chosen->entries[parent]);
+  chosen->is_heap = true;
+  if (chosen->count > 0 && tw_entry_order(&entry, &chosen->entries[0]) < 0)
+    sift_down(chosen, 0, entry);
+}
+
+/* The joining chain is taken in its own order, so that each rank is one step from the last. */
+static void offer_all(selection *chosen) {
+  const tw_pool *pool = &chosen->scheduler->pool;
+  uint32_t slot = chosen->scheduler->line.joining.first;
+  for (; slot != TW_NO_SLOT; slot = tw_joining_links(pool, slot)->next)
+    offer(chosen, slot);
+  for (slot = 0; (slot = tw_pool_scan(pool, slot)) != TW_NO_SLOT; slot++)
+    if (tw_pool_node(pool, slot)->state != TW_JOINING ||
+        tw_pool_node(pool, slot)->location == TW_IN_REPLAY)
+      offer(chosen, slot);
+}
+
+size_t tw_list_soonest(const tw_scheduler *scheduler, tw_time now, const tw_group *top,
+                       tw_entry *entries, size_t room) {
+  const tw_pool *pool = &scheduler->pool;
+  selection chosen = {scheduler, tw_clamp(scheduler, now), entries, 0, room,
+                      false,     {.slot = TW_NO_SLOT}};
+  if (!top)
+    offer_all(&chosen);
+  for (const tw_group *group = top; group; group = tw_tree_next(group, top))
+    for (uint32_t slot = group->timers.first; slot != TW_NO_SLOT;
+         slot = tw_member_links(pool, slot)->next)
+      offer(&chosen, slot);
+  if (chosen.count > 1)
+    qsort(entries, chosen.count, sizeof *entries, tw_entry_order);
+  return chosen.count;
+}
+
+size_t tw_list(const tw_scheduler *scheduler, tw_time now, tw_entry *entries) {
+  return tw_list_soonest(scheduler, now, NULL, entries, SIZE_MAX);
+}

@@ -1,0 +1,79 @@
+/* Making and ending schedulers. */
+#include <stdlib.h>
+
+#include "timers.h"
+
+int tw_version(void) { return TW_VERSION_NUMBER; }
+size_t tw_size(void) { return sizeof(tw_scheduler); }
+
+void *tw_default_allocator(void *context, void *block, size_t old_size, size_t new_size) {
+  (void)context;
+  (void)old_size;
+  if (new_size > 0)
+    return realloc(block, new_size);
+  free(block);
+  return NULL;
+}
+
+/* NULL if the configuration is invalid. */
+static const tw_config *checked_config(const tw_config *config) {
+  static const tw_config defaults = {.allocate = tw_default_allocator};
+  config = config ? config : &defaults;
+  bool valid = config->allocate && config->now <= TW_MAX_TIME &&
+               (config->queue == TW_WHEEL || config->queue == TW_HEAP);
+  return valid ? config : NULL;
+}
+
+tw_scheduler *tw_init(void *memory, const tw_config *config) {
+  config = checked_config(config);
+  if (!memory || !config)
+    return NULL;
+  tw_scheduler *scheduler = memory;
+  *scheduler = (tw_scheduler){.memory = {.allocate = config->allocate, .context = config->context},
+                              .running = TW_NO_SLOT};
+  tw_pool_init(&scheduler->pool, &scheduler->memory, config->seed);
+  tw_timeline_init(&scheduler->line, config->queue, &scheduler->pool, TW_ORIGIN + config->now);
+  return scheduler;
+}
+
+void tw_close(tw_scheduler *scheduler) {
+  tw_replays_close(scheduler);
+  tw_timeline_close(&scheduler->line);
+  tw_labels_close(scheduler);
+  tw_groups_close(scheduler);
+  tw_pool_close(&scheduler->pool);
+  scheduler->running = TW_NO_SLOT;
+  scheduler->pending = 0;
+}
+
+TW_HOT bool tw_is_closed(const tw_scheduler *scheduler) { return scheduler->pool.closed; }
+
+tw_scheduler *tw_new(const tw_config *config) {
+  config = checked_config(config);
+  return config ? tw_init(config->allocate(config->context, NULL, 0, tw_size()), config) : NULL;
+}
+
+void tw_free(tw_scheduler *scheduler) {
+  if (!scheduler)
+    return;
+  tw_close(scheduler);
+  scheduler->memory.allocate(scheduler->memory.context, scheduler, sizeof(tw_scheduler), 0);
+}
+
+void tw_hint_page(tw_scheduler *scheduler, uint32_t slot, uintptr_t address) {
+  if (!tw_pool_has(&scheduler->pool, slot))
+    return;
+  uintptr_t *hints = tw_pool_page(&scheduler->pool, slot)->hints;
+  for (unsigned hint = 0; hint < TW_MAX_HINTS; hint++) {
+    if (address == 0 || hints[hint] == 0)
+      hints[hint] = address;
+    if (address != 0 && hints[hint] == address)
+      return;
+  }
+}
+
+TW_HOT void tw_hint_timer(const tw_scheduler *scheduler, tw_id id) {
+  uint32_t slot = tw_pool_slot(&scheduler->pool, id);
+  if (tw_pool_has(&scheduler->pool, slot))
+    TW_PREFETCH(tw_pool_node(&scheduler->pool, slot));
+}

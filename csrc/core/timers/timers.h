@@ -1,0 +1,259 @@
+/* The timers layer: a scheduler's state, and what this folder's files share. Each section below is
+ * one file, which uses only the sections above its own. A `now` here is the core's time: see
+ * TW_ORIGIN. */
+#ifndef TW_TIMERS_H
+#define TW_TIMERS_H
+
+#include "../queue/queue.h"
+
+/* No clock gets this far, so a deadline that would be later can stand here. */
+#define TW_LAST_DEADLINE (TW_ORIGIN + TW_MAX_TIME + TW_MAX_DELAY)
+
+enum { TW_MICROSECOND = 1000 };
+
+enum {
+  TW_GROUP_PAUSED = 1 << 0,
+  TW_GROUP_HELD = 1 << 1,     /* it or a group around it is paused */
+  TW_GROUP_SCALED = 1 << 2,   /* it or a group around it has a speed other than 1 */
+  TW_GROUP_REPLAYS = 1 << 3,  /* see replay.c */
+  TW_GROUP_LISTED = 1 << 4,   /* it is in its parent's list */
+  TW_GROUP_UNSORTED = 1 << 5, /* its own list is not in the order of birth */
+  TW_GROUP_OWNED = 1 << 6,    /* made by tw_group_new */
+};
+
+struct tw_group {
+  tw_chain timers;  /* in the order of adding */
+  uint32_t pending; /* its own timers with a call to come */
+  uint32_t word;    /* the host's */
+  uint8_t flags;
+  uint8_t height; /* at least the levels of groups inside it: see tree.c */
+  uint32_t birth;
+  tw_group *parent, *first_child;
+  tw_group *previous, *next; /* the first child's `previous` is the last */
+  double speed;
+  tw_exact offset; /* its own time is its parent's times its speed, plus this */
+};
+
+/* Timers in the order in which they come due, and how far the calls have got. */
+typedef struct tw_timeline {
+  tw_time round; /* the whole millisecond of the last round */
+  tw_tick tick;  /* the same in ticks */
+  tw_queue queue;
+  tw_heap dates;
+  tw_date reached;       /* dates up to this one are due in the round ... */
+  uint64_t round_serial; /* ... if they were armed before this serial */
+  tw_date overdue;       /* dates up to this one had passed when they were armed, or the date set */
+  /* Timers armed with no time left wait here for the next round, so that a round always ends. */
+  tw_chain joining;
+  tw_tick joining_hint; /* the earliest of those that may be due before the first */
+  tw_date date;         /* as last set ... */
+  tw_time since;        /* ... at this time */
+  tw_time late_from;    /* a dated timer does not count as late from before this time */
+  bool tied;
+  bool has_serials; /* see timeline.c */
+} tw_timeline;
+
+/* The absence of one group, being run on a timeline of its own. */
+typedef struct tw_replay {
+  tw_timeline line;
+  struct tw_replay *next;
+  tw_group *group;
+  tw_time now;     /* where the group's timers stand */
+  tw_time present; /* where the replay ends, which is ... */
+  tw_time began;   /* ... this time on the scheduler's timeline */
+  bool active, has_begun_round;
+} tw_replay;
+
+/* A hash table that grows and shrinks by one bucket at a time. */
+typedef struct tw_labels {
+  uint32_t *buckets;
+  uint32_t used, room, count;
+  uint32_t mask; /* the least power of two that is `used` or more, less 1 */
+} tw_labels;
+
+struct tw_scheduler {
+  tw_pool pool;
+  uint32_t running; /* the slot of the call in progress, or TW_NO_SLOT */
+  uint32_t births;  /* of groups */
+  tw_node *running_node;
+  size_t pending;
+  uint64_t fired, missed, max_late_ms;
+  tw_timeline line;
+  uint64_t serial; /* for the next arming of a dated timer; 0 until there is one */
+  tw_memory memory;
+  tw_labels labels;
+  tw_replay *replays;
+  struct tw_owned_group *owned_groups;
+};
+
+/* The core's time for a caller's reading, which is kept from going back behind the last round. */
+static inline tw_time tw_clamp(const tw_scheduler *scheduler, tw_time reading) {
+  tw_time now = (reading < TW_MAX_TIME ? reading : TW_MAX_TIME) + TW_ORIGIN;
+  return now < scheduler->line.round ? scheduler->line.round : now;
+}
+
+static inline tw_group *tw_group_of(const tw_pool *pool, const tw_node *node, uint32_t slot) {
+  return node->flags & TW_GROUPED ? tw_pool_member(pool, slot)->group : NULL;
+}
+
+/* The date that a timer waits for, or TW_NO_DATE if it counts down. */
+static inline tw_date tw_date_of(const tw_pool *pool, const tw_node *node, uint32_t slot) {
+  return node->flags & TW_DATED ? tw_pool_dated(pool, slot)->date : TW_NO_DATE;
+}
+
+/* ---- exact.c: arithmetic for speeds, which a double alone would make drift ---- */
+
+TW_INTERNAL tw_exact tw_exact_of(uint64_t whole);
+TW_INTERNAL tw_exact tw_exact_add(tw_exact one, tw_exact other);
+TW_INTERNAL tw_exact tw_exact_subtract(tw_exact one, tw_exact other);
+TW_INTERNAL tw_exact tw_exact_multiply(tw_exact value, double factor);
+TW_INTERNAL tw_exact tw_exact_divide(tw_exact value, double divisor);
+
+/* Rounded down, and kept within 0 to `most`, which is at most TW_LAST_DEADLINE. */
+TW_INTERNAL uint64_t tw_exact_floor(tw_exact value, uint64_t most);
+
+/* ---- labels.c ---- */
+
+TW_INTERNAL void tw_labels_remove(tw_scheduler *scheduler, uint32_t slot);
+TW_INTERNAL void tw_labels_close(tw_scheduler *scheduler);
+
+/* The first slot with this label after `slot`, or from the start if that is TW_NO_SLOT. */
+TW_INTERNAL uint32_t tw_labels_next(const tw_scheduler *scheduler, uint32_t label, uint32_t slot);
+
+/* ---- tree.c: how groups nest ---- */
+
+/* Brings HELD and SCALED up to date, from those around it. */
+TW_INTERNAL void tw_tree_inherit(tw_group *group);
+
+/* For a group with a parent that has gained its first timer, or lost its last. */
+TW_INTERNAL void tw_tree_list(tw_group *group);
+TW_INTERNAL void tw_tree_unlist(tw_group *group);
+
+/* How many levels `group` is below `top`, which may be NULL; -1 if it is not inside. */
+TW_INTERNAL int tw_tree_depth(const tw_group *group, const tw_group *top);
+TW_INTERNAL void tw_tree_set_parent(tw_group *group, tw_group *parent);
+
+/* The next group in a walk of `top` and the inner groups that have timers, or NULL. Outer ones come
+ * before inner ones; and with tw_tree_next_in_order, older before newer. */
+TW_INTERNAL tw_group *tw_tree_next(const tw_group *group, const tw_group *top);
+TW_INTERNAL tw_group *tw_tree_next_in_order(tw_group *group, const tw_group *top);
+
+/* The product of the speeds of a group and those around it. `group` may be NULL. */
+TW_INTERNAL double tw_tree_speed(const tw_group *group);
+
+/* A group's own time, for a caller's reading. */
+TW_INTERNAL tw_exact tw_tree_time(const tw_group *group, tw_time reading);
+
+/* ---- timeline.c: arming and disarming ---- */
+
+/* The clock that one timer goes by. */
+typedef struct tw_clock {
+  tw_timeline *line;
+  tw_time now; /* on that timeline */
+  double speed;
+  bool held;
+  bool replays; /* the timeline is a replay's */
+} tw_clock;
+
+TW_INTERNAL void tw_timeline_init(tw_timeline *line, tw_queue_kind kind, const tw_pool *pool,
+                                  tw_time now);
+TW_INTERNAL void tw_timeline_close(tw_timeline *line);
+TW_INTERNAL tw_replay *tw_replay_of(const tw_scheduler *scheduler, const tw_group *group);
+
+/* The clock of a timer as it is, and the clock that it gets when it is added or reset. */
+TW_INTERNAL tw_clock tw_clock_of(const tw_scheduler *scheduler, tw_time now, uint32_t slot);
+TW_INTERNAL tw_clock tw_clock_for_arming(const tw_scheduler *scheduler, tw_time now,
+                                         const tw_group *group, unsigned flags);
+
+TW_INTERNAL tw_date tw_date_at(const tw_timeline *line, tw_time now);
+
+/* When the clock brings, or brought, a date: from 0 to TW_LAST_DEADLINE. */
+TW_INTERNAL tw_time tw_time_of(const tw_timeline *line, tw_date date);
+
+/* A pending countdown's own time to its deadline, negative if it is overdue; and the reverse. */
+TW_INTERNAL tw_exact tw_time_left(const tw_scheduler *scheduler, const tw_clock *clock,
+                                  uint32_t slot);
+TW_INTERNAL tw_time tw_deadline_for(const tw_clock *clock, tw_exact left);
+
+/* Sets a scaled timer's deadline, and the remainder that makes its time left `left`. */
+TW_INTERNAL void tw_set_deadline(tw_scheduler *scheduler, const tw_clock *clock, uint32_t slot,
+                                 tw_time deadline, tw_exact left);
+
+/* The serial of a queued timer: it comes before a tied dated one unless it has the higher number.
+ */
+TW_INTERNAL uint64_t tw_serial_of(const tw_scheduler *scheduler, const tw_timeline *line,
+                                  uint32_t slot);
+
+/* Each of these takes a node that is in no queue. tw_enqueue goes by its deadline, for which room
+ * was reserved. tw_join leaves it to the next round to do that, and needs no memory. */
+TW_INTERNAL void tw_enqueue(tw_scheduler *scheduler, tw_timeline *line, tw_node *node,
+                            uint32_t slot);
+TW_INTERNAL void tw_join(tw_scheduler *scheduler, tw_timeline *line, uint32_t slot);
+TW_INTERNAL void tw_await_date(tw_scheduler *scheduler, tw_timeline *line, uint32_t slot);
+
+/* Arms or holds a node that is in no queue, with `left` to go or else for its date. Neither can
+ * fail after the reservation that goes with it. */
+TW_INTERNAL bool tw_reserve_start(tw_scheduler *scheduler, const tw_clock *clock, uint32_t slot,
+                                  tw_exact left);
+TW_INTERNAL void tw_start(tw_scheduler *scheduler, const tw_clock *clock, uint32_t slot,
+                          tw_exact left);
+TW_INTERNAL bool tw_reserve_dated(tw_scheduler *scheduler, const tw_clock *clock, uint32_t slot);
+TW_INTERNAL void tw_start_dated(tw_scheduler *scheduler, const tw_clock *clock, uint32_t slot);
+
+/* Takes a node out of the queue that it is in, if any. The caller sets its next state. */
+TW_INTERNAL void tw_disarm(tw_scheduler *scheduler, const tw_node *node, uint32_t slot);
+
+/* ---- life.c: a timer's life ---- */
+
+TW_INTERNAL void tw_describe(const tw_scheduler *scheduler, const tw_node *node, uint32_t slot,
+                             tw_timer *timer);
+
+/* Counts a timer that has gained (1) or lost (-1) its call to come. */
+TW_INTERNAL void tw_count(tw_scheduler *scheduler, const tw_node *node, uint32_t slot, int change);
+
+/* Frees a node that is in no queue. */
+TW_INTERNAL void tw_release(tw_scheduler *scheduler, tw_node *node, uint32_t slot, tw_timer *ended);
+
+/* tw_cancel by slot, for the calls that clear. */
+TW_INTERNAL bool tw_cancel_slot(tw_scheduler *scheduler, uint32_t slot, tw_visitor *visit,
+                                void *context);
+
+/* The time left of a cyclic timer once it has skipped the periods that `left` is overdue by. */
+TW_INTERNAL tw_exact tw_skip_periods(tw_exact left, tw_time period, uint64_t *skipped);
+
+/* As tw_time_left, but a timer that is TW_SKIPPING has skipped the periods that are past. */
+TW_INTERNAL tw_exact tw_time_to_next_call(const tw_scheduler *scheduler, const tw_clock *clock,
+                                          uint32_t slot);
+
+/* Holds a timer or lets it run, as its clock says. Only letting it run can fail. */
+TW_INTERNAL bool tw_hold(tw_scheduler *scheduler, const tw_clock *clock, uint32_t slot);
+
+/* ---- round.c: handing out calls. These are tw_begin, tw_next and so on for any timeline ---- */
+
+TW_INTERNAL tw_status tw_round_begin(tw_scheduler *scheduler, tw_timeline *line, tw_time now);
+TW_INTERNAL tw_status tw_round_front(tw_scheduler *scheduler, tw_timeline *line, uint32_t *slot);
+TW_INTERNAL tw_status tw_round_next(tw_scheduler *scheduler, tw_timeline *line, tw_call *call);
+TW_INTERNAL tw_tick tw_round_earliest(const tw_scheduler *scheduler, tw_timeline *line);
+
+/* ---- listing.c ---- */
+
+/* A timer in the joining chain whose rank is known, from which the next one's is counted. */
+typedef struct tw_landmark {
+  uint32_t slot; /* TW_NO_SLOT at first */
+  uint64_t rank;
+} tw_landmark;
+
+/* A pending timer's place in a list. Places that are to be compared share a landmark. */
+TW_INTERNAL tw_entry tw_place_of(const tw_scheduler *scheduler, tw_time now, uint32_t slot,
+                                 tw_landmark *landmark);
+
+/* ---- groups.c ---- */
+
+/* Frees the groups that tw_group_new made, whatever they hold. */
+TW_INTERNAL void tw_groups_close(tw_scheduler *scheduler);
+
+/* ---- replay.c ---- */
+
+TW_INTERNAL void tw_replays_close(tw_scheduler *scheduler);
+
+#endif

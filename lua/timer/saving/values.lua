@@ -1,0 +1,223 @@
+-- The values of the saved format, which docs/saving.md specifies. It has to pass through JSON,
+-- which keeps 14 digits, has no integers, no nil and only text keys; and through serializers that
+-- limit nesting. So arguments become one flat list of tags and values, and a number that JSON would
+-- change becomes its 64 bits in hexadecimal. Saved data is input: reading checks everything.
+local core = require "timer.core"
+
+local floor, huge, type, is_integer = math.floor, math.huge, type, core.is_integer
+
+local MOST_DEPTH, MOST_VALUES, MOST_ARGUMENTS = 32, 2000000, 4096
+local MOST_PLAIN_INTEGER = 99999999999999
+
+local values = {}
+
+---Counts the values of one save, and knows which tables the present one is inside.
+---@class timer.ValueBudget
+---@field used integer
+---@field [table] true?
+
+---@param integer integer
+---@return integer|string
+function values.write_integer(integer)
+  local is_plain = integer >= -MOST_PLAIN_INTEGER and integer <= MOST_PLAIN_INTEGER
+  return is_plain and integer or core.to_hex(integer, true)
+end
+
+---One with at most four decimals comes back from 14 digits as it was.
+---@param float number
+---@return number|string
+function values.write_float(float)
+  local size = math.abs(float)
+  local is_plain = size < 1e9 and floor(size * 1e4 + 0.5) / 1e4 == size and 1 / float ~= -huge
+  return is_plain and float or core.to_hex(float, false)
+end
+
+---@param saved any
+---@return boolean
+local function is_hex(saved)
+  return type(saved) == "string" and #saved == 16 and not saved:find "[^0-9a-f]"
+end
+
+---@param saved any
+---@return integer?
+function values.read_integer(saved)
+  if type(saved) == "number" then
+    return saved >= -2 ^ 63 and saved < 2 ^ 63 and saved % 1 == 0 and floor(saved + 0) or nil
+  end
+  return is_hex(saved) and core.from_hex(saved, true) or nil
+end
+
+---@param saved any
+---@return number?
+function values.read_float(saved)
+  local float = type(saved) == "number" and saved * 1.0
+    or is_hex(saved) and core.from_hex(saved, false)
+  return float and float > -huge and float < huge and float or nil
+end
+
+---@type fun(list: any[], value: any, depth: integer, budget: timer.ValueBudget): string?
+local write_value
+
+---@param list any[]
+---@param value table
+---@param depth integer
+---@param budget timer.ValueBudget
+---@return string? problem
+local function write_table(list, value, depth, budget)
+  if budget[value] then
+    return "a table that contains itself"
+  elseif depth == MOST_DEPTH then
+    return "tables nested past the limit of 32"
+  elseif getmetatable(value) ~= nil then
+    return "a table with a metatable"
+  end
+  local place, count = #list + 2, 0
+  list[place - 1], list[place], budget[value] = "table", 0, true
+  for key, item in next, value do
+    local problem = write_value(list, key, depth + 1, budget)
+      or write_value(list, item, depth + 1, budget)
+    if problem then
+      return problem
+    end
+    count = count + 1
+  end
+  list[place], budget[value] = count, nil
+end
+
+function write_value(list, value, depth, budget)
+  local kind, last = type(value), #list
+  budget.used = budget.used + 1
+  if budget.used > MOST_VALUES then
+    return "values past the limit of 2000000 in one save"
+  elseif kind == "number" and is_integer(value) then
+    list[last + 1], list[last + 2] = "integer", values.write_integer(value)
+  elseif kind == "number" and value > -huge and value < huge then
+    list[last + 1], list[last + 2] = "float", values.write_float(value)
+  elseif kind == "string" then
+    list[last + 1], list[last + 2] = "string", value
+  elseif kind == "table" then
+    return write_table(list, value, depth, budget)
+  elseif kind == "nil" or kind == "boolean" then
+    list[last + 1] = value == nil and "nil" or value and "true" or "false"
+  else
+    return kind == "number" and "a number that is not finite" or "a " .. kind
+  end
+end
+
+---@param budget timer.ValueBudget
+---@param ... any
+---@return any[]? list Nil if an argument cannot be saved; then follow its position, and why.
+---@return integer? position
+---@return string? problem
+function values.write_arguments(budget, ...)
+  local count = select("#", ...)
+  local list, all = { count }, count > 1 and { ... }
+  for position = 1, count do
+    local value = ...
+    if all then
+      value = all[position]
+    end
+    local problem = write_value(list, value, 0, budget)
+    if problem then
+      return nil, position, problem
+    end
+  end
+  return list
+end
+
+---@param count any
+---@param most integer
+---@return boolean
+local function is_count(count, most)
+  return type(count) == "number" and count >= 0 and count <= most and count % 1 == 0
+end
+
+---Each returns the position after the value at `position`, and the value; or nil, and what is
+---wrong.
+---@type fun(list: any[], at: integer, depth: integer, budget: timer.ValueBudget): integer?, any
+local read_value
+
+---@param list any[]
+---@param position integer? That of its count.
+---@param depth integer
+---@param budget timer.ValueBudget
+---@return integer? position
+---@return any value
+local function read_table(list, position, depth, budget)
+  local count, result = list[position], {}
+  local key, item
+  if depth == MOST_DEPTH then
+    return nil, "has tables nested past the limit of 32"
+  elseif not is_count(count, MOST_VALUES) then
+    return nil, "has a wrong count"
+  end
+  position = position + 1
+  for _ = 1, count do
+    position, key = read_value(list, position --[[@as integer]], depth + 1, budget)
+    if not position then
+      return nil, key
+    end
+    position, item = read_value(list, position --[[@as integer]], depth + 1, budget)
+    if not position then
+      return nil, item
+    end
+    result[key] = item
+  end
+  return position, result
+end
+
+local READERS = {
+  integer = values.read_integer,
+  float = values.read_float,
+  string = function(saved) return type(saved) == "string" and saved or nil end,
+}
+
+function read_value(list, position, depth, budget)
+  local tag = list[position]
+  local read = READERS[tag]
+  local value = read and read(list[position + 1])
+  budget.used = budget.used + 1
+  if budget.used > MOST_VALUES then
+    return nil, "has values past the limit of 2000000 in one save"
+  elseif value then
+    return position + 2, value
+  elseif tag == "table" then
+    return read_table(list, position + 1, depth, budget)
+  elseif tag == "true" or tag == "false" then
+    return position + 1, tag == "true"
+  elseif tag == "nil" and depth == 0 then
+    return position + 1, nil
+  end
+  return nil, "has a wrong or missing value"
+end
+
+---Puts the arguments into `target`, after its entry `last`.
+---@param budget timer.ValueBudget
+---@param list any[]
+---@param target any[]
+---@param last integer
+---@return integer? last That of the last argument; or nil, and what is wrong.
+---@return string? problem
+function values.read_arguments(budget, list, target, last)
+  local count = list[1]
+  local value
+  ---@type integer?
+  local position = 2
+  if not is_count(count, MOST_ARGUMENTS) then
+    return nil, "has a wrong count"
+  end
+  for _ = 1, count do
+    position, value = read_value(list, position --[[@as integer]], 0, budget)
+    if not position then
+      return nil, value
+    end
+    last = last + 1
+    target[last] = value
+  end
+  if position <= #list then
+    return nil, "has more than its count"
+  end
+  return last
+end
+
+return values

@@ -1,0 +1,181 @@
+-- skynet's own tools, used on timers. Prints a line for each check.
+local profile = require "skynet.profile"
+local queue = require "skynet.queue"
+local sharetable = require "skynet.sharetable"
+local skynet = require "skynet.manager"
+local socket = require "skynet.socket"
+local timer = require "timer"
+
+local checks = {}
+
+local function wait_until(condition)
+  for _ = 1, 1000 do
+    if condition() then
+      return
+    end
+    skynet.sleep(1)
+  end
+  error "waited for ten seconds"
+end
+
+local function console(command)
+  local connection = assert(socket.open("127.0.0.1", tonumber(skynet.getenv "console")))
+  socket.write(connection, command .. "\n")
+  local answer = socket.readline(connection, "<CMD OK>")
+  socket.close(connection)
+  return assert(answer)
+end
+
+local function saved_call(owner, method)
+  local group = timer.new({ speed = 0 }):group(owner)
+  group:add(10, method)
+  group:add(20, method)
+  return group:save()
+end
+
+checks["a restore under a lock runs methods that take it"] = function()
+  local lock, calls = queue(), 0
+  local owner = {
+    pay = function()
+      lock(function()
+        skynet.sleep(1)
+        calls = calls + 1
+      end)
+    end,
+  }
+  lock(function() timer.group(owner):restore(saved_call(owner, "pay"), { away = 50 }) end)
+  assert(calls == 2)
+end
+
+checks["work that is handed to a trigger may take a lock that its starter holds"] = function()
+  local lock, ran = queue(), false
+  lock(timer.spawn, function()
+    timer.sleep(0)
+    lock(function() ran = true end)
+  end)
+  wait_until(function() return ran end)
+end
+
+for _, role in ipairs { "loop_in_callback", "loop_in_task" } do
+  checks["the console's signal breaks a " .. role] = function()
+    local service, answer = skynet.newservice("helper", role), nil
+    skynet.fork(function() answer = skynet.call(service, "lua") end)
+    wait_until(function() return answer or not console("signal " .. skynet.address(service)) end)
+    assert(answer:find "signal 0", answer)
+  end
+end
+
+checks["the profiler leaves out a sleep"] = function()
+  local spent
+  timer.add(0, function()
+    profile.start()
+    skynet.sleep(20)
+    spent = profile.stop()
+  end)
+  wait_until(function() return spent end)
+  assert(spent >= 0 and spent < 0.1, spent)
+end
+
+checks["exit closes the variables of blocked calls, which the console can list"] = function()
+  local closed = 0
+  skynet.dispatch("lua", function() closed = closed + 1 end)
+  local service = skynet.newservice("helper", "hold")
+  wait_until(
+    function()
+      return select(2, console("info " .. skynet.address(service)):gsub("helper.lua", "")) >= 2
+    end
+  )
+  skynet.send(service, "lua")
+  wait_until(function() return closed == 2 end)
+end
+
+checks["sharetable.update reaches closures, arguments and tasks"] = function()
+  local s, seen = timer.new { speed = 0 }, {}
+  local function note(row) seen[#seen + 1] = row.value end
+  local function start(row)
+    s:add(1, function() note(row) end)
+    s:add(1, note, false, row)
+    timer.add(1, note, false, row)
+    s:spawn(function(held)
+      timer.sleep(1)
+      note(held)
+    end, row)
+  end
+  timer.speed(0)
+  sharetable.loadtable("items", { sword = { value = "old" } })
+  start(sharetable.query("items").sword)
+  sharetable.loadtable("items", { sword = { value = "new" } })
+  sharetable.update "items"
+  s:advance(1)
+  timer.advance(1)
+  timer.speed(1)
+  assert(table.concat(seen, " ") == "new new new new", table.concat(seen, " "))
+end
+
+checks["killthread ends a blocked trigger and a blocked restore at once"] = function()
+  local s, owner = timer.new { speed = 0 }, { nap = function() skynet.sleep(10000) end }
+  local group = s:group(owner)
+  s:add(0, owner.nap)
+  s:add(0, type, false, 1)
+  local threads = {
+    skynet.fork(s.trigger, s),
+    skynet.fork(group.restore, group, saved_call(owner, "nap"), { away = 50 }),
+  }
+  wait_until(function() return s:busy() == 2 end)
+  collectgarbage "stop"
+  owner.nap = type
+  assert(skynet.killthread(threads[1]) and skynet.killthread(threads[2]))
+  assert(s:busy() == 0 and s:trigger() == 2)
+  collectgarbage "restart"
+end
+
+checks["a Redis call where nothing can wait is refused before it is sent"] = function()
+  local database, refusal
+  wait_until(function()
+    local ok, connected = pcall(
+      require("skynet.db.redis").connect,
+      { host = "127.0.0.1", port = tonumber(skynet.getenv "redis") }
+    )
+    database = connected
+    return ok
+  end)
+  local function write() database:set("written", 1) end
+  local handler = timer.on_error(function(err) refusal = err end)
+  timer
+    .spawn(function()
+      local _ <close> = setmetatable({}, { __close = write })
+      timer.sleep(1000)
+    end)
+    :cancel()
+  local group = timer.group(setmetatable({}, { __index = write }))
+  assert(select(2, pcall(group.add, group, 1, "save")):find "would block")
+  local start = skynet.now()
+  assert(skynet.sleep(5) == nil and skynet.now() - start >= 5)
+  timer.on_error(handler)
+  assert(refusal:find "would block" and database:get "written" == nil)
+  timer.add(0, write)
+  wait_until(function() return database:get "written" end)
+end
+
+checks["a scheduler follows a skynet.now that is fast-forwarded"] = function()
+  local s, real_now, ran = timer.new(), skynet.now, false
+  local detach, date = require("timer.skynet").attach(s, { follow = true }), s:walltime()
+  s:add(3600000, function() ran = true end)
+  skynet.now = function() return real_now() + 360100 end
+  wait_until(function() return ran end)
+  detach()
+  skynet.now = real_now
+  assert(s:walltime() - date >= 3600)
+end
+
+skynet.start(function()
+  require("timer.skynet").attach()
+  skynet.newservice("debug_console", "127.0.0.1", skynet.getenv "console")
+  skynet.fork(function()
+    for name, check in pairs(checks) do
+      local ok, message = xpcall(check, debug.traceback)
+      print(ok and "passed" or "FAILED", name, message)
+    end
+    skynet.abort()
+  end)
+end)
