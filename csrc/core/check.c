@@ -136,6 +136,13 @@ static void check_timeline(audit *check, const tw_timeline *line) {
   check->unplaced[TW_JOINING] -= check_chain(check, &line->joining, tw_joining_links);
 }
 
+static void check_past(audit *check, const tw_past *past) {
+  EXPECT(tw_past_of(check->scheduler, past->group) == past);
+  EXPECT(!past->outer || past->outer->group == past->group->parent);
+  if (past == past->replay->pasts)
+    check_timeline(check, &past->replay->line);
+}
+
 /* For a group that has timers inside it. */
 static void check_nesting(audit *check, const tw_group *group) {
   tw_group inherited = *group;
@@ -175,7 +182,7 @@ static void check_timer(audit *check, const tw_node *node, uint32_t slot) {
   tw_clock clock = tw_clock_of(check->scheduler, 0, slot);
   EXPECT((node->state == TW_HELD) == clock.held);
   EXPECT(node->state != TW_DEFERRED || node->busy);
-  EXPECT(node->state != TW_SKIPPING || clock.replays);
+  EXPECT(node->state != TW_SKIPPING || clock.replay);
   EXPECT(node->scaled || clock.speed == 1 || clock.held);
   EXPECT(!node->scaled || tw_pool_page(check->pool, slot)->columns[TW_REMAINDER_COLUMN]);
 }
@@ -216,8 +223,9 @@ const char *tw_check(const tw_scheduler *scheduler) {
     pending += check->unplaced[kind];
   EXPECT(pending == scheduler->pending);
   check_timeline(check, &scheduler->line);
-  for (const tw_replay *replay = scheduler->replays; replay; replay = replay->next)
-    check_timeline(check, &replay->line);
+  for (size_t bucket = 0; scheduler->pasts && bucket < scheduler->pasts->size; bucket++)
+    for (const tw_past *past = scheduler->pasts->buckets[bucket]; past; past = past->collision)
+      check_past(check, past);
   EXPECT(check->unplaced[TW_QUEUED] == 0 && check->unplaced[TW_WAITING] == 0);
   EXPECT(check->unplaced[TW_JOINING] == 0);
   check_timers(check);

@@ -40,6 +40,10 @@ TW_API tw_time tw_date_wait(const tw_scheduler *scheduler);
 /* As tw_reset_at, but the timer keeps its place among timers with the same date. */
 TW_API tw_status tw_correct_date(tw_scheduler *scheduler, tw_time now, tw_id id, tw_date date);
 
+/* As tw_reset_at, for the next call of a series: if the round has reached that date, it comes in
+ * this same round. The caller sees to it that the series moves forward. */
+TW_API tw_status tw_continue_at(tw_scheduler *scheduler, tw_time now, tw_id id, tw_date date);
+
 /* ---- Groups in the host's memory ----
  * The core holds no pointer to such a group while neither it nor a group inside it has a timer, so
  * the host may then simply drop it. A parent must outlast its inner groups. After tw_close, pass
@@ -54,6 +58,15 @@ TW_API uint32_t *tw_group_word(tw_group *group);
 
 /* True if the group itself is paused. */
 TW_API bool tw_group_is_paused(const tw_group *group);
+
+/* Of two groups, the younger has the higher number, modulo 2^32. */
+TW_API uint32_t tw_group_birth(const tw_group *group);
+
+/* tw_group_elapsed in steps: the group's own time; moving a mark on to such a time, of which `rest`
+ * nanoseconds are left over; and the mark that leaves that rest. */
+TW_API tw_mark tw_group_time(const tw_group *group, tw_time now);
+TW_API tw_time tw_mark_advance(tw_mark *mark, tw_mark time, double *rest);
+TW_API tw_mark tw_mark_before(tw_mark time, double rest);
 
 /* ---- Finding timers ---- */
 
@@ -123,14 +136,43 @@ TW_API tw_date tw_absence_first_call(const tw_absence *absence);
 TW_API tw_status tw_replay_begin(tw_scheduler *scheduler, tw_time now, tw_group *group,
                                  const tw_absence *absence);
 
+/* A group, and the speed and pause that it has by itself. */
+typedef struct tw_part {
+  tw_group *group;
+  double speed;
+  bool paused;
+} tw_part;
+
+/* The same for a group and some of its inner groups, which then share one timeline. The first part
+ * is the top one, and each other comes after its parent; they count as made in that order. Their
+ * speeds and pauses replace the absence's, and `parts` is scratch memory afterwards. The groups
+ * must last until the replay ends. In the calls below, any of them stands for the replay. */
+TW_API tw_status tw_replay_begin_parts(tw_scheduler *scheduler, tw_time now,
+                                       const tw_absence *absence, tw_part *parts, size_t count);
+
+/* Adds a group to its parent's replay. TW_NONE if that is in none. */
+TW_API tw_status tw_replay_adopt(tw_scheduler *scheduler, tw_group *group);
+
+/* The top group of the replay that this one is in, or NULL. */
+TW_API tw_group *tw_replay_top(const tw_scheduler *scheduler, const tw_group *group);
+
 /* Gives the next call that fell due in the absence, as tw_next does, and moves the group's timers
  * to that moment. With a NULL `call` it only says whether there is one. No call may be in progress.
  */
 TW_API tw_status tw_replay_next(tw_scheduler *scheduler, tw_group *group, tw_call *call);
 
-/* While a replay is active, as it is at first, a timer that is added to its group or reset counts
- * from the replay's moment. Otherwise it counts from the present. */
+/* While a replay is active, as it is at first, what is done to its groups and their timers counts
+ * from the replay's moment. Otherwise it counts from the present, and a change of a group's speed
+ * or pause reaches the replay's timers only at its end. */
 TW_API void tw_replay_set_active(tw_scheduler *scheduler, tw_group *group, bool active);
+TW_API bool tw_replay_is_active(const tw_scheduler *scheduler, const tw_group *group);
+
+/* A group's speed and pause: at the replay's moment if it is in an active one. */
+TW_API tw_part tw_group_state(const tw_scheduler *scheduler, tw_group *group);
+
+/* The own time, since the save, of a group in a replay. With TW_NEVER as `now`, that is at the
+ * replay's moment; otherwise it is in the present, if no further call changes it. */
+TW_API tw_mark tw_replay_time(const tw_scheduler *scheduler, tw_time now, const tw_group *group);
 
 /* The date of the replay's millisecond. */
 TW_API tw_date tw_replay_date(const tw_scheduler *scheduler, const tw_group *group);

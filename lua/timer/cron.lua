@@ -3,9 +3,8 @@
 --
 -- When the date is put back, no occurrence up to a timer's last call runs again. The exception is
 -- the "gaps": stretches of time that a forward step jumped over, and that have not been lived
--- through.
+-- through. A cron with `catchup` has none: it makes the calls that a step jumps over.
 local rules = require "timer.calendar.rules"
-local zones = require "timer.calendar.zone"
 
 local WEEK, MOST_GAPS = 7 * 86400, 32
 
@@ -53,7 +52,7 @@ function cron.replan(entry, history, now)
   if done <= now then
     return rules.next(entry.rule, now)
   end
-  for _, gap in ipairs(history.gaps) do
+  for _, gap in ipairs(entry.rule.settings.catchup and {} or history.gaps) do
     local due = gap.to > now and gap.from < done and rules.next(entry.rule, math.max(now, gap.from))
     if due and due <= gap.to then
       return due
@@ -72,11 +71,10 @@ end
 ---@return timer.CronEntry|string? entry Or why there is none.
 function cron.add(history, rule, now, old_entry, old_due)
   local reason
-  if type(rule) == "string" or not rules.is_rule(rule) then
-    rule, reason = rules.make(rule)
-  end
+  rule, reason = rules.from(rule)
   if rule and old_entry and old_entry.rule.identity == rule.identity then
-    return old_due, old_entry
+    history.rules[rule] = true
+    return old_due, { rule = rule, done_until = old_entry.done_until, era = old_entry.era }
   end
   local due = rule and rules.next(rule, now)
   if not due then
@@ -93,45 +91,35 @@ end
 ---@param due number
 ---@return integer?
 function cron.called(entry, history, now, due)
-  now = math.max(now, due)
+  now = entry.rule.settings.catchup and due or math.max(now, due)
   local next_due = cron.replan(entry, history, now)
   entry.done_until, entry.era = math.max(done_until(history, entry), now), history.era
   history.last_call = math.max(history.last_call, now)
   return next_due
 end
 
----Sets the fields of a saved timer that only a cron has.
----@param history timer.CronHistory
+---The second of a cron's last call, for a save; nil if it has made none.
 ---@param entry timer.CronEntry
----@param record table
-function cron.save(history, entry, record)
-  local zone, done = entry.rule.zone, math.floor(done_until(history, entry))
-  record.rule, record.zone, record.utc_offset = entry.rule.text, zone.name, zone.fixed
-  record.done = done > 0 and done or nil
+---@param history timer.CronHistory
+---@return integer?
+function cron.last_call(entry, history)
+  local done = math.floor(done_until(history, entry))
+  return done > 0 and done or nil
 end
 
+---A date that is before the save's, or long before the last call, has been put back.
 ---@param history timer.CronHistory
----@param text string
----@param zone_given string|integer|nil A name, an offset, or the process's zone.
----@param done integer
+---@param rule timer.Rule
+---@param saved { at: integer, done: integer, due: integer }
 ---@param now number
----@return timer.CronEntry?
----@return string? reason
-function cron.restore(history, text, zone_given, done, now)
-  local zone, rule, reason
-  if type(zone_given) == "string" then
-    zone, reason = zones.named(zone_given)
-  elseif zone_given then
-    zone = zones.fixed(zone_given)
-  end
-  if not reason then
-    rule, reason = rules.make(text, zone)
-  end
-  if not rule then
-    return nil, reason
-  end
+---@return timer.CronEntry
+---@return integer due
+function cron.restore(history, rule, saved, now)
+  local is_corrected = saved.done - now > WEEK
+  local entry = { rule = rule, done_until = is_corrected and 0 or saved.done, era = history.era }
+  local replanned = (is_corrected or now < saved.at) and cron.replan(entry, history, now)
   history.rules[rule] = true
-  return { rule = rule, done_until = done - now <= WEEK and done or 0, era = history.era }
+  return entry, math.min(saved.due, replanned or saved.due)
 end
 
 ---What is left of the gaps once the time up to `lived_to` has been lived through.

@@ -43,7 +43,8 @@ local report = {}
 
 ---For something that works, but may not be what was meant.
 ---@param text string
-function report.warning(text) write(core.default, "timer: " .. text) end
+---@param scheduler? timer.Scheduler
+function report.warning(text, scheduler) write(scheduler or core.default, "timer: " .. text) end
 
 ---@param err any
 ---@param traceback string

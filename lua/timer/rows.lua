@@ -22,7 +22,7 @@ function rows.info(name, key, entry, id, remaining, paused, period, times, catch
     paused = paused,
     period = period > 0 and period or nil,
     times = times > 0 and times or nil,
-    catchup = catchup or nil,
+    catchup = catchup or entry and entry.rule.settings.catchup or nil,
     date = date,
     rule = entry and entry.rule.text,
   }

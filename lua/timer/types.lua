@@ -48,6 +48,8 @@
 ---@field format integer
 ---@field due? number The wall time of the first call to come.
 ---@field unsaved integer Tasks, and timers that hold a function.
+---@field unsaved_inner integer Timers in inner groups that have no key.
+---@field busy integer Calls that were blocked at the save.
 ---@field timers { method: string }[]
 
 ---@class (exact) timer.RestoreOptions
@@ -438,21 +440,21 @@ function Scheduler:at(t, fn, ...) end
 function Group:at(t, fn, ...) end
 
 ---Calls `fn(...)` at each occurrence of the rule.
----@param rule string|timer.Rule
+---@param rule timer.RuleGiven
 ---@param fn timer.Callable
 ---@param ... any
 ---@return timer.Id
 function timer.cron(rule, fn, ...) end
 
 ---Calls `fn(...)` at each occurrence of the rule.
----@param rule string|timer.Rule
+---@param rule timer.RuleGiven
 ---@param fn timer.Callable
 ---@param ... any
 ---@return timer.Id
 function Scheduler:cron(rule, fn, ...) end
 
 ---Calls `fn(...)` at each occurrence of the rule.
----@param rule string|timer.Rule
+---@param rule timer.RuleGiven
 ---@param fn timer.Callback
 ---@param ... any
 ---@return timer.Id
@@ -505,7 +507,7 @@ function Group:set_at(key, t, fn, ...) end
 
 ---As `cron`, and cancels the timer that had the key. With the same rule, its next call stays.
 ---@param key timer.Key
----@param rule string|timer.Rule
+---@param rule timer.RuleGiven
 ---@param fn timer.Callback
 ---@param ... any
 ---@return timer.Id
@@ -578,8 +580,9 @@ function timer.task() end
 function Scheduler:close() end
 
 ---The group's own timers that name a method, as plain data. Changes nothing.
+---@param options? { wake: string[]? } `wake`: the methods that count for `due`.
 ---@return timer.Saved
-function Group:save() end
+function Group:save(options) end
 
 ---Adds saved timers, and runs what fell due meanwhile, in order.
 ---@param saved timer.Saved
@@ -607,3 +610,29 @@ function timer.blocked() end
 ---The calls that `busy` counts, oldest first.
 ---@return timer.BlockedRow[]
 function Scheduler:blocked() end
+
+---The wall time that game code should use: `due()` in a callback, and `walltime()` elsewhere.
+---@return number
+function timer.when() end
+
+---The wall time that game code should use: `due()` in a callback, and `walltime()` elsewhere.
+---@return number
+function Scheduler:when() end
+
+---The wall time that game code should use: `due()` in a callback, and `walltime()` elsewhere.
+---@return number
+function Group:when() end
+
+---The inner group with this key, which is made if need be, and is saved with this one. False removes it.
+---@param key timer.Key
+---@param owner? any
+---@param methods? any
+---@return timer.Group
+function Group:set_group(key, owner, methods) end
+
+---The cooldown with this key, which is made or changed, and is saved with this group. False removes it.
+---@param key timer.Key
+---@param ms number|false
+---@param charges? integer
+---@return timer.Cooldown
+function Group:set_cooldown(key, ms, charges) end

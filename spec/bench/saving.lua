@@ -60,4 +60,41 @@ function saving.overdue(_, size)
   return { overdue = time / size }
 end
 
+-- Nanoseconds for each part, each of which has a cooldown and a timer that was reset to no delay.
+function saving.parts(_, size)
+  local s, ids = stopped(), {}
+  local group, saved = s:group(OWNER), nil
+  for key = 1, size do
+    group:set_group(key):set_cooldown(1, 5000):try()
+    ids[key] = group:set_group(key):add(1000, "tick")
+  end
+  measure.shuffle(ids)
+  for _, id in ipairs(ids) do
+    s:reset(id, 0)
+  end
+  local save = measure.time(function() saved = group:save() end)
+  local list, fresh = measure.time(group.list, group), s:group(OWNER)
+  local restore = measure.time(fresh.restore, fresh, saved, { away = 10 })
+  measure.check_calls(size)
+  return { save = save / size, list = list / size, restore = restore / size }
+end
+
+-- Nanoseconds for each restore, with all of them blocked at once.
+function saving.blocked(_, size)
+  local s, logins = stopped(), {}
+  local owner = { tick = function() coroutine.yield() end }
+  local group = s:group(owner)
+  group:add(1, "tick")
+  group:add(5000, "tick")
+  local saved = group:save()
+  require("timer.host").attach(s, { alarm = function() end })
+  local start = each(size, function(index)
+    logins[index] = coroutine.wrap(function() s:group(owner):restore(saved, { away = 10 }) end)
+    logins[index]()
+  end)
+  assert(s:busy() == size)
+  local list = measure.time(s.list, s) / size
+  return { restore = start + each(size, function(index) logins[index]() end), list = list }
+end
+
 return saving

@@ -23,10 +23,11 @@ local function new_world()
   end
   function world.finish()
     host.check(s)
+    local parts = world.filled:save().cooldown_count or 0
     world.paused:resume()
     s:advance(200000 - s:now())
     host.check(s)
-    return table.concat(log, " ", 1, length) .. " left " .. s:count()
+    return table.concat(log, " ", 1, length) .. " left " .. s:count() .. " parts " .. parts
   end
   s:on_error(function() world.errors = world.errors + 1 end)
   s:walltime(NOON)
@@ -42,7 +43,12 @@ local function new_world()
   world.saving:set("key", 700, "note", { times = 2, name = "saved" }, 27, { 1 }, 3, 4)
   world.saving:at(NOON + 70, "note", 28)
   world.saving:cron(calendar.rule("0 0 1 1 *", { utc_offset = "Z" }), "note", 29)
+  world.saving:set_group("part"):set("key", 900, "note", false, 31)
+  world.saving:set_group("part"):speed(0.5)
+  world.saving:set_cooldown("part", 5000):try()
   world.saved = world.saving:save()
+  world.filled = s:group(world.owner)
+  world.filled:set_group("part"):add(2500, world.note, false, 32)
   return world
 end
 
@@ -60,7 +66,7 @@ local calls = {
   cooldown = function(_, s) assert(s:cooldown(5):try()) end,
   cron = function(w, s) s:cron("*/2 * * * *", w.note, 22) end,
   group = function(w) w.group:group() end,
-  inspect = function(w, s) assert(s:stats() and s:info(w.id) and #s:list() == 16) end,
+  inspect = function(w, s) assert(s:stats() and s:info(w.id) and #s:list() == 17) end,
   list_group = function(w) assert(#w.group:list() == 13) end,
   method = function(w) w.group:add(70000, "note", false, 23) end,
   move = function(w) w.group:move(w.slow) end,
@@ -68,7 +74,11 @@ local calls = {
   owner = function(w) w.group:group({}, {}):cooldown(5):set(7, 2) end,
   reset_at = function(w, s) s:reset_at(w.dated, NOON + 1) end,
   restore = function(w) w.slow:group(w.owner):restore(w.saved, frozen) end,
-  save = function(w) assert(#w.saving:save().timers == 3) end,
+  restore_parts = function(w) w.filled:restore(w.saved, frozen) end,
+  remove_group = function(w) w.filled:set_group("part", false) end,
+  replace_group = function(w) w.filled:set_group("part", w) end,
+  set_cooldown = function(w) w.filled:set_cooldown("new", 5) end,
+  save = function(w) assert(#w.saving:save().timers == 4) end,
   set = function(w) w.paused:set("key", 5, w.note, change, 24, 2, 3, 4) end,
   set_at = function(w) w.paused:set_at("key", NOON + 50, w.note, 25) end,
   set_cron = function(w) w.paused:set_cron("key", "*/3 * * * *", w.note, 26) end,
@@ -196,7 +206,7 @@ failures = failures
   + each_failure(
     drivers.advance,
     prepare_cron,
-    function(_, world, nth) compare("cron", nth, world.finish(), "50 51 50 51 50 51 left 2") end
+    function(_, world, nth) compare("cron", nth, world.finish(), "50 51 50 51 50 51 left 2 parts 0") end
   )
 
 assert(failures > 200, "only " .. failures .. " allocations were tried")

@@ -1,5 +1,6 @@
 -- Usage: main.lua BIN. Starts the PostgreSQL whose programs are in BIN, on a socket of its own, and
 -- runs the city example on it with four workers at once, which are killed on the way.
+local cjson = require "cjson"
 local process = require "spec.support.process"
 
 local bin, folder = arg[1], process.temporary_folder()
@@ -21,12 +22,26 @@ run("initdb", "-U game -A trust --no-sync")
 run("pg_ctl", ('-w -l log -o "-c listen_addresses= -c fsync=off -k %s" start'):format(folder))
 local address = ("host=%s user=game dbname=postgres"):format(folder)
 local driver = require("luasql.postgres").postgres()
-local ok, result = pcall(
-  require "spec.support.city",
-  "postgresql:" .. address,
-  function() return driver:connect(address) end,
-  4
-)
+
+local function through_jsonb(saved)
+  local connection = assert(driver:connect(address))
+  local cursor = assert(
+    connection:execute(("SELECT '%s'::jsonb"):format(connection:escape(cjson.encode(saved))))
+  )
+  local text = cursor:fetch()
+  cursor:close()
+  connection:close()
+  return cjson.decode(text)
+end
+
+local ok, result = pcall(function()
+  require "spec.support.round_trip"(through_jsonb)
+  return require "spec.support.city"(
+    "postgresql:" .. address,
+    function() return driver:connect(address) end,
+    4
+  )
+end)
 run("pg_ctl", "-w -m immediate stop")
 process.check("rm -rf " .. folder)
 assert(ok, result)

@@ -157,6 +157,12 @@ checks["a Redis call where nothing can wait is refused before it is sent"] = fun
   wait_until(function() return database:get "written" end)
 end
 
+checks["a save comes back whole from skynet.pack and from BSON"] = function()
+  local bson, round_trip = require "bson", require "spec.support.round_trip"
+  round_trip(function(saved) return skynet.unpack(skynet.packstring(saved)) end)
+  round_trip(function(saved) return bson.encode(saved):decode() end)
+end
+
 checks["a scheduler follows a skynet.now that is fast-forwarded"] = function()
   local s, real_now, ran = timer.new(), skynet.now, false
   local detach, date = require("timer.skynet").attach(s, { follow = true }), s:walltime()

@@ -3,77 +3,10 @@
  * core's. */
 #include "api.h"
 
-static int refuse_depth(lua_State *L) {
-  return luaL_error(L, "groups are nested past the limit of %d", TW_MAX_DEPTH);
-}
-
-static void check_group_open(lua_State *L, twl_self self) {
-  if (twl_is_closed(self.scheduler))
-    luaL_error(L, "the group is closed");
-}
-
 /* ---- Making ---- */
 
-static bool can_be_indexed(lua_State *L, int index) {
-  if (lua_istable(L, index))
-    return true;
-  bool has_index = lua_isuserdata(L, index) && luaL_getmetafield(L, index, "__index");
-  lua_pop(L, has_index ? 1 : 0);
-  return has_index;
-}
-
-/* Leaves the owner and the methods on top of the stack, with nil for none. */
-static void choose_owner(lua_State *L, twl_self self) {
-  int owner = self.first;
-  int methods = owner + 1;
-  lua_settop(L, methods);
-  bool has_methods = lua_toboolean(L, methods);
-  if (has_methods && !can_be_indexed(L, methods))
-    twl_refuse_type(L, twl_argument(methods), "table of methods");
-  if (lua_toboolean(L, owner)) {
-    lua_pushvalue(L, owner);
-    lua_pushvalue(L, has_methods ? methods : owner);
-  } else if (self.group && twl_push_owner(L, 1) > LUA_TNIL) {
-    if (has_methods)
-      lua_pushvalue(L, methods);
-    else
-      twl_get_field(L, 1, TWL_METHODS_FIELD);
-  } else if (has_methods) {
-    twl_refuse_type(L, twl_argument(owner), "an owner for these methods");
-  } else {
-    lua_pushnil(L);
-    lua_pushnil(L);
-  }
-}
-
 int twl_new_group(lua_State *L) {
-  twl_self self = twl_check_self(L);
-  const twl_state *state = self.scheduler->state;
-  choose_owner(L, self);
-  int owner = lua_gettop(L) - 1;
-  int fields = !lua_isnil(L, owner) ? TWL_OWNER_FIELD : self.group ? TWL_LINK_FIELD : 1;
-  self = twl_with_roots(L, self);
-  twl_group *group = twl_new_object(L, sizeof *group + tw_group_size(), self.roots, fields);
-  int object = lua_gettop(L);
-  group->scheduler = self.scheduler;
-  if (self.group) {
-    check_group_open(L, self);
-    twl_raise_heights(L, state, 1, 1);
-    lua_pushvalue(L, 1);
-    twl_set_field(L, object, TWL_LINK_FIELD);
-  }
-  if (fields == TWL_OWNER_FIELD) {
-    lua_pushvalue(L, owner);
-    twl_set_field(L, object, TWL_OWNER_FIELD);
-  }
-  if (can_be_indexed(L, owner + 1)) {
-    lua_pushvalue(L, owner + 1);
-    twl_set_field(L, object, TWL_METHODS_FIELD);
-  }
-  tw_status status = tw_group_init(twl_core(self.scheduler), self.group, twl_core_group(group));
-  if (status != TW_OK)
-    return status == TW_LIMIT ? refuse_depth(L) : twl_raise(L, status);
-  twl_set_class(L, state, TWL_GROUP_CLASS);
+  twl_push_new_group(L, twl_check_self(L));
   return 1;
 }
 
@@ -120,7 +53,8 @@ static int resume_group(lua_State *L) { return set_group_paused(L, false); }
 
 static int group_speed(lua_State *L) {
   twl_self self = twl_check_self(L);
-  double previous = tw_group_speed(self.group);
+  twl_follow_asker(L, self.scheduler);
+  double previous = tw_group_state(twl_core(self.scheduler), self.group).speed;
   if (!lua_isnoneornil(L, self.first)) {
     double speed = twl_check_number(L, twl_argument(self.first));
     luaL_argcheck(L, speed >= TW_MIN_SPEED && speed <= TW_MAX_SPEED, self.first,
@@ -130,7 +64,7 @@ static int group_speed(lua_State *L) {
     TWL_ATTEMPT(L, status,
                 tw_group_set_speed(twl_core(self.scheduler), twl_now(L, self.scheduler), self.group,
                                    speed));
-    check_group_open(L, self);
+    twl_check_group_open(L, self);
     if (status != TW_OK)
       twl_raise(L, status);
     twl_check_alarm(L, self);
@@ -159,9 +93,9 @@ static int move_group(lua_State *L) {
   twl_state *state = self.scheduler->state;
   lua_settop(L, self.first);
   tw_group *parent = check_parent(L, self);
-  check_group_open(L, self);
+  twl_check_group_open(L, self);
   if (parent && !twl_make_room_inside(L, state, 1, self.first))
-    return refuse_depth(L);
+    return twl_refuse_depth(L);
   if (twl_push_link(L, state, 1) == LUA_TNIL) { /* so that setting it later cannot fail */
     lua_pushboolean(L, false);
     twl_set_link(L, state, 1);
@@ -172,8 +106,8 @@ static int move_group(lua_State *L) {
       L, status,
       tw_group_move(twl_core(self.scheduler), twl_now(L, self.scheduler), self.group, parent));
   if (status != TW_OK)
-    return status == TW_LIMIT || status == TW_INVALID ? refuse_depth(L) : twl_raise(L, status);
-  twl_set_link(L, state, 1);
+    return status == TW_LIMIT || status == TW_INVALID ? twl_refuse_depth(L) : twl_raise(L, status);
+  twl_set_parent(L, state, 1);
   state->moves++;
   twl_check_alarm(L, self);
   return 0;
@@ -190,6 +124,8 @@ const luaL_Reg *twl_group_calls(void) {
                                    {"spawn", twl_spawn},
                                    {"group", twl_new_group},
                                    {"cooldown", twl_new_cooldown},
+                                   {"set_group", twl_set_group},
+                                   {"set_cooldown", twl_set_cooldown},
                                    /* By key */
                                    {"find", find_by_key},
                                    {"cancel", cancel_by_key},
@@ -202,6 +138,7 @@ const luaL_Reg *twl_group_calls(void) {
                                    {"move", move_group},
                                    {"count", twl_count},
                                    {"list", twl_list},
+                                   {"when", twl_when},
                                    {"busy", twl_busy},
                                    {"save", twl_save_group},
                                    {"restore", twl_restore_group},

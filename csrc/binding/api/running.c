@@ -142,6 +142,13 @@ int twl_due(lua_State *L) {
   return 1;
 }
 
+int twl_when(lua_State *L) {
+  twl_self self = twl_check_self(L);
+  twl_call *call = own_call(L, self);
+  twl_push_date(L, call ? twl_due_date(call) : twl_today(self.scheduler));
+  return 1;
+}
+
 /* ---- Other calls, which timer/busy.lua counts and lists ---- */
 
 static int ask_about_busy(lua_State *L, twl_shared function) {

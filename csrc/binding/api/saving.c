@@ -1,6 +1,6 @@
-/* The C half of `g:save`: a snapshot of a group's method timers, from which timer/saving/save.lua
- * writes the format. Making tables can run finalizers that change the group, so the snapshot is
- * taken in one piece, into memory that is ready. */
+/* The C half of `g:save`: a snapshot of a group's method timers and its parts, from which
+ * timer/saving/save.lua writes the format. Making tables can run finalizers that change the group,
+ * so the snapshot is taken in one piece, into memory that is ready. */
 #include <stdlib.h>
 
 #include "api.h"
@@ -11,93 +11,120 @@ enum { MAX_SAVED_TIMERS = 1000000, HEX_DIGITS = 16 };
  * cron entry, and its arguments. */
 enum { HELD_EXTRAS = 4, HELD_VALUES = HELD_EXTRAS + TWL_ARGUMENT_COUNT };
 
-/* The userdata begins with these, in the order of adding; the images and their places follow. */
+/* The stack of core.snapshot. */
+enum { SAVED_PARTS = 1, SAVED_GROUPS, SAVER_ROOTS, SAVED_TIMERS, HELD_TABLE, PART_STATES };
+
+/* The userdata begins with these, group by group in the order of adding; the images and their
+ * places follow. */
 typedef struct saved_timer {
   tw_info info;
   const tw_image *image;
   size_t order;
+  int group;   /* its position among the parts */
+  tw_date due; /* from when a restore would call it, or TW_NO_DATE */
 } saved_timer;
 
 typedef struct snapshot {
-  tw_absence absence;
-  size_t unsaved;
+  twl_self self; /* of the top group */
+  int group_count;
+  tw_time now;
+  tw_date date;
+  size_t count, unsaved, pending;
   saved_timer *timers;
   tw_image *images;
   tw_entry *places;
 } snapshot;
 
-/* The next of the group's timers that can be saved. Counts those that cannot be. */
-static bool next_to_save(twl_self self, tw_info *info, size_t *unsaved) {
-  tw_scheduler *core = twl_core(self.scheduler);
-  while (!tw_is_closed(core) && tw_next_member(core, self.group, &info->timer)) {
-    tw_inspect(core, 0, info->timer.id, info);
-    if (info->pending && info->timer.tag & TWL_METHOD)
-      return true;
-    *unsaved += info->pending || info->timer.tag & TWL_TASK_TIMER;
-  }
-  return false;
+static void *part_at(lua_State *L, int position) {
+  lua_rawgeti(L, SAVED_PARTS, position);
+  void *object = lua_touserdata(L, -1);
+  lua_pop(L, 1);
+  return object;
 }
 
-static size_t count_members(twl_self self) {
+static size_t count_members(lua_State *L, const snapshot *taken) {
+  tw_scheduler *core = twl_core(taken->self.scheduler);
   size_t count = 0;
-  tw_timer timer = {0};
-  while (!twl_is_closed(self.scheduler) &&
-         tw_next_member(twl_core(self.scheduler), self.group, &timer))
-    count += (timer.tag & TWL_METHOD) != 0;
+  for (int position = 1; position <= taken->group_count && !tw_is_closed(core); position++) {
+    const tw_group *group = twl_core_group(part_at(L, position));
+    for (tw_timer timer = {0}; tw_next_member(core, group, &timer);)
+      count += (timer.tag & TWL_METHOD) != 0;
+  }
   return count;
 }
 
-/* Pushes the userdata and the table. False if there are too many timers. */
-static bool push_snapshot_room(lua_State *L, twl_self self, snapshot *taken) {
-  for (size_t room; (room = count_members(self)) <= MAX_SAVED_TIMERS; lua_pop(L, 2)) {
+/* Fills the stack up to PART_STATES. False if there are too many timers. */
+static bool push_snapshot_room(lua_State *L, snapshot *taken) {
+  for (size_t room; (room = count_members(L, taken)) <= MAX_SAVED_TIMERS;
+       lua_settop(L, SAVER_ROOTS)) {
     taken->timers =
         lua_newuserdata(L, room * (sizeof(saved_timer) + sizeof(tw_image) + sizeof(tw_entry)));
     taken->images = (tw_image *)(taken->timers + room);
     taken->places = (tw_entry *)(taken->images + room);
     lua_createtable(L, (int)room * HELD_VALUES, 0);
-    if (count_members(self) <= room)
+    lua_createtable(L, (int)lua_rawlen(L, SAVED_PARTS) * TWL_COOLDOWN_STATE, 0);
+    if (count_members(L, taken) <= room)
       return true;
   }
   return false;
 }
 
-/* Copies a timer's values into the table on top of the stack. */
-static void hold_values(lua_State *L, twl_self self, const tw_timer *timer, int base) {
-  int held = lua_gettop(L);
-  twl_push_callback(L, self.roots, timer);
-  twl_push_extra(L, self.roots, timer, TWL_NAMED);
-  twl_push_extra(L, self.roots, timer, TWL_KEYED);
-  twl_push_extra(L, self.roots, timer, TWL_CRON);
+static void hold_values(lua_State *L, const tw_timer *timer, int base) {
+  twl_push_callback(L, SAVER_ROOTS, timer);
+  twl_push_extra(L, SAVER_ROOTS, timer, TWL_NAMED);
+  twl_push_extra(L, SAVER_ROOTS, timer, TWL_KEYED);
+  twl_push_extra(L, SAVER_ROOTS, timer, TWL_CRON);
   for (int argument = 0; argument < (timer->tag & TWL_ARGUMENT_COUNT); argument++)
-    twl_push_argument(L, self.roots, timer, argument);
-  for (int value = lua_gettop(L) - held; value > 0; value--)
-    lua_rawseti(L, held, base + value);
+    twl_push_argument(L, SAVER_ROOTS, timer, argument);
+  for (int value = lua_gettop(L) - PART_STATES; value > 0; value--)
+    lua_rawseti(L, HELD_TABLE, base + value);
 }
 
-/* Runs no Lua code, and allocates nothing. */
-static void take_snapshot(lua_State *L, twl_self self, snapshot *taken) {
-  tw_time now = twl_read_clock(self.scheduler);
-  tw_date date = twl_read_date(self.scheduler, now);
-  size_t count = 0;
-  for (tw_info info = {0}; next_to_save(self, &info, &taken->unsaved); count++) {
-    taken->timers[count] = (saved_timer){.info = info, .image = &taken->images[count]};
-    taken->images[count].id = info.timer.id;
-    hold_values(L, self, &info.timer, (int)count * HELD_VALUES);
+static void take_timers(lua_State *L, snapshot *taken, int position) {
+  tw_scheduler *core = twl_core(taken->self.scheduler);
+  const tw_group *group = twl_core_group(part_at(L, position));
+  for (tw_info info = {0}; !tw_is_closed(core) && tw_next_member(core, group, &info.timer);) {
+    tw_inspect(core, 0, info.timer.id, &info);
+    taken->pending += info.pending;
+    if (!info.pending || !(info.timer.tag & TWL_METHOD)) {
+      taken->unsaved += info.pending || info.timer.tag & TWL_TASK_TIMER;
+      continue;
+    }
+    size_t index = taken->count++;
+    taken->timers[index] =
+        (saved_timer){.info = info, .image = &taken->images[index], .group = position};
+    taken->images[index].id = info.timer.id;
+    hold_values(L, &info.timer, (int)index * HELD_VALUES);
   }
-  tw_capture(twl_core(self.scheduler), now, taken->images, taken->places, count);
-  qsort(taken->places, count, sizeof *taken->places, tw_entry_order);
-  for (size_t place = 0; place < count; place++) {
+}
+
+/* The groups around the top one will have no effect on the absence. */
+static tw_date first_call(const snapshot *taken, const saved_timer *timer) {
+  tw_absence absence = {.phase = taken->now % TW_MILLISECOND,
+                        .date = taken->date,
+                        .speed = 1,
+                        .images = timer->image,
+                        .count = 1};
+  for (tw_group *group = timer->info.timer.group;
+       group && group != tw_group_parent(taken->self.group); group = tw_group_parent(group)) {
+    tw_part part = tw_group_state(twl_core(taken->self.scheduler), group);
+    absence.speed *= part.speed;
+    absence.paused |= part.paused;
+  }
+  return tw_absence_first_call(&absence);
+}
+
+static void order_timers(snapshot *taken) {
+  tw_capture(twl_core(taken->self.scheduler), taken->now, taken->images, taken->places,
+             taken->count);
+  qsort(taken->places, taken->count, sizeof *taken->places, tw_entry_order);
+  for (size_t place = 0; place < taken->count; place++) {
     size_t index = (size_t)taken->places[place].id;
-    taken->timers[index].order = place + 1;
     if (taken->timers[index].info.dated && taken->images[index].date == TW_NO_DATE)
-      taken->images[index].date = date; /* a cron that is waiting to plan again is due */
+      taken->images[index].date = taken->date; /* a cron that is waiting to plan again is due */
+    taken->timers[index].order = place + 1;
+    taken->timers[index].due = first_call(taken, &taken->timers[index]);
   }
-  taken->absence = (tw_absence){.phase = now % TW_MILLISECOND,
-                                .date = date,
-                                .speed = tw_group_speed(self.group),
-                                .paused = tw_group_is_paused(self.group),
-                                .images = taken->images,
-                                .count = count};
 }
 
 /* Pushes an amount as whole units, rounded down, and the millionths that remain. */
@@ -107,35 +134,75 @@ static void push_parts(lua_State *L, int64_t amount, double fraction) {
   twl_push_number(L, (double)rest + fraction);
 }
 
-/* snapshot(group): its timers and their values, for core.saved_timer; then their count, how many
- * are unsaved, at, at_us, phase_ns, speed, paused and due. Nothing if there are too many. */
-int twl_core_snapshot(lua_State *L) {
-  twl_group *group = lua_touserdata(L, 1);
-  twl_self self = twl_with_roots(L, (twl_self){group->scheduler, twl_core_group(group), 0, 2});
-  snapshot taken = {0};
-  if (!push_snapshot_room(L, self, &taken))
-    return 0;
-  take_snapshot(L, self, &taken);
-  twl_push_integer(L, taken.absence.count);
-  twl_push_integer(L, taken.unsaved);
-  push_parts(L, taken.absence.date, 0);
-  twl_push_integer(L, taken.absence.phase);
-  lua_pushnumber(L, taken.absence.speed);
-  lua_pushboolean(L, taken.absence.paused);
-  tw_date due = tw_absence_first_call(&taken.absence);
-  if (due != TW_NO_DATE) /* rounded up to a millisecond, so that 14 digits do not make it earlier */
-    twl_push_date(L, (due + 999) / 1000 * 1000);
-  return lua_gettop(L) - self.roots;
+/* The debt is less than its whole nanoseconds by `rest`, which is at most half of one. */
+static void push_cooldown_state(lua_State *L, twl_cooldown *object, tw_time now) {
+  double rest;
+  tw_cooldown cooldown = twl_cooldown_at(object, now, &rest);
+  rest = cooldown.full_at > 0 && rest >= -0.5 && (rest < -1e-6 || rest > 1e-6) ? rest : 0;
+  push_parts(L, (int64_t)cooldown.period, 0);
+  twl_push_integer(L, cooldown.charges);
+  push_parts(L, (int64_t)cooldown.full_at - (rest > 0), (rest > 0) - rest);
 }
 
-/* saved_timer(timers, values, n): its order, method, name, key and cron entry; whether it is dated;
- * its date or time left, and its period, each in two parts; times, catchup, paused and soon; and
- * then its arguments. */
+/* Runs no Lua code, and allocates nothing. */
+static void take_snapshot(lua_State *L, snapshot *taken) {
+  twl_scheduler *scheduler = taken->self.scheduler;
+  taken->now = twl_now(L, scheduler);
+  taken->date = twl_read_date(scheduler, taken->now);
+  for (int position = 1, used = 0; position <= (int)lua_rawlen(L, SAVED_PARTS); position++) {
+    if (position <= taken->group_count) {
+      take_timers(L, taken, position);
+      tw_part part = tw_group_state(twl_core(scheduler), twl_core_group(part_at(L, position)));
+      lua_pushnumber(L, part.speed);
+      lua_pushboolean(L, part.paused);
+    } else {
+      push_cooldown_state(L, part_at(L, position), taken->now);
+    }
+    int count = lua_gettop(L) - PART_STATES;
+    for (int entry = count; entry > 0; entry--)
+      lua_rawseti(L, PART_STATES, used + entry);
+    used += count;
+  }
+  order_timers(taken);
+}
+
+/* snapshot(parts, group_count), where `parts` has the groups, top one first, and then the
+ * cooldowns. Returns the timers and their values, for core.saved_timer; the states of the parts;
+ * then count, unsaved, unsaved_inner, at, at_us and phase_ns. Nothing if there are too many timers.
+ */
+int twl_core_snapshot(lua_State *L) {
+  twl_group *top = part_at(L, 1);
+  snapshot taken = {.self = {.scheduler = top->scheduler, .group = twl_core_group(top)},
+                    .group_count = (int)lua_tonumber(L, SAVED_GROUPS)};
+  lua_rawgeti(L, SAVED_PARTS, 1);
+  twl_get_field(L, SAVER_ROOTS, TWL_ROOTS_FIELD);
+  lua_replace(L, SAVER_ROOTS);
+  if (!push_snapshot_room(L, &taken))
+    return 0;
+  take_snapshot(L, &taken);
+  size_t all = twl_is_closed(top->scheduler) ? 0 : tw_group_count(taken.self.group);
+  twl_push_integer(L, taken.count);
+  twl_push_integer(L, taken.unsaved);
+  twl_push_integer(L, all > taken.pending ? all - taken.pending : 0);
+  push_parts(L, taken.date, 0);
+  twl_push_integer(L, taken.now % TW_MILLISECOND);
+  return lua_gettop(L) - SAVER_ROOTS;
+}
+
+/* saved_timer(timers, values, n): its group's position; when it is due, or false; its order,
+ * method, name, key and cron entry; whether it is dated; its date or time left, and its period,
+ * each in two parts; times, catchup, paused and soon; and then its arguments. */
 int twl_core_saved_timer(lua_State *L) {
   int index = (int)lua_tointeger(L, 3) - 1;
   const saved_timer *timer = (const saved_timer *)lua_touserdata(L, 1) + index;
   const tw_info *info = &timer->info;
+  luaL_checkstack(L, 2 * LUA_MINSTACK, NULL);
   bool repeats = info->period && !info->dated;
+  lua_pushinteger(L, timer->group);
+  if (timer->due == TW_NO_DATE)
+    lua_pushboolean(L, false);
+  else /* rounded up to a millisecond, so that 14 digits do not make it earlier */
+    twl_push_date(L, (timer->due + 999) / 1000 * 1000);
   twl_push_integer(L, timer->order);
   for (int value = 1; value <= HELD_EXTRAS; value++)
     lua_rawgeti(L, 2, index * HELD_VALUES + value);
@@ -153,10 +220,24 @@ int twl_core_saved_timer(lua_State *L) {
   return lua_gettop(L) - 3;
 }
 
+/* Leaves the list of methods where twl_save_group has made room for it. */
+static void read_save_option(lua_State *L, twl_value value, int which, void *target) {
+  (void)which;
+  if (!lua_istable(L, value.index))
+    twl_refuse_type(L, value, "list of method names");
+  lua_copy(L, value.index, *(int *)target);
+}
+
 int twl_save_group(lua_State *L) {
+  static const char *const names[] = {"wake", NULL};
   twl_self self = twl_check_self(L);
-  lua_settop(L, 1);
-  twl_call_lua(L, self.scheduler->state, TWL_LUA_SAVE, 1, 2);
+  int wake = 3;
+  lua_settop(L, 2);
+  lua_pushnil(L);
+  if (lua_toboolean(L, 2))
+    twl_read_options(L, 2, names, "", read_save_option, &wake);
+  lua_remove(L, 2);
+  twl_call_lua(L, self.scheduler->state, TWL_LUA_SAVE, 2, 2);
   if (lua_isnil(L, 1))
     return luaL_error(L, "%s", lua_tostring(L, 2));
   lua_pop(L, 1);

@@ -173,6 +173,7 @@ const luaL_Reg *twl_scheduler_calls(void) {
                                    {"on_error", twl_on_error},
                                    {"current", twl_current},
                                    {"due", twl_due},
+                                   {"when", twl_when},
                                    {"busy", twl_busy},
                                    {"blocked", twl_blocked},
                                    /* Time */

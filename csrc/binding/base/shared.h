@@ -62,6 +62,7 @@
   X(is_integer)                                                                                    \
   X(to_hex)                                                                                        \
   X(from_hex)                                                                                      \
+  X(parts_of)                                                                                      \
   X(snapshot)                                                                                      \
   X(saved_timer)                                                                                   \
   X(find_clash)                                                                                    \
@@ -70,7 +71,13 @@
   X(begin_restore)                                                                                 \
   X(next_restored)                                                                                 \
   X(restored_failed)                                                                               \
+  X(time_cut_short)                                                                                \
   X(end_restore)
+
+/* The entries that each part has in the flat list of states of core.snapshot and
+ * core.begin_restore. A group: speed, paused. A cooldown: period, period_ns, charges, debt,
+ * debt_ns. */
+enum { TWL_GROUP_STATE = 2, TWL_COOLDOWN_STATE = 5 };
 
 /* Messages for moments at which making a string could fail, or run a finalizer. */
 #define TWL_MESSAGES(X)                                                                            \
@@ -105,7 +112,7 @@ typedef enum twl_shared {
   TWL_REACHABLE,      /* see twl_keep_reachable */
   TWL_LATE_LINKS,     /* see twl_set_link */
   TWL_HEIGHTS,        /* see api/nesting.c */
-  TWL_RESTORES,       /* see calls/current.c */
+  TWL_RESTORES,       /* their jobs, by the address of the thread and of the top group */
   TWL_SHARED_COUNT
 } twl_shared;
 

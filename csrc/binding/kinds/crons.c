@@ -97,6 +97,12 @@ void twl_follow_step(lua_State *L, twl_self self, tw_time end, bool afresh) {
 
 /* ---- Calling ---- */
 
+tw_date twl_date_for(lua_State *L, twl_scheduler *scheduler, const tw_group *group) {
+  tw_date today = twl_today(scheduler);
+  bool is_past = twl_follow_asker(L, scheduler) && tw_replay_is_active(twl_core(scheduler), group);
+  return is_past ? tw_replay_date(twl_core(scheduler), group) : today;
+}
+
 TW_COLD int twl_call_cron(lua_State *L, twl_call *call) {
   twl_self self = {.scheduler = call->scheduler, .roots = TWL_FRAME_ROOTS};
   const tw_timer *timer = &call->due.timer;
@@ -108,8 +114,8 @@ TW_COLD int twl_call_cron(lua_State *L, twl_call *call) {
   twl_call_lua(L, self.scheduler->state, TWL_LUA_CRON_CALLED, 4, 1);
   tw_date next = date_of_seconds(L, -1);
   lua_settop(L, TWL_FRAME_COMMON);
-  tw_status status = tw_reset_at(twl_core(self.scheduler), twl_now(L, self.scheduler), timer->id,
-                                 next == TW_NO_DATE ? TW_MAX_DATE : next);
+  tw_status status = tw_continue_at(twl_core(self.scheduler), twl_now(L, self.scheduler), timer->id,
+                                    next == TW_NO_DATE ? TW_MAX_DATE : next);
   if (status == TW_NONE) /* a finalizer has cancelled it, and its values are gone */
     return 0;
   if (status != TW_OK)
@@ -146,7 +152,7 @@ static void push_replaced_cron(lua_State *L, twl_self self, const twl_request *r
 
 void twl_take_rule(lua_State *L, twl_self self, twl_request *request, int index) {
   luaL_checkstack(L, LUA_MINSTACK, NULL);
-  tw_date now = twl_today(self.scheduler);
+  tw_date now = twl_date_for(L, self.scheduler, self.group);
   record_step(L, self, false);
   push_history(L, self);
   lua_pushvalue(L, index);

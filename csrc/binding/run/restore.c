@@ -8,7 +8,7 @@
 enum { SPARE_CALLS = 100000 };
 
 /* The fields that follow a job's. */
-enum { OUTER_FIELD = TWL_JOB_FIELDS + 1, TOP_GROUP_FIELD, IMAGES_FIELD };
+enum { OUTER_FIELD = TWL_JOB_FIELDS + 1, TOP_GROUP_FIELD, IMAGES_FIELD, PARTS_FIELD };
 
 typedef enum restore_state { ADDING, REPLAYING, CAUGHT_UP } restore_state;
 
@@ -19,6 +19,7 @@ typedef struct restore_job {
   uint64_t most_calls; /* or TW_NEVER */
   tw_image *images;    /* in the order of calls */
   size_t count;
+  bool has_own_limit; /* the caller has chosen `most_calls` */
 } restore_job;
 
 /* ---- Adding ---- */
@@ -94,7 +95,7 @@ int twl_core_add_restored(lua_State *L) {
   return 0;
 }
 
-static tw_status begin_replay(restore_job *job, tw_absence *absence) {
+static tw_status begin_replay(restore_job *job, tw_absence *absence, tw_part *parts, size_t count) {
   twl_scheduler *scheduler = job->restore.job.call.scheduler;
   tw_time now = twl_read_clock(scheduler);
   tw_date gap = twl_read_date(scheduler, now) - absence->date;
@@ -102,29 +103,86 @@ static tw_status begin_replay(restore_job *job, tw_absence *absence) {
                   : (tw_time)gap < TW_MAX_DELAY / 1000 ? (tw_time)gap * 1000
                                                        : TW_MAX_DELAY;
   absence->away = job->away == TW_NEVER ? since : job->away;
-  return tw_replay_begin(twl_core(scheduler), now, job->restore.group, absence);
+  return tw_replay_begin_parts(twl_core(scheduler), now, absence, parts, count);
 }
 
-/* begin_restore(job, at, at_us, phase_ns, speed, paused): false if the group is being restored. */
+/* Pushes entries of the list at `list`, from the one after `skipped` on. Returns the first's index.
+ */
+static int push_entries(lua_State *L, int list, size_t skipped, int count) {
+  for (int entry = 1; entry <= count; entry++)
+    lua_rawgeti(L, list, (int)skipped + entry);
+  return lua_gettop(L) - count + 1;
+}
+
+/* A cooldown that the save lacks has no period there, and starts the absence as it is now. */
+static void join_cooldown(lua_State *L, twl_cooldown *object, int period) {
+  double rest;
+  tw_cooldown past = twl_cooldown_at(object, twl_read_clock(object->scheduler), &rest);
+  if (lua_toboolean(L, period)) {
+    double debt_ns = lua_tonumber(L, period + 4);
+    past = (tw_cooldown){.period = (tw_time)join_parts(L, period),
+                         .charges = (uint64_t)lua_tonumber(L, period + 2),
+                         .full_at = (tw_time)join_parts(L, period + 3)};
+    rest = (double)(int64_t)debt_ns - debt_ns;
+  }
+  twl_cooldown_join(object, (twl_charges){tw_mark_before((tw_mark){0, 0}, rest), past});
+}
+
+/* begin_restore(job, at, at_us, phase_ns, parts, group_count, states): false if one of the groups
+ * is being restored. `parts` has the groups and then the cooldowns; `states` is as core.snapshot's.
+ */
 int twl_core_begin_restore(lua_State *L) {
-  enum { AT = 2, PHASE = AT + 2, SPEED, PAUSED };
+  enum { AT = 2, PHASE = AT + 2, PARTS, GROUP_COUNT, STATES, TOP };
   restore_job *job = lua_touserdata(L, 1);
   twl_scheduler *scheduler = job->restore.job.call.scheduler;
+  size_t count = (size_t)lua_tonumber(L, GROUP_COUNT);
   tw_absence absence = {.phase = (tw_time)lua_tonumber(L, PHASE),
                         .date = join_parts(L, AT),
-                        .speed = lua_tonumber(L, SPEED),
-                        .paused = lua_toboolean(L, PAUSED),
                         .images = job->images,
                         .count = job->count};
-  tw_status status;
-  TWL_ATTEMPT(L, status, begin_replay(job, &absence));
-  if (status == TW_OK) {
-    tw_replay_set_active(twl_core(scheduler), job->restore.group, false);
-    scheduler->restores++;
-    job->state = REPLAYING;
-    job->most_calls = job->most_calls == TW_NEVER ? job->count + SPARE_CALLS : job->most_calls;
+  tw_part *parts = lua_newuserdata(L, count * sizeof *parts);
+  for (size_t index = 0; index < count; index++, lua_settop(L, TOP)) {
+    int speed = push_entries(L, STATES, index * TWL_GROUP_STATE, TWL_GROUP_STATE);
+    parts[index] = (tw_part){twl_core_group(lua_touserdata(L, push_entries(L, PARTS, index, 1))),
+                             lua_tonumber(L, speed), lua_toboolean(L, speed + 1)};
   }
-  return twl_return_status(L, status == TW_INVALID ? TW_NONE : status);
+  if (tw_replay_top(twl_core(scheduler), job->restore.group))
+    return twl_return_status(L, TW_NONE);
+  lua_pushvalue(L, PARTS);
+  twl_set_field(L, 1, PARTS_FIELD);
+  twl_push_shared(L, scheduler->state, TWL_RESTORES);
+  lua_pushlightuserdata(L, job->restore.group);
+  lua_pushvalue(L, 1);
+  lua_rawset(L, -3);
+  tw_status status;
+  TWL_ATTEMPT(L, status, begin_replay(job, &absence, parts, count));
+  if (status != TW_OK)
+    return twl_return_status(L, status == TW_INVALID ? TW_NONE : status);
+  tw_replay_set_active(twl_core(scheduler), job->restore.group, false);
+  scheduler->restores++;
+  job->state = REPLAYING;
+  job->most_calls = job->has_own_limit ? job->most_calls : job->count + SPARE_CALLS;
+  for (size_t index = 0; count + index < lua_rawlen(L, PARTS); index++, lua_settop(L, TOP)) {
+    twl_cooldown *object = lua_touserdata(L, push_entries(L, PARTS, count + index, 1));
+    join_cooldown(L, object,
+                  push_entries(L, STATES, count * TWL_GROUP_STATE + index * TWL_COOLDOWN_STATE,
+                               TWL_COOLDOWN_STATE));
+  }
+  return twl_return_status(L, TW_OK);
+}
+
+bool twl_keep_for_restore(lua_State *L, twl_self self, int index) {
+  int top = lua_gettop(L);
+  twl_push_shared(L, self.scheduler->state, TWL_RESTORES);
+  lua_pushlightuserdata(L, tw_replay_top(twl_core(self.scheduler), self.group));
+  bool is_restoring = lua_rawget(L, -2) == LUA_TUSERDATA;
+  if (is_restoring) {
+    twl_get_field(L, top + 2, PARTS_FIELD);
+    lua_pushvalue(L, index);
+    lua_rawseti(L, -2, (int)lua_rawlen(L, -2) + 1);
+  }
+  lua_settop(L, top);
+  return is_restoring;
 }
 
 /* ---- Calling ---- */
@@ -179,6 +237,12 @@ static int finish_restore(lua_State *L) {
   }
   twl_end_call(L, self.roots, call);
   twl_leave_restore(L, &job->restore);
+  twl_get_field(L, 1, PARTS_FIELD);
+  for (int position = 1; lua_rawgeti(L, -1, position) != LUA_TNIL; position++, lua_pop(L, 1)) {
+    twl_cooldown *cooldown = twl_test_object(L, self.scheduler->state, -1, TWL_COOLDOWN_CLASS);
+    if (cooldown)
+      twl_cooldown_leave(cooldown);
+  }
   tw_replay_end(twl_core(self.scheduler), job->restore.group);
   self.scheduler->restores--;
   twl_check_alarm(L, self);
@@ -224,6 +288,19 @@ int twl_core_restored_failed(lua_State *L) {
   if (is_callbacks)
     twl_set_field(L, 1, TWL_ERROR_FIELD);
   lua_pushboolean(L, is_callbacks);
+  return 1;
+}
+
+/* time_cut_short(job): the ms of the absence that were left, if the default limit has stopped it.
+ */
+int twl_core_time_cut_short(lua_State *L) {
+  const restore_job *job = lua_touserdata(L, 1);
+  twl_scheduler *scheduler = job->restore.job.call.scheduler;
+  if (job->has_own_limit || job->state == CAUGHT_UP ||
+      job->restore.job.call.count < job->most_calls)
+    return 0;
+  tw_date left = twl_today(scheduler) - tw_replay_date(twl_core(scheduler), job->restore.group);
+  twl_push_signed(L, left / 1000);
   return 1;
 }
 
@@ -283,11 +360,13 @@ static restore_job *push_restore_job(lua_State *L, twl_self self) {
     luaL_error(L, "the group has no owner to call methods on; make it with group(owner)");
   if (twl_is_closed(self.scheduler))
     twl_raise(L, TW_CLOSED);
-  restore_job *job = twl_push_job(L, twl_with_roots(L, self), sizeof *job, 3);
+  restore_job *job =
+      twl_push_job(L, twl_with_roots(L, self), sizeof *job, PARTS_FIELD - TWL_JOB_FIELDS);
   job->restore.job.steps = &steps;
   job->restore.group = self.group;
   job->away = options.away;
   job->most_calls = options.most_calls;
+  job->has_own_limit = options.most_calls != TW_NEVER;
   lua_insert(L, 1);
   lua_settop(L, 3);
   lua_pushvalue(L, 2);

@@ -95,4 +95,7 @@ TWL_INTERNAL int twl_make_worker(lua_State *L);
 /* The public call. */
 TWL_INTERNAL int twl_restore_group(lua_State *L);
 
+/* True if the group is being restored. That restore then keeps the new part at `index`. */
+TWL_INTERNAL bool twl_keep_for_restore(lua_State *L, twl_self self, int index);
+
 #endif

@@ -19,10 +19,10 @@ void tw_deallocate(tw_memory *memory, void *block, size_t size) {
 }
 
 static const size_t column_width[TW_COLUMNS] = {
-    [TW_DATA_COLUMN] = sizeof(void *),     [TW_MEMBER_COLUMN] = sizeof(tw_member),
-    [TW_TIMES_COLUMN] = sizeof(uint32_t),  [TW_DATE_COLUMN] = sizeof(tw_dated),
-    [TW_SERIAL_COLUMN] = sizeof(uint64_t), [TW_REMAINDER_COLUMN] = sizeof(tw_exact),
-    [TW_LABEL_COLUMN] = sizeof(tw_label),
+    [TW_DATA_COLUMN] = sizeof(void *),      [TW_MEMBER_COLUMN] = sizeof(tw_member),
+    [TW_TIMES_COLUMN] = sizeof(uint32_t),   [TW_DATE_COLUMN] = sizeof(tw_dated),
+    [TW_SERIAL_COLUMN] = sizeof(uint64_t),  [TW_REMAINDER_COLUMN] = sizeof(tw_exact),
+    [TW_ARRIVAL_COLUMN] = sizeof(uint64_t), [TW_LABEL_COLUMN] = sizeof(tw_label),
 };
 
 /* Spreads every bit of the seed over 52. Bit 52 is set, which makes every id positive. */

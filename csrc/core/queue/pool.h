@@ -99,6 +99,7 @@ typedef enum tw_column {
   TW_DATE_COLUMN,
   TW_SERIAL_COLUMN,    /* see timeline.c */
   TW_REMAINDER_COLUMN, /* see timeline.c */
+  TW_ARRIVAL_COLUMN,   /* orders the timers of a joining chain */
   TW_LABEL_COLUMN,
   TW_COLUMNS
 } tw_column;

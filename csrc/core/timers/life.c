@@ -233,6 +233,13 @@ tw_status tw_correct_date(tw_scheduler *scheduler, tw_time now, tw_id id, tw_dat
   return move_to_date(scheduler, now, id, date, true);
 }
 
+tw_status tw_continue_at(tw_scheduler *scheduler, tw_time now, tw_id id, tw_date date) {
+  tw_status status = move_to_date(scheduler, now, id, date, false);
+  if (status == TW_OK)
+    tw_pool_node(&scheduler->pool, tw_pool_slot(&scheduler->pool, id))->deadline = TW_CONTINUED;
+  return status;
+}
+
 /* ---- Pausing ---- */
 
 tw_exact tw_skip_periods(tw_exact left, tw_time period, uint64_t *skipped) {
@@ -255,9 +262,10 @@ tw_exact tw_time_to_next_call(const tw_scheduler *scheduler, const tw_clock *clo
 }
 
 /* A dated timer keeps its date, not its time left. */
-bool tw_hold(tw_scheduler *scheduler, const tw_clock *clock, uint32_t slot) {
+bool tw_hold(tw_scheduler *scheduler, const tw_clock *from, const tw_clock *clock, uint32_t slot) {
   const tw_node *node = tw_pool_node(&scheduler->pool, slot);
-  if (!tw_node_pending(node) || clock->held == (node->state == TW_HELD))
+  if (!tw_node_pending(node) ||
+      (from->line == clock->line && clock->held == (node->state == TW_HELD)))
     return true;
   if (tw_date_of(&scheduler->pool, node, slot) != TW_NO_DATE) {
     if (!tw_reserve_dated(scheduler, clock, slot))
@@ -266,7 +274,7 @@ bool tw_hold(tw_scheduler *scheduler, const tw_clock *clock, uint32_t slot) {
     tw_start_dated(scheduler, clock, slot);
     return true;
   }
-  tw_exact left = tw_time_to_next_call(scheduler, clock, slot);
+  tw_exact left = tw_time_to_next_call(scheduler, from, slot);
   if (node->flags & TW_AT_ONCE && node->state != TW_HELD)
     left = (tw_exact){0, 0};
   if (!tw_reserve_start(scheduler, clock, slot, left))
@@ -282,8 +290,13 @@ tw_status tw_set_paused(tw_scheduler *scheduler, tw_time now, tw_id id, bool pau
   if (!node || !tw_node_pending(node) || paused == ((node->flags & TW_PAUSED) != 0))
     return TW_NONE;
   node->flags ^= TW_PAUSED;
-  tw_clock clock = tw_clock_of(scheduler, tw_clamp(scheduler, now), slot);
-  if (tw_hold(scheduler, &clock, slot))
+  now = tw_clamp(scheduler, now);
+  tw_clock from = tw_clock_as_seen(scheduler, now, slot);
+  tw_clock clock = from.replay
+                       ? tw_clock_for_arming(scheduler, now,
+                                             tw_group_of(&scheduler->pool, node, slot), node->flags)
+                       : from;
+  if (tw_hold(scheduler, &from, &clock, slot))
     return TW_OK;
   node->flags ^= TW_PAUSED;
   return TW_NO_MEMORY;

@@ -27,7 +27,7 @@ bool tw_inspect(const tw_scheduler *scheduler, tw_time now, tw_id id, tw_info *i
   const tw_node *node = tw_pool_find(&scheduler->pool, id, &slot);
   if (!node)
     return false;
-  tw_clock clock = tw_clock_of(scheduler, tw_clamp(scheduler, now), slot);
+  tw_clock clock = tw_clock_as_seen(scheduler, tw_clamp(scheduler, now), slot);
   tw_describe(scheduler, node, slot, &info->timer);
   info->pending = tw_node_pending(node);
   info->dated = node->flags & TW_DATED;
@@ -91,28 +91,10 @@ static void place_dated(const tw_clock *clock, const tw_dated *dated, uint64_t *
   order[ARMING] = 2 * dated->serial + 1;
 }
 
-/* Walks both ways from the landmark, which is seldom far. */
-static uint64_t rank_in_joining(const tw_pool *pool, uint32_t slot, tw_landmark *landmark) {
-  uint32_t before = landmark->slot;
-  uint32_t after = landmark->slot;
-  uint64_t steps = 0;
-  for (; before != slot && after != slot && (before != TW_NO_SLOT || after != TW_NO_SLOT);
-       steps++) {
-    before = before == TW_NO_SLOT ? before : tw_joining_links(pool, before)->previous;
-    after = after == TW_NO_SLOT ? after : tw_joining_links(pool, after)->next;
-  }
-  uint64_t rank = after == slot    ? landmark->rank + steps
-                  : before == slot ? landmark->rank - steps
-                                   : TW_NEVER / 4 * 3;
-  *landmark = (tw_landmark){slot, rank};
-  return rank;
-}
-
-tw_entry tw_place_of(const tw_scheduler *scheduler, tw_time now, uint32_t slot,
-                     tw_landmark *landmark) {
+tw_entry tw_place_of(const tw_scheduler *scheduler, tw_time now, uint32_t slot) {
   const tw_pool *pool = &scheduler->pool;
   const tw_node *node = tw_pool_node(pool, slot);
-  tw_clock clock = tw_clock_of(scheduler, now, slot);
+  tw_clock clock = tw_clock_as_seen(scheduler, now, slot);
   tw_entry entry = {tw_pool_id(pool, node, slot),
                     {[DUE_TICK] = TW_NEVER, [RANK] = TW_NEVER / 2 + slot}};
   if (tw_date_of(pool, node, slot) != TW_NO_DATE) {
@@ -128,8 +110,8 @@ tw_entry tw_place_of(const tw_scheduler *scheduler, tw_time now, uint32_t slot,
   }
   if (node->state == TW_QUEUED)
     entry.order[RANK] = tw_queue_rank(&clock.line->queue, node);
-  else if (node->state == TW_JOINING)
-    entry.order[RANK] = rank_in_joining(pool, slot, landmark);
+  else if (node->state == TW_JOINING && tw_pool_page(pool, slot)->columns[TW_ARRIVAL_COLUMN])
+    entry.order[RANK] = TW_NEVER / 4 * 3 + *TW_ENTRY(uint64_t, pool, slot, TW_ARRIVAL_COLUMN);
   if (deadline > clock.now && !(node->flags & TW_AT_ONCE))
     entry.order[MS_LEFT] = tw_tick_after(deadline - clock.now);
   return entry;
@@ -151,7 +133,6 @@ typedef struct selection {
   tw_entry *entries;
   size_t count, room;
   bool is_heap;
-  tw_landmark landmark;
 } selection;
 
 static void sift_down(selection *chosen, size_t hole, tw_entry entry) {
@@ -168,7 +149,7 @@ static void sift_down(selection *chosen, size_t hole, tw_entry entry) {
 static void offer(selection *chosen, uint32_t slot) {
   if (!tw_node_pending(tw_pool_node(&chosen->scheduler->pool, slot)))
     return;
-  tw_entry entry = tw_place_of(chosen->scheduler, chosen->now, slot, &chosen->landmark);
+  tw_entry entry = tw_place_of(chosen->scheduler, chosen->now, slot);
   if (chosen->count < chosen->room) {
     chosen->entries[chosen->count++] = entry;
     return;
@@ -180,25 +161,12 @@ static void offer(selection *chosen, uint32_t slot) {
     sift_down(chosen, 0, entry);
 }
 
-/* The joining chain is taken in its own order, so that each rank is one step from the last. */
-static void offer_all(selection *chosen) {
-  const tw_pool *pool = &chosen->scheduler->pool;
-  uint32_t slot = chosen->scheduler->line.joining.first;
-  for (; slot != TW_NO_SLOT; slot = tw_joining_links(pool, slot)->next)
-    offer(chosen, slot);
-  for (slot = 0; (slot = tw_pool_scan(pool, slot)) != TW_NO_SLOT; slot++)
-    if (tw_pool_node(pool, slot)->state != TW_JOINING ||
-        tw_pool_node(pool, slot)->location == TW_IN_REPLAY)
-      offer(chosen, slot);
-}
-
 size_t tw_list_soonest(const tw_scheduler *scheduler, tw_time now, const tw_group *top,
                        tw_entry *entries, size_t room) {
   const tw_pool *pool = &scheduler->pool;
-  selection chosen = {scheduler, tw_clamp(scheduler, now), entries, 0, room,
-                      false,     {.slot = TW_NO_SLOT}};
-  if (!top)
-    offer_all(&chosen);
+  selection chosen = {scheduler, tw_clamp(scheduler, now), entries, 0, room, false};
+  for (uint32_t slot = 0; !top && (slot = tw_pool_scan(pool, slot)) != TW_NO_SLOT; slot++)
+    offer(&chosen, slot);
   for (const tw_group *group = top; group; group = tw_tree_next(group, top))
     for (uint32_t slot = group->timers.first; slot != TW_NO_SLOT;
          slot = tw_member_links(pool, slot)->next)

@@ -1,4 +1,4 @@
-/* Saving a group's timers, and running what fell due while they were away.
+/* Running what fell due while a group and its parts were away.
  *
  * A replay is a second timeline, which starts in the past and is stepped as a caller would step the
  * scheduler's: a round at each whole millisecond that has a call. The same code arms and hands out
@@ -6,92 +6,43 @@
  * scheduler that saved, which keeps ties together; they are shifted to this one's at the end. */
 #include "timers.h"
 
-static tw_exact exact_of_signed(int64_t whole, double fraction) {
-  tw_exact size = tw_exact_of(whole < 0 ? 0 - (uint64_t)whole : (uint64_t)whole);
-  return tw_exact_add((tw_exact){fraction, 0},
-                      whole < 0 ? (tw_exact){-size.high, -size.low} : size);
-}
-
-/* ---- Saving ---- */
-
-static void capture_time_left(tw_exact left, tw_image *image) {
-  tw_exact most = tw_exact_of(TW_MAX_DELAY);
-  tw_exact shifted = tw_exact_add(left, most);
-  uint64_t whole = tw_exact_floor(shifted, 2 * TW_MAX_DELAY);
-  double fraction = tw_exact_subtract(shifted, tw_exact_of(whole)).high;
-  image->left = (int64_t)whole - (int64_t)TW_MAX_DELAY;
-  image->fraction = fraction > 0 && fraction <= 1 ? fraction : 0;
-}
-
-static void capture_timer(const tw_scheduler *scheduler, tw_time now, uint32_t slot,
-                          tw_image *image) {
-  const tw_node *node = tw_pool_node(&scheduler->pool, slot);
-  tw_clock clock = tw_clock_of(scheduler, now, slot);
-  if (clock.replays) {
-    const tw_replay *replay =
-        tw_replay_of(scheduler, tw_pool_member(&scheduler->pool, slot)->group);
-    clock.now = replay->present + (now - replay->began);
-  }
-  *image = (tw_image){.id = image->id,
-                      .date = tw_date_of(&scheduler->pool, node, slot),
-                      .soon = node->state == TW_JOINING && node->flags & TW_AT_ONCE,
-                      .paused = node->flags & TW_PAUSED};
-  if (image->date == TW_NO_DATE)
-    capture_time_left(tw_time_left(scheduler, &clock, slot), image);
-  else if (node->state == TW_WAITING && tw_time_of(clock.line, image->date) <= node->deadline)
-    image->soon = tw_pool_dated(&scheduler->pool, slot)->serial >= clock.line->round_serial;
-}
-
-void tw_capture(const tw_scheduler *scheduler, tw_time now, tw_image *images, tw_entry *places,
-                size_t count) {
-  tw_landmark landmark = {.slot = TW_NO_SLOT};
-  now = tw_clamp(scheduler, now);
-  for (size_t index = 0; index < count; index++) {
-    uint32_t slot = tw_pool_slot(&scheduler->pool, images[index].id);
-    capture_timer(scheduler, now, slot, &images[index]);
-    places[index] = tw_place_of(scheduler, now, slot, &landmark);
-    places[index].id = index;
-  }
-}
-
-/* A countdown's deadline, if the save was at `saved`. */
-static tw_time deadline_in(const tw_absence *absence, tw_time saved, const tw_image *image) {
-  tw_clock clock = {.now = saved, .speed = absence->speed};
-  return tw_deadline_for(&clock, exact_of_signed(image->left, image->fraction));
-}
-
-tw_date tw_absence_first_call(const tw_absence *absence) {
-  tw_timeline line = {.date = absence->date, .since = TW_ORIGIN + absence->phase};
-  tw_date first = TW_NO_DATE;
-  for (size_t index = 0; index < absence->count && !absence->paused; index++) {
-    const tw_image *image = &absence->images[index];
-    tw_date date = image->date;
-    if (date == TW_NO_DATE) {
-      tw_time due = tw_tick_after(deadline_in(absence, line.since, image)) * TW_MILLISECOND;
-      tw_time wait = image->soon || due < line.since ? 0 : due - line.since;
-      date = line.date + (tw_date)((wait + TW_MICROSECOND - 1) / TW_MICROSECOND);
-    }
-    if (!image->paused && (first == TW_NO_DATE || date < first))
-      first = date;
-  }
-  return first;
-}
-
 /* ---- Beginning ---- */
 
-static void free_replay(tw_scheduler *scheduler, tw_replay *replay) {
+static void free_replay(tw_scheduler *scheduler, tw_replay *replay, bool has_groups) {
+  tw_pasts_remove(scheduler, replay, has_groups);
   tw_timeline_close(&replay->line);
   tw_deallocate(&scheduler->memory, replay, sizeof *replay);
 }
 
+static tw_replay *replay_of(const tw_scheduler *scheduler, const tw_group *group) {
+  const tw_past *past = tw_past_of(scheduler, group);
+  return past ? past->replay : NULL;
+}
+
+/* Finds the idle timer of an image, and its clock at the save. NULL if it has gone. */
+static tw_node *find_image(const tw_scheduler *scheduler, const tw_image *image, tw_time saved,
+                           uint32_t *slot, tw_clock *clock) {
+  tw_node *node = tw_pool_find(&scheduler->pool, image->id, slot);
+  if (!node || tw_node_pending(node))
+    return NULL;
+  unsigned flags = (image->paused ? TW_PAUSED : 0U) | (image->date == TW_NO_DATE ? 0U : TW_DATED);
+  *clock = tw_clock_for_arming(scheduler, 0, tw_group_of(&scheduler->pool, node, *slot), flags);
+  clock->now = saved;
+  return node;
+}
+
 /* Where the replay starts: at the save, or before it if calls were overdue then. */
-static tw_time first_moment(const tw_absence *absence, tw_time saved) {
+static tw_time first_moment(const tw_scheduler *scheduler, const tw_absence *absence,
+                            tw_time saved) {
   tw_timeline line = {.date = absence->date, .since = saved};
   tw_time first = saved;
   for (const tw_image *image = absence->images; image < absence->images + absence->count; image++) {
-    if (image->paused || image->soon || absence->paused)
+    uint32_t slot;
+    tw_clock clock;
+    if (!find_image(scheduler, image, saved, &slot, &clock) || clock.held ||
+        (image->soon && image->date != TW_NO_DATE))
       continue;
-    tw_time due = image->date == TW_NO_DATE ? deadline_in(absence, saved, image)
+    tw_time due = image->date == TW_NO_DATE ? tw_deadline_for(&clock, tw_image_left(image))
                                             : tw_time_of(&line, image->date);
     first = due < first ? due : first;
   }
@@ -114,81 +65,95 @@ static bool reserve_replay(tw_scheduler *scheduler, tw_replay *replay, const tw_
          tw_heap_reserve(&replay->line.queue.heap, (uint32_t)absence->count - dated);
 }
 
-/* Gives the group its saved speed and pause, or neither. Of the second step only a resume can fail;
- * the group is then still paused, so putting its speed back needs no memory. */
-static bool restore_speed_and_pause(tw_scheduler *scheduler, tw_time reading, tw_group *group,
-                                    const tw_absence *absence) {
-  double speed = group->speed;
-  if (tw_group_set_speed(scheduler, reading, group, absence->speed) != TW_OK)
-    return false;
-  if (tw_group_set_paused(scheduler, reading, group, absence->paused) != TW_NO_MEMORY)
-    return true;
-  tw_group_set_speed(scheduler, reading, group, speed);
-  return false;
-}
-
 static void arm_image(tw_scheduler *scheduler, tw_replay *replay, tw_time saved,
                       const tw_image *image) {
   uint32_t slot;
-  tw_node *node = tw_pool_find(&scheduler->pool, image->id, &slot);
-  if (!node || tw_node_pending(node))
+  tw_clock clock;
+  tw_node *node = find_image(scheduler, image, saved, &slot, &clock);
+  if (!node)
     return;
   node->flags = (uint8_t)((node->flags & ~TW_KEPT) | (image->paused ? TW_PAUSED : 0) |
                           (image->date == TW_NO_DATE ? 0 : TW_DATED));
   tw_count(scheduler, node, slot, 1);
-  tw_clock clock = tw_clock_for_arming(scheduler, 0, replay->group, node->flags);
-  tw_exact left = exact_of_signed(image->left, image->fraction);
+  tw_exact left = tw_image_left(image);
   if (image->date != TW_NO_DATE) {
+    clock.now = replay->now;
     tw_pool_dated(&scheduler->pool, slot)->date = image->date;
     tw_start_dated(scheduler, &clock, slot);
     if (image->soon && !clock.held) {
       tw_disarm(scheduler, node, slot);
       tw_join(scheduler, clock.line, slot);
     }
-    return;
-  }
-  clock.now = saved;
-  if (clock.held || image->soon) {
+  } else if (clock.held) {
     tw_start(scheduler, &clock, slot, left);
-    return;
+  } else {
+    node->location = TW_IN_REPLAY;
+    node->flags |= image->soon && left.high <= 0 ? TW_AT_ONCE : 0;
+    tw_set_deadline(scheduler, &clock, slot, tw_deadline_for(&clock, left), left);
+    if (node->flags & TW_AT_ONCE)
+      tw_join(scheduler, clock.line, slot);
+    else
+      tw_enqueue(scheduler, clock.line, node, slot);
   }
-  node->location = TW_IN_REPLAY;
-  tw_set_deadline(scheduler, &clock, slot, tw_deadline_for(&clock, left), left);
-  tw_enqueue(scheduler, clock.line, node, slot);
 }
 
-tw_status tw_replay_begin(tw_scheduler *scheduler, tw_time now, tw_group *group,
-                          const tw_absence *absence) {
-  if (scheduler->pool.closed || group->flags & TW_GROUP_REPLAYS)
-    return scheduler->pool.closed ? TW_CLOSED : TW_INVALID;
-  tw_replay *replay = tw_allocate(&scheduler->memory, sizeof *replay);
-  if (!replay)
-    return TW_NO_MEMORY;
-  tw_time began = tw_clamp(scheduler, now);
-  tw_time saved = (began - absence->away) / TW_MILLISECOND * TW_MILLISECOND + absence->phase;
-  *replay = (tw_replay){.next = scheduler->replays,
-                        .group = group,
-                        .now = first_moment(absence, saved),
-                        .present = saved + absence->away,
-                        .began = began,
-                        .active = true};
+static tw_status fill_replay(tw_scheduler *scheduler, tw_replay *replay, const tw_absence *absence,
+                             tw_part *parts, size_t count) {
+  tw_time saved = replay->present - absence->away;
+  for (size_t index = 0; index < count; index++) {
+    tw_status status = tw_past_add(scheduler, replay, &parts[index], saved);
+    if (status != TW_OK)
+      return status;
+  }
   tw_timeline *line = &replay->line;
+  replay->now = first_moment(scheduler, absence, saved);
   tw_timeline_init(line, TW_HEAP, &scheduler->pool, replay->now);
-  line->date = tw_date_at(&scheduler->line, began);
+  line->date = tw_date_at(&scheduler->line, replay->began);
   line->since = replay->present;
   line->tied = line->has_serials = true;
   if (!reserve_replay(scheduler, replay, absence) ||
-      !restore_speed_and_pause(scheduler, now, group, absence)) {
-    free_replay(scheduler, replay);
+      !tw_groups_restore(scheduler, replay->began, parts, count))
     return TW_NO_MEMORY;
-  }
-  scheduler->replays = replay;
-  group->flags |= TW_GROUP_REPLAYS;
   for (size_t index = 0; index < absence->count; index++)
     arm_image(scheduler, replay, saved, &absence->images[index]);
   line->round_serial = scheduler->serial;
   line->reached = tw_date_at(line, line->round);
   return TW_OK;
+}
+
+tw_status tw_replay_begin_parts(tw_scheduler *scheduler, tw_time now, const tw_absence *absence,
+                                tw_part *parts, size_t count) {
+  if (scheduler->pool.closed)
+    return TW_CLOSED;
+  tw_replay *replay = tw_allocate(&scheduler->memory, sizeof *replay);
+  if (!replay)
+    return TW_NO_MEMORY;
+  tw_time began = tw_clamp(scheduler, now);
+  tw_time saved = (began - absence->away) / TW_MILLISECOND * TW_MILLISECOND + absence->phase;
+  *replay = (tw_replay){
+      .present = saved + absence->away, .began = began, .settled = began, .active = true};
+  tw_timeline_init(&replay->line, TW_HEAP, &scheduler->pool, saved);
+  tw_status status = fill_replay(scheduler, replay, absence, parts, count);
+  if (status != TW_OK)
+    free_replay(scheduler, replay, true);
+  return status;
+}
+
+tw_status tw_replay_begin(tw_scheduler *scheduler, tw_time now, tw_group *group,
+                          const tw_absence *absence) {
+  return tw_replay_begin_parts(scheduler, now, absence,
+                               &(tw_part){group, absence->speed, absence->paused}, 1);
+}
+
+tw_status tw_replay_adopt(tw_scheduler *scheduler, tw_group *group) {
+  tw_replay *replay = replay_of(scheduler, group->parent);
+  tw_part part = tw_group_state(scheduler, group);
+  return replay ? tw_past_add(scheduler, replay, &part, replay->now) : TW_NONE;
+}
+
+tw_group *tw_replay_top(const tw_scheduler *scheduler, const tw_group *group) {
+  const tw_replay *replay = replay_of(scheduler, group);
+  return replay ? replay->pasts->group : NULL;
 }
 
 /* ---- Stepping ---- */
@@ -220,7 +185,7 @@ static tw_status step_replay(tw_scheduler *scheduler, tw_replay *replay) {
 tw_status tw_replay_next(tw_scheduler *scheduler, tw_group *group, tw_call *call) {
   if (scheduler->pool.closed)
     return TW_NONE;
-  tw_replay *replay = tw_replay_of(scheduler, group);
+  tw_replay *replay = replay_of(scheduler, group);
   uint32_t slot;
   tw_status status;
   while ((status = tw_round_front(scheduler, &replay->line, &slot)) == TW_NONE)
@@ -229,32 +194,26 @@ tw_status tw_replay_next(tw_scheduler *scheduler, tw_group *group, tw_call *call
   if (status != TW_OK || !call)
     return status;
   uint64_t max_late_ms = scheduler->max_late_ms; /* an absence is no fault of the triggers' */
+  uint64_t missed = scheduler->missed;
   status = tw_round_next(scheduler, &replay->line, call);
   scheduler->max_late_ms = max_late_ms;
+  scheduler->missed = missed;
   return status;
 }
 
-static tw_replay *unlink_replay(tw_scheduler *scheduler, const tw_group *group) {
-  tw_replay **link = &scheduler->replays;
-  while ((*link)->group != group)
-    link = &(*link)->next;
-  tw_replay *replay = *link;
-  *link = replay->next;
-  return replay;
+void tw_replay_set_active(tw_scheduler *scheduler, tw_group *group, bool active) {
+  tw_replay *replay = replay_of(scheduler, group);
+  if (replay)
+    replay->active = active;
 }
 
-/* The replay goes to the front of the list, where each call on its timers finds it at once. */
-void tw_replay_set_active(tw_scheduler *scheduler, tw_group *group, bool active) {
-  if (scheduler->pool.closed)
-    return;
-  tw_replay *replay = unlink_replay(scheduler, group);
-  replay->next = scheduler->replays;
-  replay->active = active;
-  scheduler->replays = replay;
+bool tw_replay_is_active(const tw_scheduler *scheduler, const tw_group *group) {
+  const tw_replay *replay = replay_of(scheduler, group);
+  return replay && replay->active;
 }
 
 tw_date tw_replay_date(const tw_scheduler *scheduler, const tw_group *group) {
-  const tw_replay *replay = tw_replay_of(scheduler, group);
+  const tw_replay *replay = replay_of(scheduler, group);
   return tw_date_at(&replay->line, replay->line.round);
 }
 
@@ -282,12 +241,14 @@ static void return_timer(tw_scheduler *scheduler, const tw_replay *replay, uint3
   node->location = 0;
   if (!tw_node_pending(node))
     return;
-  tw_clock clock = tw_clock_of(scheduler, replay->began, slot);
+  tw_clock clock = tw_clock_of(scheduler, replay->settled, slot);
   if (tw_date_of(&scheduler->pool, node, slot) != TW_NO_DATE) {
     return_dated(scheduler, &clock, slot, !soon);
     return;
   }
   tw_exact left = tw_time_to_next_call(scheduler, &past, slot);
+  left = tw_exact_subtract(left,
+                           tw_past_of(scheduler, tw_group_of(&scheduler->pool, node, slot))->lived);
   if (clock.held || (node->state == TW_HELD && left.high <= 0)) {
     tw_start(scheduler, &clock, slot, left);
     return;
@@ -302,8 +263,8 @@ static void return_timer(tw_scheduler *scheduler, const tw_replay *replay, uint3
 void tw_replay_end(tw_scheduler *scheduler, tw_group *group) {
   if (scheduler->pool.closed)
     return;
-  tw_replay_set_active(scheduler, group, false);
-  tw_replay *replay = scheduler->replays;
+  tw_replay *replay = replay_of(scheduler, group);
+  replay->active = false;
   tw_timeline *line = &replay->line;
   /* A round at the end of time gives them all in their order. */
   line->tick = TW_LAST_DEADLINE / TW_MILLISECOND;
@@ -313,15 +274,16 @@ void tw_replay_end(tw_scheduler *scheduler, tw_group *group) {
     return_timer(scheduler, replay, slot);
   while (line->joining.first != TW_NO_SLOT)
     return_timer(scheduler, replay, line->joining.first);
-  for (uint32_t slot = group->timers.first; slot != TW_NO_SLOT;
-       slot = tw_member_links(&scheduler->pool, slot)->next)
-    if (tw_pool_node(&scheduler->pool, slot)->location == TW_IN_REPLAY)
-      return_timer(scheduler, replay, slot);
-  group->flags &= (uint8_t)~TW_GROUP_REPLAYS;
-  free_replay(scheduler, unlink_replay(scheduler, group));
+  for (const tw_past *past = replay->pasts; past; past = past->next)
+    for (uint32_t slot = past->group->timers.first; slot != TW_NO_SLOT;
+         slot = tw_member_links(&scheduler->pool, slot)->next)
+      if (tw_pool_node(&scheduler->pool, slot)->location == TW_IN_REPLAY)
+        return_timer(scheduler, replay, slot);
+  free_replay(scheduler, replay, true);
 }
 
 void tw_replays_close(tw_scheduler *scheduler) {
-  while (scheduler->replays)
-    free_replay(scheduler, unlink_replay(scheduler, scheduler->replays->group));
+  size_t bucket = 0;
+  for (tw_replay *replay; (replay = tw_any_replay(scheduler, &bucket));)
+    free_replay(scheduler, replay, false);
 }

@@ -63,6 +63,8 @@ static TW_COLD tw_status prefer_date(tw_scheduler *scheduler, tw_timeline *line,
                                      uint32_t *slot) {
   while (has_due_date(line) && line->dates.entries[0].serial >= line->round_serial) {
     uint32_t newcomer = line->dates.entries[0].slot;
+    if (tw_pool_node(&scheduler->pool, newcomer)->deadline == TW_CONTINUED)
+      break;
     tw_heap_remove(&line->dates, tw_pool_node(&scheduler->pool, newcomer));
     tw_join(scheduler, line, newcomer);
   }
@@ -162,14 +164,27 @@ static tw_exact plan_next_call(const tw_scheduler *scheduler, const tw_clock *cl
   if (node->period == 0 || node->flags & TW_CATCHUP)
     return left;
   tw_exact ahead = {0x1p-10, 0}; /* a grid point that rounding puts just past the round is in it */
-  if (clock->replays) {
-    tw_time present =
-        tw_replay_of(scheduler, tw_pool_member(&scheduler->pool, slot)->group)->present;
+  if (clock->replay) {
+    tw_time present = clock->replay->present;
     ahead = tw_exact_add(ahead, tw_exact_of(present - present % TW_MILLISECOND - clock->now));
   }
   ahead = tw_exact_multiply(ahead, clock->speed);
   tw_exact beyond = tw_skip_periods(tw_exact_subtract(left, ahead), node->period, missed);
-  return clock->replays || *missed == 0 ? left : tw_exact_add(beyond, ahead);
+  return clock->replay || *missed == 0 ? left : tw_exact_add(beyond, ahead);
+}
+
+/* The deadline of the next call, to which `left` is the time left. Periods that were overdue when
+ * the speed changed passed at the old speed, and show as a large remainder. They are spread over
+ * the time from this call's deadline to the round. */
+static tw_time next_deadline(const tw_scheduler *scheduler, const tw_clock *clock, uint32_t slot,
+                             tw_exact left) {
+  const tw_node *node = tw_pool_node(&scheduler->pool, slot);
+  double remainder =
+      node->scaled ? tw_pool_remainder(&scheduler->pool, slot)->high / clock->speed : 0;
+  if (left.high > 0 || node->deadline >= clock->now || (remainder > -2 && remainder < 2))
+    return tw_deadline_for(clock, left);
+  double share = (double)node->period / ((double)node->period - left.high);
+  return node->deadline + (tw_time)((double)(clock->now - node->deadline) * share);
 }
 
 /* For a timer that is scaled or dated. */
@@ -190,7 +205,7 @@ static TW_COLD bool start_any_call(tw_scheduler *scheduler, tw_timeline *line, u
     tw_count(scheduler, node, slot, -1);
     return true;
   }
-  tw_time deadline = tw_deadline_for(&clock, left);
+  tw_time deadline = next_deadline(scheduler, &clock, slot, left);
   if (!tw_queue_reserve(&line->queue, tw_tick_after(deadline)))
     return false;
   if (node->flags & TW_COUNTED)
@@ -200,7 +215,7 @@ static TW_COLD bool start_any_call(tw_scheduler *scheduler, tw_timeline *line, u
   tw_disarm(scheduler, node, slot);
   node->flags &= (uint8_t)~TW_AT_ONCE;
   tw_set_deadline(scheduler, &clock, slot, deadline, left);
-  if (clock.replays && call->missed > 0)
+  if (clock.replay && call->missed > 0)
     node->state = TW_SKIPPING;
   else
     tw_enqueue(scheduler, line, node, slot);

@@ -35,23 +35,15 @@ void tw_timeline_close(tw_timeline *line) {
 
 /* ---- Clocks ---- */
 
-tw_replay *tw_replay_of(const tw_scheduler *scheduler, const tw_group *group) {
-  tw_replay *replay = scheduler->replays;
-  while (replay->group != group)
-    replay = replay->next;
-  return replay;
-}
-
-/* In a replay the groups around have no effect: the timers were not inside them then. */
 static tw_clock clock_in(const tw_scheduler *scheduler, tw_time now, const tw_group *group,
-                         unsigned flags, tw_replay *replay) {
+                         unsigned flags, const tw_past *past) {
   tw_clock clock = {.line = (tw_timeline *)&scheduler->line, .now = now, .speed = 1};
-  if (replay)
-    clock =
-        (tw_clock){&replay->line, replay->now, group->speed, group->flags & TW_GROUP_PAUSED, true};
+  if (past)
+    clock = (tw_clock){&past->replay->line, past->replay->now, tw_past_speed(past),
+                       tw_past_is_held(past), past->replay};
   else if (group && group->flags & TW_GROUP_SCALED)
     clock.speed = tw_tree_speed(group);
-  clock.held |= flags & TW_PAUSED || (!replay && group && group->flags & TW_GROUP_HELD);
+  clock.held |= flags & TW_PAUSED || (!past && group && group->flags & TW_GROUP_HELD);
   if (flags & TW_DATED)
     clock.speed = 1;
   return clock;
@@ -60,16 +52,27 @@ static tw_clock clock_in(const tw_scheduler *scheduler, tw_time now, const tw_gr
 tw_clock tw_clock_of(const tw_scheduler *scheduler, tw_time now, uint32_t slot) {
   const tw_node *node = tw_pool_node(&scheduler->pool, slot);
   const tw_group *group = tw_group_of(&scheduler->pool, node, slot);
-  bool replays = group && node->location == TW_IN_REPLAY;
   return clock_in(scheduler, now, group, node->flags,
-                  replays ? tw_replay_of(scheduler, group) : NULL);
+                  node->location == TW_IN_REPLAY ? tw_past_of(scheduler, group) : NULL);
 }
 
 tw_clock tw_clock_for_arming(const tw_scheduler *scheduler, tw_time now, const tw_group *group,
                              unsigned flags) {
-  tw_replay *replay =
-      group && group->flags & TW_GROUP_REPLAYS ? tw_replay_of(scheduler, group) : NULL;
-  return clock_in(scheduler, now, group, flags, replay && replay->active ? replay : NULL);
+  const tw_past *past = tw_past_of(scheduler, group);
+  return clock_in(scheduler, now, group, flags, past && past->replay->active ? past : NULL);
+}
+
+void tw_clock_to_present(tw_clock *clock, tw_time now) {
+  if (clock->replay)
+    clock->now =
+        clock->replay->present + (now > clock->replay->began ? now - clock->replay->began : 0);
+}
+
+tw_clock tw_clock_as_seen(const tw_scheduler *scheduler, tw_time now, uint32_t slot) {
+  tw_clock clock = tw_clock_of(scheduler, now, slot);
+  if (clock.replay && !clock.replay->active)
+    tw_clock_to_present(&clock, now);
+  return clock;
 }
 
 /* ---- Dates and deadlines ---- */
@@ -115,7 +118,7 @@ static void set_remainder(tw_scheduler *scheduler, const tw_clock *clock, uint32
                           tw_exact rest) {
   tw_node *node = tw_pool_node(&scheduler->pool, slot);
   bool has_column = tw_pool_page(&scheduler->pool, slot)->columns[TW_REMAINDER_COLUMN] != NULL;
-  node->scaled = clock->speed != 1 || clock->replays || (has_column && rest.high != 0);
+  node->scaled = clock->speed != 1 || clock->replay != NULL || (has_column && rest.high != 0);
   if (node->scaled)
     *tw_pool_remainder(&scheduler->pool, slot) = rest;
 }
@@ -147,7 +150,8 @@ static void start_noting_serials(tw_scheduler *scheduler) {
   for (uint32_t number = 0; number < pool->page_count; number++) {
     uint64_t *serials = pool->pages[number].columns[TW_SERIAL_COLUMN];
     for (uint32_t offset = 0; serials && offset < pool->pages[number].capacity; offset++)
-      serials[offset] = 0;
+      if (pool->pages[number].nodes[offset].location != TW_IN_REPLAY)
+        serials[offset] = 0;
   }
 }
 
@@ -167,6 +171,9 @@ void tw_join(tw_scheduler *scheduler, tw_timeline *line, uint32_t slot) {
     line->joining_hint = tw_node_due(node);
   node->state = TW_JOINING;
   tw_chain_append(&line->joining, &scheduler->pool, tw_joining_links, slot);
+  /* Only lists and saves need this number, so they alone suffer if there is no memory for it. */
+  if (tw_pool_reserve_column(&scheduler->pool, slot, TW_ARRIVAL_COLUMN))
+    *TW_ENTRY(uint64_t, &scheduler->pool, slot, TW_ARRIVAL_COLUMN) = line->queue.arrivals++;
   if (line->has_serials)
     note_serial(scheduler, slot);
 }
@@ -179,7 +186,7 @@ void tw_await_date(tw_scheduler *scheduler, tw_timeline *line, uint32_t slot) {
 
 bool tw_reserve_start(tw_scheduler *scheduler, const tw_clock *clock, uint32_t slot,
                       tw_exact left) {
-  if ((clock->speed != 1 || clock->replays) &&
+  if ((clock->speed != 1 || clock->replay) &&
       !tw_pool_reserve_column(&scheduler->pool, slot, TW_REMAINDER_COLUMN))
     return false;
   return clock->held || left.high <= 0 ||
@@ -188,7 +195,7 @@ bool tw_reserve_start(tw_scheduler *scheduler, const tw_clock *clock, uint32_t s
 
 void tw_start(tw_scheduler *scheduler, const tw_clock *clock, uint32_t slot, tw_exact left) {
   tw_node *node = tw_pool_node(&scheduler->pool, slot);
-  node->location = clock->replays ? TW_IN_REPLAY : 0;
+  node->location = clock->replay ? TW_IN_REPLAY : 0;
   node->flags &= (uint8_t)~TW_AT_ONCE;
   left = left.high > 0 ? left : (tw_exact){0, 0};
   if (clock->held) {
@@ -210,7 +217,7 @@ void tw_start(tw_scheduler *scheduler, const tw_clock *clock, uint32_t slot, tw_
 bool tw_reserve_dated(tw_scheduler *scheduler, const tw_clock *clock, uint32_t slot) {
   tw_pool *pool = &scheduler->pool;
   return tw_pool_reserve_column(pool, slot, TW_DATE_COLUMN) &&
-         (!clock->replays || tw_pool_reserve_column(pool, slot, TW_REMAINDER_COLUMN)) &&
+         (!clock->replay || tw_pool_reserve_column(pool, slot, TW_REMAINDER_COLUMN)) &&
          (clock->held || tw_heap_reserve(&clock->line->dates, 1));
 }
 
@@ -221,7 +228,7 @@ void tw_start_dated(tw_scheduler *scheduler, const tw_clock *clock, uint32_t slo
   if (line->tied && !line->has_serials)
     start_noting_serials(scheduler);
   dated->serial = scheduler->serial++;
-  node->location = clock->replays ? TW_IN_REPLAY : 0;
+  node->location = clock->replay ? TW_IN_REPLAY : 0;
   node->deadline = clock->now;
   node->flags |= TW_AT_ONCE;
   node->scaled = false;

@@ -11,14 +11,18 @@
 
 enum { TW_MICROSECOND = 1000 };
 
+/* In the place of a dated timer's time of arming: it need not wait for the next round. */
+enum { TW_CONTINUED = 1 };
+
 enum {
   TW_GROUP_PAUSED = 1 << 0,
   TW_GROUP_HELD = 1 << 1,     /* it or a group around it is paused */
   TW_GROUP_SCALED = 1 << 2,   /* it or a group around it has a speed other than 1 */
-  TW_GROUP_REPLAYS = 1 << 3,  /* see replay.c */
+  TW_GROUP_REPLAYS = 1 << 3,  /* it has a past */
   TW_GROUP_LISTED = 1 << 4,   /* it is in its parent's list */
   TW_GROUP_UNSORTED = 1 << 5, /* its own list is not in the order of birth */
   TW_GROUP_OWNED = 1 << 6,    /* made by tw_group_new */
+  TW_GROUP_RESUMED = 1 << 7,  /* only during tw_groups_restore */
 };
 
 struct tw_group {
@@ -53,16 +57,36 @@ typedef struct tw_timeline {
   bool has_serials; /* see timeline.c */
 } tw_timeline;
 
-/* The absence of one group, being run on a timeline of its own. */
+/* The absence of a group and its parts, being run on a timeline of its own. */
 typedef struct tw_replay {
   tw_timeline line;
-  struct tw_replay *next;
-  tw_group *group;
-  tw_time now;     /* where the group's timers stand */
-  tw_time present; /* where the replay ends, which is ... */
-  tw_time began;   /* ... this time on the scheduler's timeline */
+  struct tw_past *pasts; /* of its groups; the first is the top one's */
+  tw_time now;           /* where its timers stand */
+  tw_time present;       /* where the replay ends, which is ... */
+  tw_time began;         /* ... this time on the scheduler's timeline */
+  tw_time settled;       /* on that timeline too: see tw_past's `lived` */
   bool active, has_begun_round;
 } tw_replay;
+
+/* A group as it is in a replay: see past.c. */
+typedef struct tw_past {
+  tw_group *group;
+  tw_replay *replay;
+  struct tw_past *outer;     /* its parent's; NULL for the top one, and for one that was moved */
+  struct tw_past *next;      /* in the replay */
+  struct tw_past *collision; /* in the scheduler's table */
+  double speed, outer_speed; /* the second stands for `outer` where there is none ... */
+  bool paused, outer_held;   /* ... and so does this */
+  bool speed_is_final, pause_is_final; /* the present has set it, so the past leaves it alone */
+  tw_exact offset;                     /* as a group's */
+  tw_exact lived; /* the group's own time from the replay's `began` to its `settled` */
+} tw_past;
+
+/* Every past of a scheduler, by the address of its group. */
+typedef struct tw_pasts {
+  size_t count, size;
+  tw_past *buckets[];
+} tw_pasts;
 
 /* A hash table that grows and shrinks by one bucket at a time. */
 typedef struct tw_labels {
@@ -82,7 +106,7 @@ struct tw_scheduler {
   uint64_t serial; /* for the next arming of a dated timer; 0 until there is one */
   tw_memory memory;
   tw_labels labels;
-  tw_replay *replays;
+  tw_pasts *pasts; /* NULL while there is no replay */
   struct tw_owned_group *owned_groups;
 };
 
@@ -144,6 +168,40 @@ TW_INTERNAL double tw_tree_speed(const tw_group *group);
 /* A group's own time, for a caller's reading. */
 TW_INTERNAL tw_exact tw_tree_time(const tw_group *group, tw_time reading);
 
+/* A group's own time, given that of the group around it. */
+TW_INTERNAL tw_exact tw_own_time_from(tw_exact outer, double speed, tw_exact offset);
+
+/* Keeps a product of speeds within its limits. */
+TW_INTERNAL double tw_limit_speed(double speed);
+
+/* ---- past.c: the groups of replays ---- */
+
+/* NULL if the group, which may be NULL, is in no replay. */
+TW_INTERNAL tw_past *tw_past_of(const tw_scheduler *scheduler, const tw_group *group);
+
+/* Adds a group to a replay, after its parent. Its own time there is 0 at `now`. */
+TW_INTERNAL tw_status tw_past_add(tw_scheduler *scheduler, tw_replay *replay, const tw_part *part,
+                                  tw_time now);
+
+/* The first frees a replay's pasts. The second says which replay to free, when closing, and leaves
+ * the groups alone: they may be gone. */
+TW_INTERNAL void tw_pasts_remove(tw_scheduler *scheduler, tw_replay *replay, bool has_groups);
+TW_INTERNAL tw_replay *tw_any_replay(const tw_scheduler *scheduler, size_t *bucket);
+
+/* With the groups around it in the replay. */
+TW_INTERNAL double tw_past_speed(const tw_past *past);
+TW_INTERNAL bool tw_past_is_held(const tw_past *past);
+TW_INTERNAL tw_exact tw_past_time(const tw_past *past, tw_time now);
+
+/* Changes a past at the replay's moment. Its own time goes on from where it is. */
+TW_INTERNAL void tw_past_change(tw_past *past, double speed, bool paused);
+
+/* For a group that is moving: its past goes on as it was going. */
+TW_INTERNAL void tw_past_detach(tw_past *past);
+
+/* Comes before any change in the present to one of the replay's groups. */
+TW_INTERNAL void tw_replay_settle(tw_replay *replay, tw_time now);
+
 /* ---- timeline.c: arming and disarming ---- */
 
 /* The clock that one timer goes by. */
@@ -152,18 +210,21 @@ typedef struct tw_clock {
   tw_time now; /* on that timeline */
   double speed;
   bool held;
-  bool replays; /* the timeline is a replay's */
+  tw_replay *replay; /* whose timeline that is, or NULL */
 } tw_clock;
 
 TW_INTERNAL void tw_timeline_init(tw_timeline *line, tw_queue_kind kind, const tw_pool *pool,
                                   tw_time now);
 TW_INTERNAL void tw_timeline_close(tw_timeline *line);
-TW_INTERNAL tw_replay *tw_replay_of(const tw_scheduler *scheduler, const tw_group *group);
 
 /* The clock of a timer as it is, and the clock that it gets when it is added or reset. */
 TW_INTERNAL tw_clock tw_clock_of(const tw_scheduler *scheduler, tw_time now, uint32_t slot);
 TW_INTERNAL tw_clock tw_clock_for_arming(const tw_scheduler *scheduler, tw_time now,
                                          const tw_group *group, unsigned flags);
+
+/* A timer's clock as the caller sees it: from outside a replay, the absence is over. */
+TW_INTERNAL tw_clock tw_clock_as_seen(const tw_scheduler *scheduler, tw_time now, uint32_t slot);
+TW_INTERNAL void tw_clock_to_present(tw_clock *clock, tw_time now);
 
 TW_INTERNAL tw_date tw_date_at(const tw_timeline *line, tw_time now);
 
@@ -225,8 +286,10 @@ TW_INTERNAL tw_exact tw_skip_periods(tw_exact left, tw_time period, uint64_t *sk
 TW_INTERNAL tw_exact tw_time_to_next_call(const tw_scheduler *scheduler, const tw_clock *clock,
                                           uint32_t slot);
 
-/* Holds a timer or lets it run, as its clock says. Only letting it run can fail. */
-TW_INTERNAL bool tw_hold(tw_scheduler *scheduler, const tw_clock *clock, uint32_t slot);
+/* Holds a timer or lets it run, as `clock` says, with the time that it has left by `from`. Holding
+ * it on the same timeline cannot fail. */
+TW_INTERNAL bool tw_hold(tw_scheduler *scheduler, const tw_clock *from, const tw_clock *clock,
+                         uint32_t slot);
 
 /* ---- round.c: handing out calls. These are tw_begin, tw_next and so on for any timeline ---- */
 
@@ -237,20 +300,28 @@ TW_INTERNAL tw_tick tw_round_earliest(const tw_scheduler *scheduler, tw_timeline
 
 /* ---- listing.c ---- */
 
-/* A timer in the joining chain whose rank is known, from which the next one's is counted. */
-typedef struct tw_landmark {
-  uint32_t slot; /* TW_NO_SLOT at first */
-  uint64_t rank;
-} tw_landmark;
-
-/* A pending timer's place in a list. Places that are to be compared share a landmark. */
-TW_INTERNAL tw_entry tw_place_of(const tw_scheduler *scheduler, tw_time now, uint32_t slot,
-                                 tw_landmark *landmark);
+/* A pending timer's place in a list. */
+TW_INTERNAL tw_entry tw_place_of(const tw_scheduler *scheduler, tw_time now, uint32_t slot);
 
 /* ---- groups.c ---- */
 
 /* Frees the groups that tw_group_new made, whatever they hold. */
 TW_INTERNAL void tw_groups_close(tw_scheduler *scheduler);
+
+/* Counts an owned group among its parent's children (1), or no longer (-1). */
+TW_INTERNAL void tw_count_child(const tw_group *group, int change);
+TW_INTERNAL bool tw_group_fits_inside(const tw_scheduler *scheduler, tw_group *group,
+                                      const tw_group *parent);
+
+/* ---- group_time.c ---- */
+
+/* Gives each group its speed and pause, or none of them; `parts` then has the old speeds. */
+TW_INTERNAL bool tw_groups_restore(tw_scheduler *scheduler, tw_time now, tw_part *parts,
+                                   size_t count);
+
+/* ---- capture.c ---- */
+
+TW_INTERNAL tw_exact tw_image_left(const tw_image *image);
 
 /* ---- replay.c ---- */
 

@@ -136,11 +136,22 @@ tw_group *tw_tree_next_in_order(tw_group *group, const tw_group *top) {
 
 /* ---- A group's own time ---- */
 
+double tw_limit_speed(double speed) {
+  return speed < SLOWEST ? SLOWEST : speed > FASTEST ? FASTEST : speed;
+}
+
+tw_exact tw_own_time_from(tw_exact outer, double speed, tw_exact offset) {
+  tw_exact time = tw_exact_add(tw_exact_multiply(outer, speed), offset);
+  return time.high > LONGEST_OWN_TIME || time.high < -LONGEST_OWN_TIME
+             ? (tw_exact){LONGEST_OWN_TIME, 0}
+             : time;
+}
+
 double tw_tree_speed(const tw_group *group) {
   double speed = 1;
   for (; group; group = group->parent)
     speed *= group->speed;
-  return speed < SLOWEST ? SLOWEST : speed > FASTEST ? FASTEST : speed;
+  return tw_limit_speed(speed);
 }
 
 tw_exact tw_tree_time(const tw_group *group, tw_time reading) {
@@ -150,19 +161,27 @@ tw_exact tw_tree_time(const tw_group *group, tw_time reading) {
     while (outermost->parent != done)
       outermost = outermost->parent;
     done = outermost;
-    double speed = done->flags & TW_GROUP_PAUSED ? 0 : done->speed;
-    time = tw_exact_add(tw_exact_multiply(time, speed), done->offset);
-    if (time.high > LONGEST_OWN_TIME || time.high < -LONGEST_OWN_TIME)
-      time = (tw_exact){LONGEST_OWN_TIME, 0};
+    time = tw_own_time_from(time, done->flags & TW_GROUP_PAUSED ? 0 : done->speed, done->offset);
   }
   return time;
 }
 
-tw_time tw_group_elapsed(const tw_group *group, tw_time now, tw_mark *mark) {
-  tw_exact time = tw_tree_time(group, now);
+tw_mark tw_group_time(const tw_group *group, tw_time now) { return tw_tree_time(group, now); }
+
+tw_time tw_mark_advance(tw_mark *mark, tw_mark time, double *rest) {
   /* To the nearest nanosecond, since a speed such as 0.3 is a little less as a double. */
   tw_exact span = tw_exact_add(tw_exact_subtract(time, *mark), (tw_exact){0.5, 0});
   tw_time elapsed = tw_exact_floor(span, TW_MAX_TIME);
   *mark = elapsed == TW_MAX_TIME ? time : tw_exact_add(*mark, tw_exact_of(elapsed));
+  *rest = tw_exact_subtract(time, *mark).high;
   return elapsed;
+}
+
+tw_mark tw_mark_before(tw_mark time, double rest) {
+  return tw_exact_subtract(time, (tw_exact){rest, 0});
+}
+
+tw_time tw_group_elapsed(const tw_group *group, tw_time now, tw_mark *mark) {
+  double rest;
+  return tw_mark_advance(mark, tw_tree_time(group, now), &rest);
 }

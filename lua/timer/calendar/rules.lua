@@ -3,6 +3,7 @@ local arguments = require "timer.arguments"
 local civil = require "timer.calendar.civil"
 local core = require "timer.core"
 local parse = require "timer.calendar.parse"
+local read_options = require "timer.calendar.options"
 local report = require "timer.report"
 local zones = require "timer.calendar.zone"
 
@@ -11,12 +12,17 @@ local DAY, LAST_SECOND, LONGEST_TEXT, MOST_WARNINGS, REMEMBERED = 86400, 2534023
 -- The Gregorian calendar repeats after this, so a rule that has not occurred by then never will.
 local FULL_CYCLE = 146097 * DAY
 
+---A rule, its text, or a table with its text first and then options.
+---@alias timer.RuleGiven timer.Rule|string|table
+
 ---@class timer.Rule
 ---@field package fields timer.Fields
 ---@field package found integer[] Pairs of a time and the first occurrence from then on.
 ---@field zone timer.Zone
 ---@field text string As it was given.
----@field identity string The same for the same fields and zone.
+---@field settings timer.RuleSettings
+---@field identity string The same for rules that have the same occurrences.
+---@field is_format_2 boolean Format 1 of `save` cannot hold it.
 local Rule = {}
 local metatable = { __index = Rule, __name = "timer.rule" }
 
@@ -100,11 +106,11 @@ local function warn_once(text, warning)
 end
 
 ---@param text string
----@param given_zone timer.Zone?
+---@param settings timer.RuleSettings
 ---@return timer.Rule?
 ---@return string? reason
-local function build(text, given_zone)
-  local rest, zone = take_zone(text, given_zone)
+local function build(text, settings)
+  local rest, zone = take_zone(text, settings.zone)
   if not rest then
     return nil, zone --[[@as string]]
   end
@@ -115,7 +121,15 @@ local function build(text, given_zone)
     warn_once(text, remark)
   end
   local identity = zone_key(zone --[[@as timer.Zone]]) .. " " .. fields.text
-  local rule = { fields = fields, found = {}, zone = zone, text = text, identity = identity }
+  local rule = {
+    fields = fields,
+    found = {},
+    zone = zone,
+    text = text,
+    identity = identity,
+    settings = settings,
+    is_format_2 = settings.catchup or false,
+  }
   return setmetatable(rule, metatable), nil
 end
 
@@ -123,26 +137,27 @@ local rules = {}
 
 -- Rules never change, so all who ask for the same one share it.
 ---@type table<string, timer.Rule>, table<string, timer.Rule>
-local by_text, by_zone_and_text =
+local by_text, by_settings_and_text =
   setmetatable({}, { __mode = "v" }), setmetatable({}, { __mode = "v" })
 
 ---@param text any
----@param zone? timer.Zone Default: the one that the text names, or else the process's.
+---@param settings? timer.RuleSettings
 ---@return timer.Rule?
 ---@return string? reason
-function rules.make(text, zone)
+function rules.make(text, settings)
   if type(text) ~= "string" then
     return nil, arguments.expected("rule text", text)
   elseif #text > LONGEST_TEXT then
     return nil, ("the rule is longer than the limit of %d bytes"):format(LONGEST_TEXT)
   end
-  local shared, key =
-    zone and by_zone_and_text or by_text, zone and zone_key(zone) .. " " .. text or text
+  local shared = settings and by_settings_and_text or by_text
+  local key = settings and zone_key(settings.zone) .. (settings.catchup and " + " or " - ") .. text
+    or text
   local known = shared[key]
   if known then
     return known
   end
-  local rule, reason = build(text, zone)
+  local rule, reason = build(text, settings or {})
   shared[key] = rule
   return rule, reason
 end
@@ -153,6 +168,27 @@ end
 function rules.is_rule(value)
   local own = getmetatable(value)
   return type(own) == "table" and own.__name == metatable.__name
+end
+
+---@param given any A timer.RuleGiven, if all is well.
+---@param settings? timer.RuleSettings For a rule that is given as text.
+---@return timer.Rule?
+---@return string? reason
+function rules.from(given, settings)
+  if type(given) ~= "table" then
+    return rules.make(given, settings)
+  elseif settings then
+    return nil, "options are given twice; put them all in one table"
+  elseif rules.is_rule(given) then
+    return given
+  elseif given[1] == nil then
+    return nil, arguments.expected("rule text", given) .. "; in a table, the text comes first"
+  end
+  local own, reason = read_options(given, true)
+  if not own then
+    return nil, reason
+  end
+  return rules.make(given[1], own)
 end
 
 ---The last few answers are kept, so that the many timers of one rule search only once.

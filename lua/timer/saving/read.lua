@@ -1,134 +1,107 @@
 -- Reads the format that docs/saving.md specifies. It checks and copies all the data, and changes
 -- nothing, so that a restore which is refused has no effect.
 local core = require "timer.core"
+local fields = require "timer.saving.fields"
 local values = require "timer.saving.values"
 
-local floor, type = math.floor, type
+local damaged, flag, required, text, whole =
+  fields.damaged, fields.flag, fields.required, fields.text, fields.whole
 
-local LATEST_FORMAT, MOST_TIMERS, MOST_BYTES = 1, 1000000, 1000
-local MOST_MS, LAST_SECOND, MOST_TIMES = 3155760000000, 253402300799, 4294967295
+local LATEST_FORMAT, MOST_RECORDS, MOST_DEPTH = 2, 1000000, 100
+local MOST_MS, LAST_SECOND, MOST_TIMES = fields.MOST_MS, 253402300799, 4294967295
 
----@class timer.Reader
----@field budget timer.ValueBudget
----@field position? integer Of the record that is being read.
----@field orders table<integer, true> Those that are taken.
----@field reason? string Why the data is refused.
+---Its length, its timer.ReadGroup, and then a timer as core.add_restored takes it.
+---@alias timer.ReadTimer any[]
 
----A timer as core.add_restored takes it, with the number of values in `n`.
----@alias timer.ReadTimer { n: integer, [integer]: any }
+-- The values of a timer.ReadTimer, before its arguments.
+local ENTRY, IS_DATED, WHEN, PERIOD, LAST_FIELD = 7, 8, 9, 11, 16
+
+---@class timer.ReadGroup
+---@field key? timer.Key
+---@field parent? timer.ReadGroup
+---@field depth integer
+---@field speed number
+---@field paused boolean
+---@field owned? boolean
+---@field timers table<timer.Key, true> The keys that are taken, here and in the next two.
+---@field groups? table<timer.Key, true>
+---@field cooldowns? table<timer.Key, true>
+---@field object? timer.Group The group that it fills, once that is known.
+
+---@class timer.ReadCooldown
+---@field key timer.Key
+---@field parent timer.ReadGroup
+---@field state number[] As core.begin_restore takes it.
 
 ---@class timer.ReadSave
 ---@field at integer
 ---@field at_us integer
 ---@field phase_ns integer
----@field speed number
----@field paused boolean
+---@field groups timer.ReadGroup[] The top one first.
+---@field cooldowns timer.ReadCooldown[]
 ---@field timers timer.ReadTimer[]
----@field keys table<timer.Key, true>
 
----Raises the reader itself, which tells a refusal from any other error.
----@param reader timer.Reader
----@param reason string
----@return any never
-local function refuse(reader, reason)
-  reader.reason = reason
-  error(reader)
-end
-
----@param reader timer.Reader
----@param field string
----@param problem string?
----@return any never
-local function damaged(reader, field, problem)
-  local place = reader.position and ("timers[%d]."):format(reader.position) or ""
-  return refuse(reader, ("damaged data: %s%s %s"):format(place, field, problem))
-end
-
----JSON libraries give null as a userdata, a function, a pointer, or an empty table with a
----metatable.
----@param value any
----@return boolean
-local function is_null(value)
-  local kind = type(value)
-  if kind == "table" then
-    return getmetatable(value) ~= nil and next(value) == nil
-  end
-  return kind ~= "number" and kind ~= "string" and kind ~= "boolean"
-end
-
+---The group that a record is in, and its key, which no other record of that list has there.
 ---@param reader timer.Reader
 ---@param record table
----@param field string
----@param least integer
----@param most integer
----@return integer?
-local function whole(reader, record, field, least, most)
-  local value = record[field]
-  if type(value) == "number" and value >= least and value <= most and value % 1 == 0 then
-    return floor(value)
-  elseif not is_null(value) then
-    damaged(reader, field, "is not a whole number within its limits")
-  end
-end
-
----@param reader timer.Reader
----@param record table
----@param field string
----@param least integer
----@param most integer
----@return integer
-local function required(reader, record, field, least, most)
-  return whole(reader, record, field, least, most) or damaged(reader, field, "is missing")
-end
-
----@param reader timer.Reader
----@param record table
----@param field string
----@return boolean
-local function flag(reader, record, field)
-  local value = record[field]
-  if value and value ~= true and not is_null(value) then
-    damaged(reader, field, "is not a boolean")
-  end
-  return value == true
-end
-
----@param reader timer.Reader
----@param record table
----@param field string
----@return string?
-local function text(reader, record, field)
-  local value = record[field]
-  if type(value) == "string" and #value <= MOST_BYTES then
-    return value
-  elseif not is_null(value) then
-    damaged(reader, field, "is not a string within the limit of 1000 bytes")
-  end
-end
-
----@param reader timer.Reader
----@param record table
+---@param groups timer.ReadGroup[]
+---@return timer.ReadGroup
 ---@return timer.Key?
-local function read_key(reader, record)
-  local key, integer = text(reader, record, "key"), record.integer_key
-  if key or is_null(integer) then
-    return key
+local function read_place(reader, record, groups)
+  local group = groups[(record.group ~= nil and reader.format > 1 and whole(
+    reader,
+    record,
+    "group",
+    0,
+    #groups - 1
+  ) or 0) + 1]
+  local key, taken = fields.key(reader, record), group[reader.list] or {}
+  if key and taken[key] then
+    damaged(reader, "key", ("is another %s's too"):format(reader.list:sub(1, -2)))
+  elseif key then
+    group[reader.list], taken[key] = taken, true
+  elseif reader.list ~= "timers" then
+    damaged(reader, "key", "is missing")
   end
-  return values.read_integer(integer) or damaged(reader, "integer_key", "is not an integer")
+  return group, key
 end
 
 ---@param reader timer.Reader
 ---@param record table
----@return integer left
----@return number left_ns
-local function read_time_left(reader, record)
-  local left, rest = required(reader, record, "left", -MOST_MS, MOST_MS), record.left_ns
-  if is_null(rest) then
-    return left, 0
-  elseif type(rest) ~= "number" or not (rest >= 0 and rest <= 1e6) then -- luacheck: ignore 581
-    damaged(reader, "left_ns", "is not a number from 0 to 1000000")
+---@param groups timer.ReadGroup[]
+---@return timer.ReadGroup
+local function read_group(reader, record, groups)
+  local parent, key = read_place(reader, record, groups)
+  if parent.depth == MOST_DEPTH then
+    damaged(reader, "group", "is nested past the limit of 100")
   end
-  return left, rest
+  groups[#groups + 1] = {
+    key = key,
+    parent = parent,
+    depth = parent.depth + 1,
+    timers = {},
+    speed = fields.speed(reader, record),
+    paused = flag(reader, record, "paused"),
+    owned = flag(reader, record, "owned"),
+  }
+  return groups[#groups]
+end
+
+---@param reader timer.Reader
+---@param record table
+---@param groups timer.ReadGroup[]
+---@return timer.ReadCooldown
+local function read_cooldown(reader, record, groups)
+  local parent, key = read_place(reader, record, groups)
+  local period, period_ns =
+    required(reader, record, "period", 1, MOST_MS),
+    whole(reader, record, "period_ns", 0, 999999) or 0
+  local charges, left, left_ns =
+    required(reader, record, "charges", 1, MOST_TIMES), fields.time_left(reader, record, 0)
+  if charges * (period + period_ns / 1e6) > MOST_MS or left + left_ns / 1e6 > MOST_MS then
+    damaged(reader, "charges", "take past the limit of 100 years to refill")
+  end
+  return { key = key, parent = parent, state = { period, period_ns, charges, left, left_ns } }
 end
 
 ---@param reader timer.Reader
@@ -150,131 +123,155 @@ end
 
 ---@param reader timer.Reader
 ---@param record table
----@param group timer.Group
----@return timer.CronEntry?
-local function read_cron(reader, record, group)
-  local rule = text(reader, record, "rule")
-  if not rule then
-    return nil
+---@param rule_text string
+---@return timer.Rule
+local function read_rule(reader, record, rule_text)
+  local zones = require "timer.calendar.zone"
+  local name, offset =
+    text(reader, record, "zone"), whole(reader, record, "utc_offset", -86400, 86400)
+  local settings, rule, reason = { zone = offset and zones.fixed(offset) }, nil, nil
+  if name then
+    settings.zone, reason = zones.named(name)
   end
-  local zone = text(reader, record, "zone") or whole(reader, record, "utc_offset", -86400, 86400)
-  local done = whole(reader, record, "done", 0, LAST_SECOND) or 0
-  local now = core.scheduler_of(group):walltime()
-  local entry, reason =
-    require("timer.cron").restore(core.cron_history(group), rule, zone, done, now)
-  return entry or refuse(reader, ("the rule of timers[%d]: %s"):format(reader.position, reason))
+  if reader.format > 1 then
+    settings.catchup = flag(reader, record, "catchup") or nil
+  end
+  if not reason then
+    rule, reason = require("timer.calendar.rules").make(rule_text, settings)
+  end
+  return rule
+    or fields.refuse(reader, ("the rule of timers[%d]: %s"):format(reader.position, reason))
 end
-
--- The values of a timer.ReadTimer, before its arguments.
-local ORDER, METHOD, KEY, ENTRY, IS_DATED, WHEN, PERIOD, LAST_FIELD = 1, 2, 4, 5, 6, 7, 9, 14
 
 ---@param reader timer.Reader
 ---@param record table
----@param group timer.Group
+---@param timer timer.ReadTimer
+---@param read timer.ReadSave
+local function read_timing(reader, record, timer, read)
+  local date = record.date ~= nil and whole(reader, record, "date", 0, LAST_SECOND)
+  if not date then
+    timer[WHEN], timer[WHEN + 1] = fields.time_left(reader, record, -MOST_MS)
+    if record.period ~= nil or record.times ~= nil or record.catchup ~= nil then
+      timer[PERIOD], timer[PERIOD + 1], timer[PERIOD + 2], timer[PERIOD + 3] =
+        read_repetition(reader, record)
+    end
+    return
+  end
+  timer[IS_DATED], timer[WHEN], timer[WHEN + 1] =
+    true, date, whole(reader, record, "date_us", 0, 999999) or 0
+  local rule_text, top = text(reader, record, "rule"), read.groups[1].object
+  if rule_text then
+    local rule = read_rule(reader, record, rule_text)
+    local times =
+      { at = read.at, due = date, done = whole(reader, record, "done", 0, LAST_SECOND) or 0 }
+    timer[ENTRY], timer[WHEN] = require("timer.cron").restore(
+      core.cron_history(top),
+      rule,
+      times,
+      core.scheduler_of(top):walltime()
+    )
+  end
+end
+
+---@param reader timer.Reader
+---@param record table
+---@param read timer.ReadSave
+---@param orders table<integer, true> Those that are taken.
 ---@param count integer
 ---@return timer.ReadTimer
-local function read_timer(reader, record, group, count)
+local function read_timer(reader, record, read, orders, count)
+  local method = text(reader, record, "method") or damaged(reader, "method", "is missing")
+  local order = required(reader, record, "order", 1, count)
+  orders[order] = not orders[order] or damaged(reader, "order", "is another timer's too")
+  local group, key = read_place(reader, record, read.groups)
+  -- stylua: ignore
   local timer = {
-    required(reader, record, "order", 1, count),
-    text(reader, record, "method") or damaged(reader, "method", "is missing"),
-    text(reader, record, "name") or false,
-    read_key(reader, record) or false,
-    false,
-    false,
-    0,
-    0,
-    0,
-    0,
-    0,
-    false,
-    flag(reader, record, "paused"),
-    flag(reader, record, "soon"),
-    n = LAST_FIELD,
+    LAST_FIELD, group,
+    order, method, text(reader, record, "name") or false, key or false, false, false, 0, 0, 0, 0, 0,
+    false, record.paused ~= nil and flag(reader, record, "paused"),
+    record.soon ~= nil and flag(reader, record, "soon"), false, false,
   }
-  local date = whole(reader, record, "date", 0, LAST_SECOND)
-  if date then
-    timer[ENTRY], timer[IS_DATED] = read_cron(reader, record, group) or false, true
-    timer[WHEN], timer[WHEN + 1] = date, whole(reader, record, "date_us", 0, 999999) or 0
-  else
-    timer[WHEN], timer[WHEN + 1] = read_time_left(reader, record)
-    timer[PERIOD], timer[PERIOD + 1], timer[PERIOD + 2], timer[PERIOD + 3] =
-      read_repetition(reader, record)
-  end
+  read_timing(reader, record, timer, read)
   local list = record.arguments
-  if not is_null(list) then
+  if list ~= nil and not fields.is_null(list) then
     ---@type integer?, string?
     local last, problem = nil, "is not a list"
     if type(list) == "table" then
-      last, problem = values.read_arguments(reader.budget, list, timer, LAST_FIELD)
+      last, problem = values.read_arguments(reader, list, timer, LAST_FIELD)
     end
-    timer.n = last or damaged(reader, "arguments", problem)
+    timer[1] = last or damaged(reader, "arguments", problem)
   end
   return timer
 end
 
 ---@param reader timer.Reader
----@param timer timer.ReadTimer
----@param group timer.Group
----@param keys table<timer.Key, true>
-local function check_timer(reader, timer, group, keys)
-  local order, method, key = timer[ORDER], timer[METHOD], timer[KEY]
-  if reader.orders[order] or keys[key] then
-    damaged(reader, keys[key] and "key" or "order", "is another timer's too")
-  elseif not core.has_method(group, method) then
-    refuse(reader, ("the group's owner has no method '%s'"):format(method:sub(1, 40)))
-  end
-  reader.orders[order] = true
-  if key then
-    keys[key] = true
-  end
-end
-
----@param reader timer.Reader
 ---@param saved table
----@param group timer.Group
+---@param top timer.Group
 ---@return timer.ReadSave
-local function read_save(reader, saved, group)
+local function read_save(reader, saved, top)
   local format = required(reader, saved, "format", 1, 2147483647)
   if format > LATEST_FORMAT then
-    refuse(
+    fields.refuse(
       reader,
       ("format %d is later than this release's, which is %d"):format(format, LATEST_FORMAT)
     )
   end
-  local count, records = required(reader, saved, "count", 0, MOST_TIMERS), saved.timers
+  reader.format = format
+  local count, orders = required(reader, saved, "count", 0, MOST_RECORDS), {}
   local read = {
     at = required(reader, saved, "at", 0, LAST_SECOND),
     at_us = whole(reader, saved, "at_us", 0, 999999) or 0,
     phase_ns = whole(reader, saved, "phase_ns", 0, 999999) or 0,
-    paused = flag(reader, saved, "paused"),
-    speed = values.read_float(saved.speed) or 0,
-    timers = {},
-    keys = {},
+    groups = {
+      {
+        object = top,
+        depth = 1,
+        timers = {},
+        speed = fields.speed(reader, saved),
+        paused = flag(reader, saved, "paused"),
+      },
+    },
+    cooldowns = {},
   }
-  if read.speed < 0.001 or read.speed > 1000 then
-    damaged(reader, "speed", "is not from 0.001 to 1000")
-  elseif type(records) ~= "table" or #records ~= count then
-    damaged(reader, "timers", "is not a list as long as 'count' says")
+  if format > 1 then
+    local group_count = whole(reader, saved, "group_count", 0, MOST_RECORDS) or 0
+    local cooldown_count = whole(reader, saved, "cooldown_count", 0, MOST_RECORDS - group_count)
+      or 0
+    fields.list(
+      reader,
+      saved,
+      "groups",
+      "group_count",
+      group_count,
+      function(record) return read_group(reader, record, read.groups) end
+    )
+    read.cooldowns = fields.list(
+      reader,
+      saved,
+      "cooldowns",
+      "cooldown_count",
+      cooldown_count,
+      function(record) return read_cooldown(reader, record, read.groups) end
+    )
   end
-  for position = 1, count do
-    local record = records[position]
-    reader.position = position
-    if type(record) ~= "table" then
-      damaged(reader, "method", "is missing")
-    end
-    read.timers[position] = read_timer(reader, record, group, count)
-    check_timer(reader, read.timers[position], group, read.keys)
-  end
+  read.timers = fields.list(
+    reader,
+    saved,
+    "timers",
+    "count",
+    count,
+    function(record) return read_timer(reader, record, read, orders, count) end
+  )
   return read
 end
 
 ---@param saved table
----@param group timer.Group
+---@param top timer.Group
 ---@return timer.ReadSave? read
 ---@return string? reason
-return function(saved, group)
-  local reader = { budget = { used = 0 }, orders = {} }
-  local ok, result = pcall(read_save, reader, saved, group)
+return function(saved, top)
+  local reader = { used = 0 }
+  local ok, result = pcall(read_save, reader, saved, top)
   if not ok and not rawequal(result, reader) then
     error(result, 0)
   end

@@ -4,10 +4,10 @@
 local blocking = require "timer.blocking"
 local busy = require "timer.busy"
 local core = require "timer.core"
+local fill = require "timer.saving.fill"
 local read_save = require "timer.saving.read"
 
 local apply, next_restored = blocking.apply, core.next_restored
-local unpack = table.unpack or unpack
 
 local restore = {}
 
@@ -22,18 +22,16 @@ function restore.prepare(job, group, saved)
   if not read then
     return reason, true
   end
-  local clash = core.find_clash(group, read.keys)
-  if clash == true then
-    return "the group already has a method timer; restore into a new or cleared group"
-  elseif clash then
-    return ("the group already has a timer with the key '%s'"):format(tostring(clash):sub(1, 40))
-  end
-  core.size_restore(job, #read.timers)
-  for _, timer in ipairs(read.timers) do
-    core.add_restored(group, job, unpack(timer, 1, timer.n))
-  end
-  if not core.begin_restore(job, read.at, read.at_us, read.phase_ns, read.speed, read.paused) then
-    return "the group is being restored already"
+  return fill(job, read)
+end
+
+---@param job userdata
+local function warn_if_cut_short(job)
+  local left = core.time_cut_short(job)
+  if left then
+    local text = "a restore reached its default limit of calls with %.0f ms of the absence left; "
+      .. "what the overdue calls add now counts from the present"
+    require("timer.report").warning(text:format(left), core.scheduler_of(job))
   end
 end
 
@@ -50,6 +48,7 @@ local function call_all(job, on_thread)
   while true do
     local ok, err, thread = (on_thread or xpcall)(loop, core.catcher)
     if ok then
+      warn_if_cut_short(job)
       busy.leave(job)
       return core.end_restore(job)
     elseif not core.restored_failed(job, err, thread) then

@@ -4,9 +4,10 @@
 -- change becomes its 64 bits in hexadecimal. Saved data is input: reading checks everything.
 local core = require "timer.core"
 
-local floor, huge, type, is_integer = math.floor, math.huge, type, core.is_integer
+local floor, huge, select, type, is_integer = math.floor, math.huge, select, type, core.is_integer
 
 local MOST_DEPTH, MOST_VALUES, MOST_ARGUMENTS = 32, 2000000, 4096
+local MOST_KNOWN, LONGEST_KNOWN = 256, 40
 local MOST_PLAIN_INTEGER = 99999999999999
 
 local values = {}
@@ -14,6 +15,7 @@ local values = {}
 ---Counts the values of one save, and knows which tables the present one is inside.
 ---@class timer.ValueBudget
 ---@field used integer
+---@field has_bytes? true A string has been written as hexadecimal, which takes format 2.
 ---@field [table] true?
 
 ---@param integer integer
@@ -55,6 +57,59 @@ function values.read_float(saved)
   return float and float > -huge and float < huge and float or nil
 end
 
+-- The forms of a character that is not ASCII, in valid UTF-8.
+local SEQUENCES = {
+  "[\194-\223][\128-\191]",
+  "\224[\160-\191][\128-\191]",
+  "[\225-\236\238\239][\128-\191][\128-\191]",
+  "\237[\128-\159][\128-\191]",
+  "\240[\144-\191][\128-\191][\128-\191]",
+  "[\241-\243][\128-\191][\128-\191][\128-\191]",
+  "\244[\128-\143][\128-\191][\128-\191]",
+}
+
+---@param character string
+---@return string
+local function to_digits(character) return ("%02x"):format(character:byte()) end
+
+---@param digits string
+---@return string
+local function to_character(digits) return string.char(tonumber(digits, 16)) end
+
+---Short strings that are known to be text. A game's method names and keys come again and again.
+---@type table<string, true>
+local known_text, known_count = {}, 0
+values.known_text = known_text
+
+---Stores refuse a string that is not valid UTF-8, or holds a NUL. Nil for any other.
+---@param text string
+---@param budget timer.ValueBudget
+---@return string? digits
+function values.write_bytes(text, budget)
+  if known_text[text] then
+    return nil
+  end
+  local rest = text
+  for position = 1, #SEQUENCES + 1 do
+    if not rest:find "[^\1-\127]" then
+      if known_count < MOST_KNOWN and #text <= LONGEST_KNOWN then
+        known_text[text], known_count = true, known_count + 1
+      end
+      return nil
+    end
+    rest = SEQUENCES[position] and rest:gsub(SEQUENCES[position], "a") or rest
+  end
+  budget.has_bytes = true
+  return (text:gsub(".", to_digits))
+end
+
+---@param digits any
+---@return string?
+function values.read_bytes(digits)
+  local is_valid = type(digits) == "string" and #digits % 2 == 0 and not digits:find "[^0-9a-f]"
+  return is_valid and (digits:gsub("..", to_character)) or nil
+end
+
 ---@type fun(list: any[], value: any, depth: integer, budget: timer.ValueBudget): string?
 local write_value
 
@@ -94,7 +149,8 @@ function write_value(list, value, depth, budget)
   elseif kind == "number" and value > -huge and value < huge then
     list[last + 1], list[last + 2] = "float", values.write_float(value)
   elseif kind == "string" then
-    list[last + 1], list[last + 2] = "string", value
+    local digits = values.write_bytes(value, budget)
+    list[last + 1], list[last + 2] = digits and "bytes" or "string", digits or value
   elseif kind == "table" then
     return write_table(list, value, depth, budget)
   elseif kind == "nil" or kind == "boolean" then
@@ -111,11 +167,15 @@ end
 ---@return string? problem
 function values.write_arguments(budget, ...)
   local count = select("#", ...)
-  local list, all = { count }, count > 1 and { ... }
+  -- The nils make room for the first arguments.
+  local list, all =
+    count == 1 and { 1, nil, nil } or { count, nil, nil, nil, nil }, count > 2 and { ... }
   for position = 1, count do
-    local value = ...
+    local value, second = ...
     if all then
       value = all[position]
+    elseif position == 2 then
+      value = second
     end
     local problem = write_value(list, value, 0, budget)
     if problem then
@@ -169,6 +229,7 @@ end
 local READERS = {
   integer = values.read_integer,
   float = values.read_float,
+  bytes = values.read_bytes,
   string = function(saved) return type(saved) == "string" and saved or nil end,
 }
 

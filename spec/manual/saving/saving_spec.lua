@@ -298,7 +298,7 @@ describe("saving:", function()
         change(saved, saved.timers[1])
         refuses(reason, function() g:restore(saved) end)
       end
-      damaged("format 2 is later", function(saved) saved.format = 2 end)
+      damaged("format 3 is later", function(saved) saved.format = 3 end)
       damaged("format is missing", function(saved) saved.format = cjson.null end)
       damaged("as long as 'count'", function(saved) saved.timers[2] = nil end)
       damaged("count is not", function(saved) saved.count = 1e7 end)

@@ -1,0 +1,181 @@
+-- Reads single fields of the saved format. Each function returns a value within its limits, or
+-- refuses the whole save by the field's name.
+local values = require "timer.saving.values"
+
+local floor, type = math.floor, type
+
+local HEX_FIELDS = {
+  method = "method_hex",
+  name = "name_hex",
+  key = "key_hex",
+  rule = "rule_hex",
+  zone = "zone_hex",
+}
+local MOST_BYTES, MOST_MS = 1000, 3155760000000
+
+---@class timer.Reader: timer.ValueBudget
+---@field format integer
+---@field list? string The name of the list that is being read ...
+---@field position? integer ... and of its record.
+---@field reason? string Why the data is refused.
+
+---Raises the reader itself, which tells a refusal from any other error.
+---@param reader timer.Reader
+---@param reason string
+---@return any never
+local function refuse(reader, reason)
+  reader.reason = reason
+  error(reader)
+end
+
+---@param reader timer.Reader
+---@param field string
+---@param problem string?
+---@return any never
+local function damaged(reader, field, problem)
+  local place = reader.list and ("%s[%d]."):format(reader.list, reader.position) or ""
+  return refuse(reader, ("damaged data: %s%s %s"):format(place, field, problem))
+end
+
+---JSON libraries give null as a userdata, a function, a pointer, or an empty table with a
+---metatable.
+---@param value any
+---@return boolean
+local function is_null(value)
+  local kind = type(value)
+  if kind == "table" then
+    return getmetatable(value) ~= nil and next(value) == nil
+  end
+  return kind ~= "number" and kind ~= "string" and kind ~= "boolean"
+end
+
+---@param reader timer.Reader
+---@param record table
+---@param field string
+---@param least integer
+---@param most integer
+---@return integer?
+local function whole(reader, record, field, least, most)
+  local value = record[field]
+  if type(value) == "number" and value >= least and value <= most and value % 1 == 0 then
+    return floor(value)
+  elseif value ~= nil and not is_null(value) then
+    damaged(reader, field, "is not a whole number within its limits")
+  end
+end
+
+---@param reader timer.Reader
+---@param record table
+---@param field string
+---@param least integer
+---@param most integer
+---@return integer
+local function required(reader, record, field, least, most)
+  return whole(reader, record, field, least, most) or damaged(reader, field, "is missing")
+end
+
+---@param reader timer.Reader
+---@param record table
+---@param field string
+---@return boolean
+local function flag(reader, record, field)
+  local value = record[field]
+  if value and value ~= true and not is_null(value) then
+    damaged(reader, field, "is not a boolean")
+  end
+  return value == true
+end
+
+---@param reader timer.Reader
+---@param record table
+---@param field string
+---@return string?
+local function text(reader, record, field)
+  local value = record[field]
+  if value == nil and reader.format == 1 then
+    return nil
+  elseif type(value) ~= "string" and is_null(value) then
+    local digits = reader.format > 1 and record[HEX_FIELDS[field]] or nil
+    if digits == nil or is_null(digits) then
+      return nil
+    end
+    value = type(digits) == "string" and #digits <= 2 * MOST_BYTES and values.read_bytes(digits)
+  end
+  if type(value) == "string" and #value <= MOST_BYTES then
+    return value
+  end
+  return damaged(reader, field, "is not a string within the limit of 1000 bytes")
+end
+
+---@param reader timer.Reader
+---@param record table
+---@return timer.Key?
+local function read_key(reader, record)
+  local key, integer = text(reader, record, "key"), record.integer_key
+  if key or integer == nil or is_null(integer) then
+    return key
+  end
+  return values.read_integer(integer) or damaged(reader, "integer_key", "is not an integer")
+end
+
+---@param reader timer.Reader
+---@param record table
+---@param least integer
+---@return integer left
+---@return number left_ns
+local function read_time_left(reader, record, least)
+  local left, rest = required(reader, record, "left", least, MOST_MS), record.left_ns
+  if rest == nil or is_null(rest) then
+    return left, 0
+  elseif type(rest) ~= "number" or not (rest >= 0 and rest <= 1e6) then -- luacheck: ignore 581
+    damaged(reader, "left_ns", "is not a number from 0 to 1000000")
+  end
+  return left, rest
+end
+
+---@param reader timer.Reader
+---@param record table
+---@return number
+local function read_speed(reader, record)
+  local speed = values.read_float(record.speed) or 0
+  return speed >= 0.001 and speed <= 1000 and speed
+    or damaged(reader, "speed", "is not from 0.001 to 1000")
+end
+
+---Calls `read` for each record of a list, and returns the results. An empty list may be any null.
+---@param reader timer.Reader
+---@param saved table
+---@param field string
+---@param count_field string
+---@param count integer
+---@param read fun(record: table, position: integer): any
+---@return any[]
+local function read_list(reader, saved, field, count_field, count, read)
+  local records, results = is_null(saved[field]) and {} or saved[field], {}
+  if type(records) ~= "table" or #records ~= count then
+    damaged(reader, field, ("is not a list as long as '%s' says"):format(count_field))
+  end
+  reader.list = field
+  for position = 1, count do
+    reader.position = position
+    local record = records[position]
+    results[position] = read(type(record) == "table" and record or {}, position)
+  end
+  reader.list = nil
+  return results
+end
+
+return {
+  MOST_MS = MOST_MS,
+  refuse = refuse,
+  damaged = damaged,
+  is_null = is_null,
+  whole = whole,
+  required = required,
+  flag = flag,
+  text = text,
+  key = read_key,
+  time_left = read_time_left,
+  speed = read_speed,
+  list = read_list,
+}

@@ -1,0 +1,138 @@
+-- A random owner with parts. Its callbacks change speeds, pause, spend charges, start dates and
+-- crons, make and remove parts, and block. All its state is plain data, apart from the timers.
+local timer = require "timer"
+
+local Owner = {}
+Owner.__index = Owner
+
+local PATHS = { {}, { "a" }, { "b" }, { "a", 1 }, { "a", "\255" } }
+local KEYS = { "x", "y", "z", 7 }
+
+function Owner:random(most)
+  self.state.seed = self.state.seed * 48271 % 2147483647
+  return math.floor(self.state.seed % most) + 1
+end
+
+function Owner:pick(list) return list[self:random(#list)] end
+
+-- Mostly a few round numbers, so that there are many ties.
+function Owner:delay()
+  local any = self:random(3000)
+  return self:pick { 0, 100, 100, 200, 500, 1000, 1000 / 60, any }
+end
+
+function Owner:group(path)
+  local group = self.timers
+  for _, key in ipairs(path) do
+    group = group:set_group(key)
+  end
+  return group
+end
+
+local actions = {}
+
+function actions.add(owner, group) group:add(owner:delay(), "call", false, owner:random(1000)) end
+
+function actions.repeating(owner, group, key)
+  group:set(
+    key,
+    owner:delay(),
+    "call",
+    { every = owner:delay() + 100, times = owner:random(9), catchup = true },
+    key
+  )
+end
+
+function actions.date(owner, group, key)
+  group:set_at(key, group:when() + math.floor(owner:delay()) / 1000, "call", "at")
+end
+
+function actions.cron(owner, group, key)
+  group:set_cron(
+    key,
+    { ("*/%d * * * * *"):format(owner:random(4)), utc_offset = "Z", catchup = true },
+    "call",
+    "cron"
+  )
+end
+
+function actions.cancel(_, group, key) group:cancel(key) end
+function actions.speed(owner, group) group:speed(owner:pick { 1, 2, 0.5, 1.3, 3, 1 / 3 }) end
+function actions.pause(owner, group) return group ~= owner.timers and group:pause() end
+function actions.resume(_, group) group:resume() end
+function actions.hold(owner, group, key) owner.s:pause(group:find(key)) end
+function actions.release(owner, group, key) owner.s:resume(group:find(key)) end
+
+function actions.spend(owner, group, key)
+  local spent, wait = group:set_cooldown(key, key == 7 and 700 or 2000, 2):try()
+  owner:note("spent %s %d", tostring(spent), wait or 0)
+end
+
+function actions.rebalance(owner, group)
+  group:set_cooldown("mana", owner:random(5) * 500, owner:random(3) + 1):try()
+end
+
+function actions.remove(owner, group, key)
+  if owner:random(2) == 1 then
+    group:set_cooldown(key, false)
+  else
+    group:set_group(owner:pick { "a", "b", 1 }, false)
+  end
+end
+
+function actions.block(owner) return owner.block() end
+
+local MIX = {}
+for name in
+  ("add add add repeating repeating date cron cancel speed speed pause resume resume hold release spend spend rebalance remove block"):gmatch "%a+"
+do
+  MIX[#MIX + 1] = name
+end
+
+function Owner:note(text, ...) table.insert(self.state.log, text:format(...)) end
+
+function Owner:act()
+  local name, group, key = self:pick(MIX), self:group(self:pick(PATHS)), self:pick(KEYS)
+  actions[name](self, group, key)
+end
+
+function Owner:call(label)
+  local group = self:group(self:pick(PATHS))
+  self:note(
+    "%s %.3f %d %.4f",
+    label,
+    self.s:when(),
+    group:remaining(self:pick(KEYS)) or -1,
+    group:speed()
+  )
+  for _ = 1, self:random(self.timers:count() < 12 and 4 or 2) - 1 do
+    self:act()
+  end
+end
+
+-- What the player sees and does, between two stretches of time.
+function Owner:play()
+  for _, path in ipairs(PATHS) do
+    local group = self:group(path)
+    self:note("debt %d", group:set_cooldown("x", 2000, 2):debt())
+    local rows = {}
+    for index, row in ipairs(group:list()) do
+      rows[index] = row.remaining .. (row.paused and " paused" or "")
+    end
+    table.sort(rows) -- paused timers are listed in no particular order
+    self:note("left %s", table.concat(rows, ", "))
+  end
+  for _ = 1, 4 do
+    self:act()
+  end
+end
+
+-- An owner on a new scheduler, at this wall time. `block` waits as its host's calls do.
+return function(state, walltime, settings, block)
+  local s = timer.new(settings)
+  local owner = setmetatable({ s = s, state = state, block = block }, Owner)
+  owner.timers = s:group(owner)
+  s:walltime(walltime)
+  s:on_error(function(err, traceback) error(err .. "\n" .. traceback, 0) end)
+  return owner
+end
