@@ -28,10 +28,10 @@ static void check_page(audit *check, const tw_page *page) {
   uint32_t usable = 0;
   for (uint32_t offset = 0; offset < page->capacity; offset++) {
     const tw_node *node = &page->nodes[offset];
-    EXPECT(node->state == TW_FREE || node->generation < TW_GENERATIONS);
+    EXPECT(node->state == TW_FREE || !(node->generation & TW_GENERATIONS));
     check->unplaced[node->state]++;
     live += node->state != TW_FREE;
-    usable += node->state == TW_FREE && node->generation < TW_GENERATIONS;
+    usable += node->state == TW_FREE && !(node->generation & TW_GENERATIONS);
   }
   EXPECT(live == page->live);
   uint32_t offset = page->nodes ? page->first_free : TW_NO_SLOT;

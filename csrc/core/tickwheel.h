@@ -54,7 +54,7 @@ typedef uint64_t tw_time;
 #define TW_MAX_TIME (250 * TW_YEAR)
 #define TW_NEVER UINT64_MAX
 
-/* Positive, below 2^53, and never given twice by one scheduler. */
+/* Positive, below 2^53, and never given twice by one scheduler. The first 10^13 are below 10^14. */
 typedef uint64_t tw_id;
 
 typedef enum tw_status {

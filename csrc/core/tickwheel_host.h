@@ -44,6 +44,29 @@ TW_API tw_status tw_correct_date(tw_scheduler *scheduler, tw_time now, tw_id id,
  * this same round. The caller sees to it that the series moves forward. */
 TW_API tw_status tw_continue_at(tw_scheduler *scheduler, tw_time now, tw_id id, tw_date date);
 
+/* Moves a timer's next call `sooner` nanoseconds of its own time forward, at most to now; or back,
+ * if that is negative. TW_INVALID if it would be past the limit for its kind. */
+TW_API tw_status tw_shorten(tw_scheduler *scheduler, tw_time now, tw_id id, double sooner);
+
+/* Starts the most lateness in tw_stats again from 0. */
+TW_API void tw_forget_lateness(tw_scheduler *scheduler);
+
+/* ---- Progress ---- */
+
+/* Makes a one-shot keep its whole length, which each reset then renews: in nanoseconds, or for a
+ * dated timer in microseconds. It takes no memory. */
+TW_API void tw_keep_duration(tw_scheduler *scheduler, uint32_t slot, uint64_t duration);
+
+typedef struct tw_progress {
+  bool has_duration, has_end; /* the second is false while it is paused */
+  uint64_t duration;
+  tw_date date; /* its last call is at this date ... */
+  double wait;  /* ... plus these nanoseconds of the clock */
+} tw_progress;
+
+/* For a pending timer. */
+TW_API tw_progress tw_get_progress(const tw_scheduler *scheduler, tw_time now, uint32_t slot);
+
 /* ---- Groups in the host's memory ----
  * The core holds no pointer to such a group while neither it nor a group inside it has a timer, so
  * the host may then simply drop it. A parent must outlast its inner groups. After tw_close, pass

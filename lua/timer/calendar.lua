@@ -1,17 +1,21 @@
--- `require "timer.calendar"`: cron rules as objects.
+-- `require "timer.calendar"`: cron rules as objects, and dates as text.
 local arguments = require "timer.arguments"
+local dates = require "timer.calendar.dates"
 local read_options = require "timer.calendar.options"
 local rules = require "timer.calendar.rules"
+local zones = require "timer.calendar.zone"
+
+local DOT_NOT_COLON = "call the module's functions with a dot, not a colon"
 
 local calendar = {}
 
----Makes a rule from crontab text: five fields, or six with seconds first.
+---Makes a rule from crontab text: five fields, six with seconds first, or seven with the year last.
 ---@param text timer.RuleGiven
 ---@param options? timer.RuleOptions
 ---@return timer.Rule
 function calendar.rule(text, options)
   if rawequal(text, calendar) then
-    error(arguments.bad("rule", 1, "call the module's functions with a dot, not a colon"), 2)
+    error(arguments.bad("rule", 1, DOT_NOT_COLON), 2)
   end
   local settings, bad_option = read_options(options or {})
   if bad_option then
@@ -19,6 +23,32 @@ function calendar.rule(text, options)
   end
   local rule, reason = rules.from(text, options and settings)
   return rule or error(arguments.bad("rule", 1, reason), 2)
+end
+
+---The Unix seconds of a date such as "2027-02-01 10:00", in the zone given or else the process's.
+---@param text string
+---@param options? { zone: string|false|nil, utc_offset: string|false|nil }
+---@return number
+function calendar.time(text, options)
+  if type(text) ~= "string" then
+    error(
+      arguments.bad(
+        "time",
+        1,
+        rawequal(text, calendar) and DOT_NOT_COLON or arguments.expected("string", text)
+      ),
+      2
+    )
+  end
+  local settings, bad_option = read_options(options or {})
+  for name in pairs(settings or {}) do
+    bad_option = name ~= "zone" and ("unknown option '%s'"):format(name) or bad_option
+  end
+  if not settings or bad_option then
+    error(arguments.bad("time", 2, bad_option), 2)
+  end
+  local time, reason = dates.time(text, settings.zone or zones.LOCAL)
+  return time or error(arguments.bad("time", 1, reason), 2)
 end
 
 return calendar

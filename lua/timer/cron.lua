@@ -24,6 +24,9 @@ local MOST_RULES_TO_ASK = 32
 ---@field rule timer.Rule
 ---@field done_until number The wall time of its last call ...
 ---@field era integer ... which counts only in this era of the history.
+---@field moved? integer The last occurrence that `shorten` has moved. It never comes at its own
+---time.
+---@field is_moved? true The timer's date stands for that occurrence.
 
 local cron = {}
 
@@ -42,13 +45,17 @@ local function done_until(history, entry)
   return is_remembered and entry.done_until or 0
 end
 
----The first occurrence after `now` that has not run; nil if the calendar ends first.
+---The first occurrence after `now` that has not run; nil if there is none, or the timer was moved.
 ---@param entry timer.CronEntry
 ---@param history timer.CronHistory
 ---@param now number
 ---@return integer?
 function cron.replan(entry, history, now)
+  if entry.is_moved then
+    return nil
+  end
   local done = done_until(history, entry)
+  now = math.max(now, entry.moved or now)
   if done <= now then
     return rules.next(entry.rule, now)
   end
@@ -68,16 +75,25 @@ end
 ---@param old_entry timer.CronEntry?
 ---@param old_due number?
 ---@return number? due
----@return timer.CronEntry|string? entry Or why there is none.
+---@return timer.CronEntry|string? entry Or why the rule is refused. Both are nil if it has ended.
 function cron.add(history, rule, now, old_entry, old_due)
   local reason
   rule, reason = rules.from(rule)
   if rule and old_entry and old_entry.rule.identity == rule.identity then
     history.rules[rule] = true
-    return old_due, { rule = rule, done_until = old_entry.done_until, era = old_entry.era }
+    return old_due,
+      {
+        rule = rule,
+        done_until = old_entry.done_until,
+        era = old_entry.era,
+        moved = old_entry.moved,
+        is_moved = old_entry.is_moved,
+      }
   end
   local due = rule and rules.next(rule, now)
-  if not due then
+  if rule and not due and rule.has_end then
+    return nil
+  elseif not due then
     return nil, reason or "the rule does not occur again before the year 10000"
   end
   history.rules[rule] = true
@@ -91,11 +107,32 @@ end
 ---@param due number
 ---@return integer?
 function cron.called(entry, history, now, due)
-  now = entry.rule.settings.catchup and due or math.max(now, due)
+  now = entry.rule.settings.catchup and math.min(due, entry.is_moved and entry.moved or due)
+    or math.max(now, due)
+  entry.is_moved = nil
   local next_due = cron.replan(entry, history, now)
   entry.done_until, entry.era = math.max(done_until(history, entry), now), history.era
   history.last_call = math.max(history.last_call, now)
   return next_due
+end
+
+---Notes that `shorten` is moving a timer from `date`.
+---@param entry timer.CronEntry
+---@param date number
+function cron.moving(entry, date)
+  if not entry.is_moved then
+    entry.moved = math.floor(date)
+    entry.is_moved = true
+  end
+end
+
+---The wall time of the last call of a cron whose next is at `date`; nil if it has no end.
+---@param entry timer.CronEntry
+---@param date number
+---@return number?
+function cron.ends_at(entry, date)
+  local last = entry.rule.has_end and rules.previous(entry.rule, math.huge)
+  return last and (entry.is_moved and entry.moved >= last and date or math.max(last, date)) or nil
 end
 
 ---The second of a cron's last call, for a save; nil if it has made none.
@@ -110,13 +147,19 @@ end
 ---A date that is before the save's, or long before the last call, has been put back.
 ---@param history timer.CronHistory
 ---@param rule timer.Rule
----@param saved { at: integer, done: integer, due: integer }
+---@param saved { at: integer, done: integer, due: integer, moved: integer?, is_moved: true? }
 ---@param now number
 ---@return timer.CronEntry
 ---@return integer due
 function cron.restore(history, rule, saved, now)
   local is_corrected = saved.done - now > WEEK
-  local entry = { rule = rule, done_until = is_corrected and 0 or saved.done, era = history.era }
+  local entry = {
+    rule = rule,
+    done_until = is_corrected and 0 or saved.done,
+    era = history.era,
+    moved = saved.moved,
+    is_moved = saved.is_moved,
+  }
   local replanned = (is_corrected or now < saved.at) and cron.replan(entry, history, now)
   history.rules[rule] = true
   return entry, math.min(saved.due, replanned or saved.due)

@@ -49,9 +49,11 @@ function report.warning(text, scheduler) write(scheduler or core.default, "timer
 ---@param err any
 ---@param traceback string
 ---@param id timer.Id
+---@param _ any The owner.
+---@param key? timer.Key
 ---@param name? any The timer's name, if this is a string.
 ---@param scheduler? timer.Scheduler
-function report.failure(err, traceback, id, name, scheduler)
+function report.failure(err, traceback, id, _, key, name, scheduler)
   scheduler = scheduler or core.default
   if real_time:now() >= window_end then
     start_window(scheduler)
@@ -60,6 +62,7 @@ function report.failure(err, traceback, id, name, scheduler)
   if count < MOST_FOR_A_PLACE and shown < MOST_IN_ALL then
     shown, shown_for[traceback] = shown + 1, count + 1
     local who = type(name) == "string" and "'" .. name .. "'" or ("%.0f"):format(id)
+    who = key == nil and who or ("%s (key %s)"):format(who, require("timer.text").quote(key))
     write(scheduler, "timer " .. who .. " failed: " .. describe(err) .. "\n" .. traceback)
   else
     hidden = hidden + 1

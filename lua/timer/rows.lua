@@ -11,9 +11,24 @@ local rows = {}
 ---@param period number
 ---@param times integer
 ---@param catchup boolean
+---@param ends_at number?
+---@param duration number?
 ---@param date number?
 ---@return timer.Info
-function rows.info(name, key, entry, id, remaining, paused, period, times, catchup, date)
+function rows.info(
+  name,
+  key,
+  entry,
+  id,
+  remaining,
+  paused,
+  period,
+  times,
+  catchup,
+  ends_at,
+  duration,
+  date
+)
   return {
     id = id,
     name = name,
@@ -24,6 +39,9 @@ function rows.info(name, key, entry, id, remaining, paused, period, times, catch
     times = times > 0 and times or nil,
     catchup = catchup or entry and entry.rule.settings.catchup or nil,
     date = date,
+    ends_at = entry and date and not paused and require("timer.cron").ends_at(entry, date)
+      or ends_at,
+    duration = duration,
     rule = entry and entry.rule.text,
   }
 end

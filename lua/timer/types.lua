@@ -13,7 +13,7 @@
 ---Names at most one timer of one group.
 ---@alias timer.Key string|integer
 
----@alias timer.Handler fun(err: any, traceback: string, id: timer.Id)
+---@alias timer.Handler fun(err: any, traceback: string, id: timer.Id, owner: any, key: timer.Key?)
 
 ---@class (exact) timer.Settings
 ---@field speed? number Scheduler time per real time; 0 is a stopped clock. Default 1.
@@ -41,6 +41,8 @@
 ---@field key? timer.Key
 ---@field catchup? true
 ---@field date? number The wall time of a calendar timer's next call.
+---@field ends_at? number The wall time of its last call, at today's speeds.
+---@field duration? number A keyed one-shot's whole length in ms.
 ---@field rule? string The text of a cron's rule.
 
 ---Plain data, which survives JSON. docs/saving.md has the other fields.
@@ -282,12 +284,14 @@ function timer.resume(id) end
 function Scheduler:resume(id) end
 
 ---Totals since the scheduler was made.
+---@param restart? boolean True starts `max_late` again from 0.
 ---@return timer.Stats
-function timer.stats() end
+function timer.stats(restart) end
 
 ---Totals since the scheduler was made.
+---@param restart? boolean True starts `max_late` again from 0.
 ---@return timer.Stats
-function Scheduler:stats() end
+function Scheduler:stats(restart) end
 
 ---Gives the callbacks' costs so far, costliest first, and switches their timing.
 ---@param on? boolean
@@ -409,31 +413,31 @@ function Task:wake(...) end
 function Task:cancel() end
 
 ---Wall time in Unix seconds. A number ties it to the clock; false returns it to the system.
----@param t? number|false
+---@param t? number|false|string
 ---@return number
 function timer.walltime(t) end
 
 ---Wall time in Unix seconds. A number ties it to the clock; false returns it to the system.
----@param t? number|false
+---@param t? number|false|string
 ---@return number
 function Scheduler:walltime(t) end
 
 ---Calls `fn(...)` once, when wall time reaches `t`.
----@param t number Unix seconds.
+---@param t number|string Unix seconds.
 ---@param fn timer.Callable
 ---@param ... any
 ---@return timer.Id
 function timer.at(t, fn, ...) end
 
 ---Calls `fn(...)` once, when wall time reaches `t`.
----@param t number Unix seconds.
+---@param t number|string Unix seconds.
 ---@param fn timer.Callable
 ---@param ... any
 ---@return timer.Id
 function Scheduler:at(t, fn, ...) end
 
 ---Calls `fn(...)` once, when wall time reaches `t`.
----@param t number Unix seconds.
+---@param t number|string Unix seconds.
 ---@param fn timer.Callback
 ---@param ... any
 ---@return timer.Id
@@ -443,21 +447,21 @@ function Group:at(t, fn, ...) end
 ---@param rule timer.RuleGiven
 ---@param fn timer.Callable
 ---@param ... any
----@return timer.Id
+---@return timer.Id? id Nil if the rule has ended.
 function timer.cron(rule, fn, ...) end
 
 ---Calls `fn(...)` at each occurrence of the rule.
 ---@param rule timer.RuleGiven
 ---@param fn timer.Callable
 ---@param ... any
----@return timer.Id
+---@return timer.Id? id Nil if the rule has ended.
 function Scheduler:cron(rule, fn, ...) end
 
 ---Calls `fn(...)` at each occurrence of the rule.
 ---@param rule timer.RuleGiven
 ---@param fn timer.Callback
 ---@param ... any
----@return timer.Id
+---@return timer.Id? id Nil if the rule has ended.
 function Group:cron(rule, fn, ...) end
 
 ---Sets a function to call when a timer comes due sooner than `next_due` last said.
@@ -499,7 +503,7 @@ function Group:set(key, ms, fn, cyclic, ...) end
 
 ---As `at`, and cancels the timer that had the key.
 ---@param key timer.Key
----@param t number Unix seconds.
+---@param t number|string Unix seconds.
 ---@param fn timer.Callback
 ---@param ... any
 ---@return timer.Id
@@ -510,7 +514,7 @@ function Group:set_at(key, t, fn, ...) end
 ---@param rule timer.RuleGiven
 ---@param fn timer.Callback
 ---@param ... any
----@return timer.Id
+---@return timer.Id? id Nil if the rule has ended.
 function Group:set_cron(key, rule, fn, ...) end
 
 ---The timer that has the key; nil if no call is to come.
@@ -562,13 +566,13 @@ function Scheduler:due() end
 
 ---Moves an `at` timer. False if it has ended.
 ---@param id timer.Id|false|nil
----@param t number Unix seconds.
+---@param t number|string Unix seconds.
 ---@return boolean
 function timer.reset_at(id, t) end
 
 ---Moves an `at` timer. False if it has ended.
 ---@param id timer.Id|false|nil
----@param t number Unix seconds.
+---@param t number|string Unix seconds.
 ---@return boolean
 function Scheduler:reset_at(id, t) end
 
@@ -636,3 +640,22 @@ function Group:set_group(key, owner, methods) end
 ---@param charges? integer
 ---@return timer.Cooldown
 function Group:set_cooldown(key, ms, charges) end
+
+---The row of the timer with this key.
+---@param key timer.Key
+---@return timer.Info?
+function Group:info(key) end
+
+---Brings the next call `ms` sooner, at most to now; or later, if that is negative.
+---@param key timer.Key
+---@param ms number
+---@return boolean
+function Group:shorten(key, ms) end
+
+---Ms until it gains a charge; nil if it is full.
+---@return integer?
+function Cooldown:next_charge() end
+
+---The module's own scheduler.
+---@return timer.Scheduler
+function timer.default() end

@@ -4,34 +4,64 @@
 #include "timers/timers.h"
 
 static void age(tw_scheduler *scheduler, uint32_t slot) {
-  tw_pool_node(&scheduler->pool, slot)->generation = TW_GENERATIONS - 2;
+  tw_node *node = tw_pool_node(&scheduler->pool, slot);
+  node->generation = (node->generation & TW_ALIASED) | (TW_GENERATIONS - 2);
 }
 
-SCHEDULER_TEST(a_slot_is_retired_when_its_generations_are_spent) {
-  tw_id ids[6] = {add_once(scheduler, 0, MS)};
-  tw_cancel(scheduler, ids[0], NULL);
-  age(scheduler, 0);
-  for (size_t index = 1; index < COUNT(ids); index++) {
+#define FOURTEEN_DIGITS UINT64_C(100000000000000)
+
+SCHEDULER_TEST(a_slot_goes_on_with_new_ids_when_its_generations_are_spent) {
+  tw_id ids[300];
+  size_t bytes = 0;
+  for (size_t index = 0; index < COUNT(ids); index++) {
     ids[index] = add_once(scheduler, 0, MS);
-    assert_true(ids[index] > 0 && ids[index] < UINT64_C(1) << 53);
-    assert_int_equal(tw_pool_slot(&scheduler->pool, ids[index]), index > 2);
+    assert_true(ids[index] > 0 && ids[index] < FOURTEEN_DIGITS);
+    assert_int_equal(tw_pool_slot(&scheduler->pool, ids[index]), 0);
     for (size_t earlier = 0; earlier < index; earlier++)
       assert_false(tw_cancel(scheduler, ids[earlier], NULL));
     assert_true(tw_cancel(scheduler, ids[index], NULL));
+    if (index % 3 == 0)
+      age(scheduler, 0);
+    bytes = index == 9 ? tw_get_stats(scheduler).bytes : bytes;
   }
+  assert_int_equal(tw_get_stats(scheduler).bytes, bytes);
 }
 
-SCHEDULER_TEST(a_retired_slot_stays_so_when_its_page_comes_back) {
-  enum { TIMERS = 5 * TW_PAGE_SLOTS, RETIRED = TW_SMALL_PAGES * TW_PAGE_SLOTS };
-  for (int wave = 0; wave < 4; wave++) {
+SCHEDULER_TEST(aliases_stay_when_their_page_comes_back) {
+  enum { TIMERS = 5 * TW_PAGE_SLOTS, WAVES = 6 };
+  static tw_id ids[WAVES][TIMERS];
+  for (int wave = 0; wave < WAVES; wave++) {
+    for (int index = 0; index < TIMERS; index++)
+      ids[wave][index] = add_once(scheduler, 0, MS);
+    for (int index = 0; index < wave * TIMERS; index++)
+      assert_false(tw_cancel(scheduler, ids[index / TIMERS][index % TIMERS], NULL));
     for (int index = 0; index < TIMERS; index++) {
-      tw_id id = add_once(scheduler, 0, MS);
-      assert_true(wave < 3 || tw_pool_slot(&scheduler->pool, id) != RETIRED);
+      uint32_t slot = tw_pool_slot(&scheduler->pool, ids[wave][index]);
+      assert_true(tw_find(scheduler, ids[wave][index], &(tw_timer){0}));
+      if (wave % 3 == 0)
+        age(scheduler, slot);
     }
-    if (wave == 0)
-      age(scheduler, RETIRED);
     tw_clear(scheduler, NULL, NULL);
     assert_null(scheduler->pool.pages[TW_SMALL_PAGES].nodes);
+  }
+  assert_true(scheduler->pool.aliases->count >= TIMERS - 2 * TW_PAGE_SLOTS);
+}
+
+/* After 10^13 timers, with as many aliases skipped as can be. And then at the very end. */
+SCHEDULER_TEST(ids_have_14_digits_for_long_and_are_retired_at_the_end) {
+  const uint64_t aliases[] = {(1 << TW_SLOT_BITS) + FOURTEEN_DIGITS / 10 / TW_GENERATIONS / 3 * 4,
+                              UINT64_C(1) << 33};
+  tw_cancel(scheduler, add_once(scheduler, 0, MS), NULL);
+  for (size_t step = 0; step <= COUNT(aliases); step++) {
+    if (step > 0)
+      scheduler->pool.aliases->next = aliases[step - 1];
+    age(scheduler, 0);
+    for (int use = 0; use < 2; use++)
+      tw_cancel(scheduler, add_once(scheduler, 0, MS), NULL);
+    tw_id id = add_once(scheduler, 0, MS);
+    assert_true(id < FOURTEEN_DIGITS);
+    assert_int_equal(tw_pool_slot(&scheduler->pool, id), step == COUNT(aliases));
+    tw_cancel(scheduler, id, NULL);
   }
 }
 
@@ -62,8 +92,9 @@ SCHEDULER_TEST(one_timer_too_many_is_refused) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(a_slot_is_retired_when_its_generations_are_spent),
-      cmocka_unit_test(a_retired_slot_stays_so_when_its_page_comes_back),
+      cmocka_unit_test(a_slot_goes_on_with_new_ids_when_its_generations_are_spent),
+      cmocka_unit_test(ids_have_14_digits_for_long_and_are_retired_at_the_end),
+      cmocka_unit_test(aliases_stay_when_their_page_comes_back),
       cmocka_unit_test(one_timer_too_many_is_refused),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -16,11 +16,12 @@ local RULES = {
   "*/15 0 0-6/2 1,15,L nov-feb FRI-SUN",
   "0 0 29 2 */7",
   "@daily",
+  "TZ=UTC+8 0 0 22-2 0/1 * 1, 3 2027-2090/3 # note",
   "CRON_TZ=Europe/Berlin 0 0 12 ? * FRI#3,SUNL",
 }
 local PIECES = { ("9"):rep(30) }
 local WORDS = [[* ? / - , L @ % 0 1 2 7 12 23 29 31 59 60 07 1e3 . mon Sunday DEC # FRI#5 FRIL W TZ=
-  TZ=Asia/Tokyo @every]]
+  TZ=Asia/Tokyo @every 2027 +8 : T Z]]
 for piece in WORDS:gmatch "%S+" do
   PIECES[#PIECES + 1] = piece
 end
@@ -37,8 +38,28 @@ end
 local function check_rule(rule)
   local time = 1e9 + random(2e9)
   local after, before = rule:next(time), rule:previous(time)
-  assert(after > time and rule:previous(after) == after and rule:previous(after - 1) == before)
+  assert(
+    not after
+      or after > time and rule:previous(after) == after and rule:previous(after - 1) == before
+  )
   assert(not before or (before <= time and rule:next(before) == after))
+end
+
+local function random_options()
+  local from = random(2) == 1 and 1e9 + random(1e9)
+  return {
+    zone = ({ false, "-09:30", "America/Nuuk" })[random(3)],
+    from = from,
+    to = random(4) == 1 and 2e9 + random(1e9),
+    days = from and random(15),
+    both = random(4) == 1,
+  }
+end
+
+local function try_date()
+  local text = damage(damage "2027-02-01T10:00:30.5+08:00")
+  local ok, result = pcall(calendar.time, text, { zone = "America/Nuuk" })
+  assert(ok and result > -86400 or result:find "^bad argument #1 to 'time' %([ -~]+%)$", text)
 end
 
 local FILES = {}
@@ -67,10 +88,11 @@ end
 local tried, accepted = 0, 0
 while os.clock() < seconds do
   try_zone()
+  try_date()
   local text = RULES[random(#RULES)]
   for _ = 1, random(5) do
     text = damage(text)
-    local ok, rule = pcall(calendar.rule, text, { utc_offset = random(2) == 1 and "-09:30" })
+    local ok, rule = pcall(calendar.rule, text, random_options())
     if ok then
       ok, rule = pcall(check_rule, rule)
       accepted = accepted + 1

@@ -78,6 +78,8 @@ local calls = {
   remove_group = function(w) w.filled:set_group("part", false) end,
   replace_group = function(w) w.filled:set_group("part", w) end,
   set_cooldown = function(w) w.filled:set_cooldown("new", 5) end,
+  shorten = function(w) w.paused:shorten("key", -150000) end,
+  at_text = function(w, s) s:at("2026-12-25 12:01Z", w.note, 33) end,
   save = function(w) assert(#w.saving:save().timers == 4) end,
   set = function(w) w.paused:set("key", 5, w.note, change, 24, 2, 3, 4) end,
   set_at = function(w) w.paused:set_at("key", NOON + 50, w.note, 25) end,

@@ -1,6 +1,6 @@
 -- Usage: compare_zones.lua [ZONE...]. Checks zones, by default every installed one, against zdump
--- from 1970 to 2100: the offset on both sides of each change and between changes, and what rules do
--- there.
+-- from 1970 to 2100: the offset on both sides of each change and between changes, and what rules
+-- and dates do there.
 local calendar = require "timer.calendar"
 local civil = require "timer.calendar.civil"
 local process = require "spec.support.process"
@@ -46,6 +46,13 @@ local function check_rule(name, before, after)
   local text = os.date("!%S %M %H * * *", after.time + after.offset)
   local expected = after.time + math.min(after.offset - before.offset, 0)
   assert(calendar.rule(text, { zone = name }):next(expected - 1) == expected, name .. ": " .. text)
+  local date = os.date("!%Y-%m-%d %H:%M:%S", after.time + after.offset)
+  assert(calendar.time(date, { zone = name }) == expected, name .. ": " .. date)
+  local in_gap = os.date("!%Y-%m-%d %H:%M:%S", after.time + after.offset - 1)
+  assert(
+    after.offset <= before.offset or calendar.time(in_gap, { zone = name }) == after.time,
+    in_gap
+  )
 end
 
 local checked = 0
@@ -60,6 +67,11 @@ for _, name in ipairs(names) do
     end
     last, checked = moment.time, checked + 1
   end
+  local noon = process.check(("TZ=%s date -d '2027-02-01 12:00' +%%s"):format(name))
+  assert(
+    calendar.time("2027-02-01 12:00", { zone = name }) == tonumber(noon),
+    name .. " differs from date"
+  )
   assert(zone.offset(END - 86400) == moments[#moments].offset, name .. " differs at the end")
 end
 print(("%d zones agree with zdump at %d moments"):format(#names, checked))

@@ -101,6 +101,14 @@ function actions.own_time(game)
   return (pcall(group.move, group, game.groups[game.random(5)]))
 end
 
+function actions.shorten(game)
+  local group, key = game:pick(game.groups), game:pick { "a", "b", 1, 2 }
+  local row = group:info(key) or {}
+  game.not_before[row.id or false] = 0
+  game:note(tostring(row.ends_at) .. " " .. tostring(row.duration))
+  return group:shorten(key, game:delay() - game:delay())
+end
+
 function actions.cancel(game)
   local id = game:any_id() or false
   game.not_before[id] = math.huge
@@ -147,6 +155,7 @@ local MIX = {
   "add",
   "add",
   "dated",
+  "shorten",
   "cancel",
   "reset",
   "by_id",

@@ -56,6 +56,7 @@ function actions.cron(owner, group, key)
   )
 end
 
+function actions.shorten(owner, group, key) group:shorten(key, math.floor(owner:delay()) - 500) end
 function actions.cancel(_, group, key) group:cancel(key) end
 function actions.speed(owner, group) group:speed(owner:pick { 1, 2, 0.5, 1.3, 3, 1 / 3 }) end
 function actions.pause(owner, group) return group ~= owner.timers and group:pause() end
@@ -84,7 +85,7 @@ function actions.block(owner) return owner.block() end
 
 local MIX = {}
 for name in
-  ("add add add repeating repeating date cron cancel speed speed pause resume resume hold release spend spend rebalance remove block"):gmatch "%a+"
+  ("add add add repeating repeating date cron shorten cancel speed speed pause resume resume hold release spend spend rebalance remove block"):gmatch "%a+"
 do
   MIX[#MIX + 1] = name
 end
@@ -117,7 +118,10 @@ function Owner:play()
     self:note("debt %d", group:set_cooldown("x", 2000, 2):debt())
     local rows = {}
     for index, row in ipairs(group:list()) do
-      rows[index] = row.remaining .. (row.paused and " paused" or "")
+      rows[index] = row.remaining
+        .. (row.paused and " paused" or "")
+        .. " of "
+        .. tostring(row.duration)
     end
     table.sort(rows) -- paused timers are listed in no particular order
     self:note("left %s", table.concat(rows, ", "))

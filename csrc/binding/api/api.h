@@ -17,6 +17,7 @@ TWL_INTERNAL int twl_cron(lua_State *L);
 TWL_INTERNAL int twl_set_cron(lua_State *L);
 TWL_INTERNAL int twl_reset(lua_State *L);
 TWL_INTERNAL int twl_reset_at(lua_State *L);
+TWL_INTERNAL int twl_shorten(lua_State *L);
 TWL_INTERNAL int twl_pause_timer(lua_State *L);
 TWL_INTERNAL int twl_resume_timer(lua_State *L);
 TWL_INTERNAL int twl_clear_timers(lua_State *L);
@@ -112,6 +113,7 @@ TWL_INTERNAL twl_class_calls twl_cooldown_calls, twl_task_calls, twl_group_calls
 TWL_INTERNAL int twl_new_cooldown(lua_State *L);
 TWL_INTERNAL int twl_new_group(lua_State *L);
 TWL_INTERNAL int twl_new_scheduler(lua_State *L);
+TWL_INTERNAL int twl_default_scheduler(lua_State *L);
 
 /* Pushes the state's default scheduler, which is made now. */
 TWL_INTERNAL void twl_push_default(lua_State *L, twl_state *state);

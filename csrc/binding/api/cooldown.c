@@ -75,6 +75,17 @@ static int cooldown_remaining(lua_State *L) {
   return 1;
 }
 
+/* In a lock-out, the first charge is more than a period away. */
+static int cooldown_next_charge(lua_State *L) {
+  tw_cooldown seen = check_cooldown(L);
+  uint64_t held = tw_cooldown_charges(&seen, 0);
+  if (held == seen.charges)
+    lua_pushnil(L);
+  else
+    twl_push_integer(L, twl_ceiling_ms(tw_cooldown_spend(&seen, 0, held + 1)));
+  return 1;
+}
+
 static int cooldown_charges(lua_State *L) {
   tw_cooldown seen = check_cooldown(L);
   twl_push_integer(L, tw_cooldown_charges(&seen, 0));
@@ -104,12 +115,10 @@ static int change_cooldown(lua_State *L) {
 }
 
 const luaL_Reg *twl_cooldown_calls(void) {
-  static const luaL_Reg calls[] = {{"try", try_to_spend},
-                                   {"remaining", cooldown_remaining},
-                                   {"charges", cooldown_charges},
-                                   {"reset", refill_cooldown},
-                                   {"debt", cooldown_debt},
-                                   {"set", change_cooldown},
-                                   {NULL, NULL}};
+  static const luaL_Reg calls[] = {
+      {"try", try_to_spend},         {"remaining", cooldown_remaining},
+      {"charges", cooldown_charges}, {"next_charge", cooldown_next_charge},
+      {"reset", refill_cooldown},    {"debt", cooldown_debt},
+      {"set", change_cooldown},      {NULL, NULL}};
   return calls;
 }

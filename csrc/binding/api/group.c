@@ -130,6 +130,8 @@ const luaL_Reg *twl_group_calls(void) {
                                    {"find", find_by_key},
                                    {"cancel", cancel_by_key},
                                    {"remaining", twl_remaining},
+                                   {"info", twl_info},
+                                   {"shorten", twl_shorten},
                                    /* The group as a whole */
                                    {"clear", twl_clear_timers},
                                    {"pause", pause_group},

@@ -10,6 +10,13 @@ static tw_time now_with_date(lua_State *L, twl_self self) {
   return twl_with_date(self.scheduler, twl_now(L, self.scheduler));
 }
 
+/* A row has a wall time even where no timer has a date. */
+static tw_time now_for_rows(lua_State *L, twl_self self) {
+  tw_time now = twl_now(L, self.scheduler);
+  twl_read_date(self.scheduler, now);
+  return now;
+}
+
 tw_id twl_check_keyed(lua_State *L, twl_self *self) {
   tw_timer timer;
   tw_info info;
@@ -57,7 +64,9 @@ int twl_count(lua_State *L) {
 int twl_stats(lua_State *L) {
   static const char *const names[] = {"pending", "fired", "errors", "missed", "max_late", "bytes"};
   enum { FIELDS = sizeof names / sizeof *names };
-  twl_scheduler *scheduler = twl_check_self(L).scheduler;
+  twl_self self = twl_check_self(L);
+  twl_scheduler *scheduler = self.scheduler;
+  bool restarts = lua_isboolean(L, self.first) && lua_toboolean(L, self.first);
   tw_stats totals = tw_get_stats(twl_core(scheduler));
   const uint64_t values[FIELDS] = {totals.pending,
                                    totals.fired,
@@ -70,6 +79,8 @@ int twl_stats(lua_State *L) {
     twl_push_integer(L, values[field]);
     lua_setfield(L, -2, names[field]);
   }
+  if (restarts)
+    tw_forget_lateness(twl_core(scheduler));
   return 1;
 }
 
@@ -92,6 +103,25 @@ int twl_profile(lua_State *L) {
 
 /* ---- Rows ---- */
 
+/* Pushes the wall time of the last call, and the duration; each may be nil. */
+static void push_progress(lua_State *L, twl_scheduler *scheduler, tw_progress progress,
+                          bool is_dated) {
+  double speed = tw_date_is_tied(twl_core(scheduler)) || scheduler->clock.speed == 0
+                     ? 1
+                     : scheduler->clock.speed;
+  double wait_us = progress.wait / speed / 1000;
+  if (progress.has_end && wait_us > -(double)TW_MAX_DATE && wait_us < (double)TW_MAX_DATE)
+    twl_push_date(L, progress.date + (tw_date)wait_us);
+  else
+    lua_pushnil(L);
+  if (!progress.has_duration)
+    lua_pushnil(L);
+  else if (is_dated)
+    twl_push_number(L, (double)progress.duration / 1000);
+  else
+    twl_push_ms(L, progress.duration);
+}
+
 /* Pushes a timer's row; or nil, and returns false, if it has no call to come. Its values are
  * fetched before anything is made, which could run a finalizer that cancels it. */
 static bool push_row(lua_State *L, twl_self self, tw_time now, tw_id id) {
@@ -101,6 +131,7 @@ static bool push_row(lua_State *L, twl_self self, tw_time now, tw_id id) {
     lua_pushnil(L);
     return false;
   }
+  tw_progress progress = tw_get_progress(twl_core(self.scheduler), now, info.timer.slot);
   twl_push_identity(L, self.roots, &info.timer);
   lua_pop(L, 1);
   twl_push_extra(L, self.roots, &info.timer, TWL_CRON);
@@ -111,6 +142,7 @@ static bool push_row(lua_State *L, twl_self self, tw_time now, tw_id id) {
   twl_push_ms(L, info.dated ? 0 : info.period);
   twl_push_integer(L, info.times);
   lua_pushboolean(L, info.catchup && !info.dated);
+  push_progress(L, self.scheduler, progress, info.dated);
   if (info.date != TW_NO_DATE)
     twl_push_date(L, info.date);
   twl_call_lua(L, self.scheduler->state, TWL_LUA_INFO_ROW, lua_gettop(L) - top, 1);
@@ -120,7 +152,7 @@ static bool push_row(lua_State *L, twl_self self, tw_time now, tw_id id) {
 int twl_info(lua_State *L) {
   twl_self self = twl_check_self(L);
   tw_id id = check_id_or_key(L, &self);
-  push_row(L, twl_with_roots(L, self), now_with_date(L, self), id);
+  push_row(L, twl_with_roots(L, self), now_for_rows(L, self), id);
   return 1;
 }
 
@@ -134,7 +166,7 @@ int twl_list(lua_State *L) {
     room = 2 * count_timers(self);
     entries = lua_newuserdata(L, room * sizeof *entries);
   }
-  tw_time now = now_with_date(L, self);
+  tw_time now = now_for_rows(L, self);
   size_t length = twl_is_closed(self.scheduler)
                       ? 0
                       : tw_list_soonest(twl_core(self.scheduler), now, self.group, entries, room);

@@ -85,11 +85,9 @@ static twl_state *define_state(lua_State *L) {
 }
 
 static void define_module(lua_State *L, twl_state *state) {
-  static const luaL_Reg functions[] = {{"new", twl_new_scheduler},
-                                       {"sleep", twl_sleep},
-                                       {"task", twl_running_task},
-                                       {"tick_diff", twl_tick_diff},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"new", twl_new_scheduler}, {"default", twl_default_scheduler}, {"sleep", twl_sleep},
+      {"task", twl_running_task}, {"tick_diff", twl_tick_diff},       {NULL, NULL}};
   lua_newtable(L);
   set_functions(L, CALLS, functions);
   twl_push_default(L, state);

@@ -20,6 +20,7 @@ typedef struct saved_timer {
   tw_info info;
   const tw_image *image;
   size_t order;
+  tw_progress progress;
   int group;   /* its position among the parts */
   tw_date due; /* from when a restore would call it, or TW_NO_DATE */
 } saved_timer;
@@ -93,6 +94,7 @@ static void take_timers(lua_State *L, snapshot *taken, int position) {
     size_t index = taken->count++;
     taken->timers[index] =
         (saved_timer){.info = info, .image = &taken->images[index], .group = position};
+    taken->timers[index].progress = tw_get_progress(core, taken->now, info.timer.slot);
     taken->images[index].id = info.timer.id;
     hold_values(L, &info.timer, (int)index * HELD_VALUES);
   }
@@ -191,7 +193,8 @@ int twl_core_snapshot(lua_State *L) {
 
 /* saved_timer(timers, values, n): its group's position; when it is due, or false; its order,
  * method, name, key and cron entry; whether it is dated; its date or time left, and its period,
- * each in two parts; times, catchup, paused and soon; and then its arguments. */
+ * each in two parts; times, catchup, paused and soon; its duration in two parts, which is negative
+ * if it has none; and then its arguments. */
 int twl_core_saved_timer(lua_State *L) {
   int index = (int)lua_tointeger(L, 3) - 1;
   const saved_timer *timer = (const saved_timer *)lua_touserdata(L, 1) + index;
@@ -213,6 +216,7 @@ int twl_core_saved_timer(lua_State *L) {
   lua_pushboolean(L, repeats && info->catchup);
   lua_pushboolean(L, timer->image->paused);
   lua_pushboolean(L, timer->image->soon);
+  push_parts(L, timer->progress.has_duration ? (int64_t)timer->progress.duration : -1, 0);
   for (int argument = 1; argument <= (info->timer.tag & TWL_ARGUMENT_COUNT); argument++)
     lua_rawgeti(L, 2, index * HELD_VALUES + HELD_EXTRAS + argument);
   if (info->timer.tag & TWL_PACKED)

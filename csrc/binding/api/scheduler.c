@@ -104,6 +104,13 @@ static twl_scheduler *default_scheduler(lua_State *L) {
   return scheduler;
 }
 
+int twl_default_scheduler(lua_State *L) {
+  twl_refuse_colon(L);
+  lua_getfield(L, LUA_REGISTRYINDEX, TWL_CORE_TABLE);
+  lua_getfield(L, -1, "default");
+  return 1;
+}
+
 /* Lua does not finalize what is made while a state closes. So a weak table lists all schedulers,
  * the default one's finalizer closes those that are left, and after that no more can be made.
  * Its values are their roots, for the tools that twl_keep_reachable is for. */

@@ -1,6 +1,9 @@
 /* The calls that add, change and cancel timers. */
 #include "api.h"
 
+/* More than the whole calendar. */
+#define MOST_SHORTENING_MS 1e15
+
 #define ARGUMENT_HINT "; the callback's arguments go after 'cyclic': add(ms, fn, false, ...)"
 
 /* ---- Options: the `cyclic` argument of add, and the `change` argument of reset ---- */
@@ -96,6 +99,16 @@ static TW_COLD int add_or_set(lua_State *L, bool keyed) {
 int twl_add_to_group(lua_State *L) { return add_or_set(L, false); }
 int twl_set_in_group(lua_State *L) { return add_or_set(L, true); }
 
+/* The key's old timer goes, as it would have for a rule with occurrences left. */
+static int return_ended_rule(lua_State *L, twl_self self, const twl_request *request) {
+  tw_timer old;
+  if (request->options.tag & TWL_KEYED &&
+      twl_find_key(L, self, request->values.key, request->label, &old))
+    twl_cancel(L, self, old.id);
+  lua_pushnil(L);
+  return 1;
+}
+
 /* The arguments are (t or rule, fn, ...), after the key if there is one. */
 static TW_COLD int add_dated_timer(lua_State *L, bool keyed, bool is_cron) {
   twl_self self = twl_check_self(L);
@@ -109,10 +122,10 @@ static TW_COLD int add_dated_timer(lua_State *L, bool keyed, bool is_cron) {
   twl_take_callback(L, self, &request, when + 1);
   twl_take_arguments(L, &request, when + 2, given);
   self = twl_with_roots(L, self);
-  if (is_cron)
-    twl_take_rule(L, self, &request, when);
-  else
-    twl_today(self.scheduler);
+  if (is_cron && !twl_take_rule(L, self, &request, when))
+    return return_ended_rule(L, self, &request);
+  tw_date today = is_cron ? request.date : twl_date_for(L, self.scheduler, self.group);
+  request.delay = request.date > today ? (tw_time)(request.date - today) : 0;
   tw_id id = twl_insert(L, self, &request);
   twl_check_alarm(L, self);
   twl_push_integer(L, id);
@@ -200,6 +213,31 @@ int twl_reset_at(lua_State *L) {
   TWL_ATTEMPT(
       L, status,
       tw_reset_at(core, twl_with_date(self.scheduler, twl_now(L, self.scheduler)), id, date));
+  twl_check_alarm(L, self);
+  return twl_return_status(L, status);
+}
+
+/* A cron first notes which occurrence is moving. That is harmless if the move then fails. */
+int twl_shorten(lua_State *L) {
+  twl_self self = twl_check_self(L);
+  tw_scheduler *core = twl_core(self.scheduler);
+  lua_settop(L, self.first + 1);
+  double ms = lua_tonumber(L, self.first + 1);
+  ms = ms > MOST_SHORTENING_MS ? MOST_SHORTENING_MS
+                               : twl_check_number(L, twl_argument(self.first + 1));
+  tw_id id = twl_check_keyed(L, &self);
+  tw_info info;
+  if (tw_inspect(core, 0, id, &info) && info.timer.tag & TWL_CRON && info.date != TW_NO_DATE) {
+    twl_push_extra(L, self.roots, &info.timer, TWL_CRON);
+    twl_push_date(L, info.date);
+    twl_call_lua(L, self.scheduler->state, TWL_LUA_CRON_MOVING, 2, 0);
+  }
+  tw_status status;
+  TWL_ATTEMPT(L, status,
+              tw_shorten(core, twl_with_date(self.scheduler, twl_now(L, self.scheduler)), id,
+                         (ms < -MOST_SHORTENING_MS ? -MOST_SHORTENING_MS : ms) * 1e6));
+  luaL_argcheck(L, status != TW_INVALID, self.first + 1,
+                "that is past the limit of 100 years for a delay, or the year 9999 for a date");
   twl_check_alarm(L, self);
   return twl_return_status(L, status);
 }

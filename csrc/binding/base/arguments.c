@@ -176,8 +176,21 @@ double twl_check_seconds(lua_State *L, twl_value value) {
   return seconds;
 }
 
+/* Replaces the text by its seconds. */
+static TW_COLD void read_date_text(lua_State *L, twl_value value) {
+  lua_getfield(L, LUA_REGISTRYINDEX, TWL_STATE_KEY);
+  lua_pushvalue(L, value.index);
+  twl_call_lua(L, lua_touserdata(L, -2), TWL_LUA_WALL_TIME, 1, 2);
+  if (lua_isnil(L, -2))
+    twl_refuse(L, value, lua_tostring(L, -1));
+  lua_copy(L, -2, value.index);
+  lua_pop(L, 3);
+}
+
 /* To the nearest microsecond, which is about all that a double holds of today's date. */
 tw_date twl_check_date(lua_State *L, twl_value value) {
+  if (lua_type(L, value.index) == LUA_TSTRING)
+    read_date_text(L, value);
   double seconds = twl_check_seconds(L, value);
   if (seconds <= 0)
     return 0;

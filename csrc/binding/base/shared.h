@@ -18,8 +18,10 @@
   X(TWL_LUA_CRON_ADD, "timer.cron", "add")                                                         \
   X(TWL_LUA_CRON_CALLED, "timer.cron", "called")                                                   \
   X(TWL_LUA_CRON_HISTORY, "timer.cron", "new_history")                                             \
+  X(TWL_LUA_CRON_MOVING, "timer.cron", "moving")                                                   \
   X(TWL_LUA_CRON_REPLAN, "timer.cron", "replan")                                                   \
   X(TWL_LUA_CRON_STEP, "timer.cron", "step")                                                       \
+  X(TWL_LUA_WALL_TIME, "timer.calendar.dates", "wall_time")                                        \
   X(TWL_LUA_HEIGHT, "timer.groups", "recount_height")                                              \
   X(TWL_LUA_INFO_ROW, "timer.rows", "info")                                                        \
   X(TWL_LUA_PROFILE_CALL, "timer.rows", "count_call")                                              \

@@ -121,7 +121,8 @@ bool twl_push_handler(lua_State *L, twl_self self) {
   return is_default;
 }
 
-/* The default handler alone gets two more arguments: the timer's name, and the scheduler. */
+/* The owner and the key are passed only if there is one. The default handler always gets them, and
+ * then the timer's name and the scheduler. */
 int twl_push_report(lua_State *L, twl_self self, tw_id id) {
   twl_state *state = self.scheduler->state;
   int error = lua_gettop(L) - TWL_IDENTITY - 1;
@@ -140,6 +141,11 @@ int twl_push_report(lua_State *L, twl_self self, tw_id id) {
   else
     lua_pushvalue(L, error + 1);
   twl_push_integer(L, id);
+  bool has_owner = lua_isuserdata(L, name + 2) && twl_push_owner(L, name + 2) > LUA_TNIL;
+  lua_settop(L, handler + 4);
+  lua_pushvalue(L, name + 1);
+  if (!has_owner && lua_isnil(L, -1) && !is_default)
+    lua_pop(L, 2);
   if (is_default) {
     lua_pushvalue(L, name);
     lua_rawgeti(L, self.roots, TWL_SELF);

@@ -74,6 +74,8 @@ static TW_HOT tw_status try_insert(lua_State *L, twl_self self, const twl_reques
   twl_store(L, self, slot, tag, &request->values);
   if (tag & TWL_KEYED)
     tw_set_label(core, slot, request->label);
+  if (tag & TWL_KEYED && !options.period)
+    tw_keep_duration(core, slot, request->delay);
   if (replaces)
     twl_cancel(L, self, old.id);
   return TW_OK;

@@ -150,7 +150,7 @@ static void push_replaced_cron(lua_State *L, twl_self self, const twl_request *r
   }
 }
 
-void twl_take_rule(lua_State *L, twl_self self, twl_request *request, int index) {
+bool twl_take_rule(lua_State *L, twl_self self, twl_request *request, int index) {
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   tw_date now = twl_date_for(L, self.scheduler, self.group);
   record_step(L, self, false);
@@ -159,10 +159,11 @@ void twl_take_rule(lua_State *L, twl_self self, twl_request *request, int index)
   twl_push_date(L, now);
   push_replaced_cron(L, self, request);
   twl_call_lua(L, self.scheduler->state, TWL_LUA_CRON_ADD, 5, 2);
-  if (!lua_toboolean(L, -2))
+  if (lua_isstring(L, -1))
     luaL_argerror(L, index, lua_tostring(L, -1));
   request->date = date_of_seconds(L, -2);
   twl_take_cron_entry(request, lua_gettop(L));
+  return request->date != TW_NO_DATE;
 }
 
 /* ---- For the rules, which are in Lua ---- */

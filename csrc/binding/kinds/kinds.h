@@ -9,8 +9,8 @@
 
 /* A timer whose arguments have been checked. */
 typedef struct twl_request {
-  tw_time delay;
-  tw_date date; /* or TW_NO_DATE */
+  tw_time delay; /* with a date: the microseconds until then */
+  tw_date date;  /* or TW_NO_DATE */
   uint32_t label;
   const void *callback; /* its address, if it may be kept among the common ones */
   twl_values values;
@@ -144,8 +144,9 @@ TWL_INTERNAL int twl_call_cron(lua_State *L, twl_call *call);
 /* Makes a request that of a cron timer, whose entry is at `index`. */
 TWL_INTERNAL void twl_take_cron_entry(twl_request *request, int index);
 
-/* Makes it a cron timer with the rule at `index`. Leaves values on the stack. */
-TWL_INTERNAL void twl_take_rule(lua_State *L, twl_self self, twl_request *request, int index);
+/* Makes it a cron timer with the rule at `index`; false if that has ended. Leaves values on the
+ * stack. */
+TWL_INTERNAL bool twl_take_rule(lua_State *L, twl_self self, twl_request *request, int index);
 
 /* Lets cron timers plan again after a step of the date, until real time `end`. With `afresh` they
  * forget which occurrences have run. Calls Lua. */

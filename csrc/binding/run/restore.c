@@ -67,10 +67,12 @@ int twl_core_size_restore(lua_State *L) {
  */
 int twl_core_add_restored(lua_State *L) {
   enum { JOB = 2, ORDER, METHOD, NAME, KEY, ENTRY, IS_DATED, WHEN, WHEN_REST };
-  enum { PERIOD = WHEN_REST + 1, PERIOD_REST, TIMES, CATCHUP, PAUSED, SOON, ARGUMENTS };
+  enum { PERIOD = WHEN_REST + 1, PERIOD_REST, TIMES, CATCHUP, PAUSED, SOON, DURATION };
+  enum { ARGUMENTS = DURATION + 2 };
   const restore_job *job = lua_touserdata(L, JOB);
   twl_self self = {job->restore.job.call.scheduler, twl_core_group(lua_touserdata(L, 1)), 0, 2};
-  twl_request request = {.date = TW_NO_DATE,
+  twl_request request = {.delay = (tw_time)join_parts(L, DURATION),
+                         .date = TW_NO_DATE,
                          .callback = lua_tostring(L, METHOD),
                          .values = {.callback = METHOD, .name = NAME},
                          .options = {.period = (tw_time)join_parts(L, PERIOD),

@@ -22,14 +22,15 @@ static const size_t column_width[TW_COLUMNS] = {
     [TW_DATA_COLUMN] = sizeof(void *),      [TW_MEMBER_COLUMN] = sizeof(tw_member),
     [TW_TIMES_COLUMN] = sizeof(uint32_t),   [TW_DATE_COLUMN] = sizeof(tw_dated),
     [TW_SERIAL_COLUMN] = sizeof(uint64_t),  [TW_REMAINDER_COLUMN] = sizeof(tw_exact),
-    [TW_ARRIVAL_COLUMN] = sizeof(uint64_t), [TW_LABEL_COLUMN] = sizeof(tw_label),
+    [TW_ARRIVAL_COLUMN] = sizeof(uint64_t), [TW_ALIAS_COLUMN] = sizeof(uint64_t),
+    [TW_LABEL_COLUMN] = sizeof(tw_label),
 };
 
-/* Spreads every bit of the seed over 52. Bit 52 is set, which makes every id positive. */
+/* Spreads every bit of the seed over 43. */
 static uint64_t make_salt(uint64_t seed) {
   for (int round = 0; round < 3; round++)
     seed = (seed ^ seed >> 29) * UINT64_C(0x9E3779B97F4A7C15) + 1;
-  return seed >> 12 | UINT64_C(1) << 52;
+  return seed / (UINT64_MAX / TW_LEAST_ID + 1);
 }
 
 void tw_pool_init(tw_pool *pool, tw_memory *memory, uint64_t seed) {
@@ -38,7 +39,7 @@ void tw_pool_init(tw_pool *pool, tw_memory *memory, uint64_t seed) {
 }
 
 static void free_arrays(tw_pool *pool, tw_page *page) {
-  for (int column = 0; column < TW_COLUMNS; column++) {
+  for (int column = 0; column < TW_ALIAS_COLUMN; column++) {
     tw_deallocate(pool->memory, page->columns[column], page->capacity * column_width[column]);
     page->columns[column] = NULL;
   }
@@ -54,11 +55,19 @@ static void free_generations(tw_pool *pool, uint32_t number) {
   page->width = 0;
 }
 
+static size_t alias_table_bytes(uint32_t size) {
+  return sizeof(tw_aliases) + size * sizeof(uint32_t);
+}
+
 void tw_pool_close(tw_pool *pool) {
   for (uint32_t number = 0; number < pool->page_count; number++) {
     free_arrays(pool, &pool->pages[number]);
     free_generations(pool, number);
+    tw_deallocate(pool->memory, pool->pages[number].columns[TW_ALIAS_COLUMN],
+                  tw_page_capacity(number) * sizeof(uint64_t));
   }
+  tw_deallocate(pool->memory, pool->aliases,
+                alias_table_bytes(pool->aliases ? pool->aliases->size : 0));
   tw_deallocate(pool->memory, pool->pages, pool->page_room * sizeof(tw_page));
   tw_pool_init(pool, pool->memory, 0);
   pool->closed = true;
@@ -99,9 +108,9 @@ static tw_status fill_page(tw_pool *pool, uint32_t number) {
   for (uint32_t offset = capacity; offset-- > 0;) {
     uint32_t generation = saved_generation(page, offset);
     nodes[offset] = (tw_node){.state = TW_FREE,
-                              .generation = generation % (2 * TW_GENERATIONS),
+                              .generation = generation % (2 * TW_ALIASED),
                               .place.next_free = first_free};
-    if (generation < TW_GENERATIONS)
+    if (!(generation & TW_GENERATIONS))
       first_free = offset;
   }
   page->nodes = nodes;
@@ -120,7 +129,7 @@ static TW_COLD tw_status grow_pool(tw_pool *pool) {
 }
 
 static bool save_generations(tw_pool *pool, tw_page *page) {
-  uint32_t least = TW_GENERATIONS;
+  uint32_t least = UINT32_MAX;
   uint32_t most = 0;
   for (uint32_t offset = 0; offset < page->capacity; offset++) {
     uint32_t generation = page->nodes[offset].generation;
@@ -152,14 +161,68 @@ static TW_COLD void page_emptied(tw_pool *pool, uint32_t number) {
   pool->spare = number;
 }
 
+/* ---- Ids ---- */
+
+enum { FIRST_ALIAS = 1 << TW_SLOT_BITS, FEWEST_ALIASES = 16 };
+
+#define LAST_ALIAS (((UINT64_C(1) << 53) - 2 * TW_LEAST_ID) >> TW_GENERATION_BITS)
+
+static bool reserve_alias(tw_pool *pool) {
+  tw_aliases *old = pool->aliases;
+  if (old && old->count < old->size / 4)
+    return true;
+  uint32_t size = old ? 2 * old->size : FEWEST_ALIASES;
+  tw_aliases *table = tw_allocate(pool->memory, alias_table_bytes(size));
+  if (!table)
+    return false;
+  table->next = old ? old->next : FIRST_ALIAS;
+  table->count = old ? old->count : 0;
+  table->size = size;
+  memset(table->slots, 0xFF, size * sizeof(uint32_t));
+  for (uint32_t entry = 0; old && entry < old->size; entry++)
+    if (old->slots[entry] != TW_NO_SLOT)
+      table->slots[*tw_pool_alias(pool, old->slots[entry]) % size] = old->slots[entry];
+  tw_deallocate(pool->memory, old, alias_table_bytes(size / 2));
+  pool->aliases = table;
+  return true;
+}
+
+/* Gives a slot a fresh range. With no memory for that, the slot is retired instead. */
+static TW_COLD bool take_alias(tw_pool *pool, tw_node *node, uint32_t slot) {
+  if (!tw_pool_reserve_column(pool, slot, TW_ALIAS_COLUMN) || !reserve_alias(pool))
+    return false;
+  tw_aliases *table = pool->aliases;
+  if (node->generation & TW_ALIASED) {
+    table->slots[*tw_pool_alias(pool, slot) % table->size] = TW_NO_SLOT;
+    table->count--;
+  }
+  while (table->slots[table->next % table->size] != TW_NO_SLOT)
+    table->next++;
+  if (table->next > LAST_ALIAS)
+    return false;
+  table->slots[table->next % table->size] = slot;
+  table->count++;
+  *tw_pool_alias(pool, slot) = table->next++;
+  node->generation = TW_ALIASED;
+  return true;
+}
+
+TW_HOT uint32_t tw_pool_slot(const tw_pool *pool, tw_id id) {
+  uint64_t range = ((id - TW_LEAST_ID) ^ pool->salt) >> TW_GENERATION_BITS;
+  if (range < FIRST_ALIAS)
+    return (uint32_t)range;
+  return pool->aliases ? pool->aliases->slots[range & (pool->aliases->size - 1)] : TW_NO_SLOT;
+}
+
 TW_HOT tw_node *tw_pool_find(const tw_pool *pool, tw_id id, uint32_t *slot) {
-  uint64_t plain = id ^ pool->salt;
   *slot = tw_pool_slot(pool, id);
   if (!tw_pool_has(pool, *slot))
     return NULL;
   tw_node *node = tw_pool_node(pool, *slot);
-  return node->generation == plain >> TW_SLOT_BITS && node->state != TW_FREE ? node : NULL;
+  return tw_pool_id(pool, node, *slot) == id && node->state != TW_FREE ? node : NULL;
 }
+
+/* ---- Taking and giving back ---- */
 
 TW_HOT tw_status tw_pool_reserve(tw_pool *pool, uint32_t *slot) {
   if (pool->open == TW_NO_SLOT || !pool->pages[pool->open].nodes) {
@@ -186,7 +249,7 @@ TW_HOT bool tw_pool_give(tw_pool *pool, tw_node *node, uint32_t slot) {
   node->state = TW_FREE;
   node->busy = node->scaled = false;
   node->generation++; /* NOLINT(bugprone-narrowing-conversions): it stops well inside its field */
-  if (node->generation < TW_GENERATIONS) {
+  if (!(node->generation & TW_GENERATIONS) || take_alias(pool, node, slot)) {
     if (page->first_free == TW_NO_SLOT) {
       page->next_open = pool->open;
       pool->open = slot / TW_PAGE_SLOTS;

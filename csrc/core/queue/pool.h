@@ -1,8 +1,10 @@
 /* The pool: every timer's node, in pages that never move, and the ids that name them.
  *
- * An id is a slot and that slot's generation, mixed with the scheduler's salt. Freeing a slot
- * raises its generation, and a slot whose generations are spent is never used again. An empty
- * page goes back to the allocator; only its generations are kept. */
+ * An id is a range and a generation within it, mixed with the scheduler's salt. Freeing a slot
+ * raises its generation. A slot's first range is its own number. When that is used up, it takes an
+ * "alias": a range above all slots that was never given before. So ids grow only with the count of
+ * timers, and the first 10^13 have at most 14 digits. An empty page goes back to the allocator;
+ * only its generations and aliases are kept. */
 #ifndef TW_POOL_H
 #define TW_POOL_H
 
@@ -62,13 +64,18 @@ enum {
   TW_DATED = 1 << 7,
 };
 
+#define TW_DURATION (UINT64_C(1) << 63)
+
+/* The salt has fewer bits than this, and no id is below it. */
+#define TW_LEAST_ID (UINT64_C(1) << 43)
+
 /* Values of `location` for a node that is not in the wheel. */
 enum { TW_IN_HEAP = 0xFE, TW_IN_REPLAY = 0xFF };
 
 /* One timer: 32 bytes, so that two fill a cache line. What few timers need is in the columns. */
 typedef struct tw_node {
   tw_time deadline;
-  tw_time period;
+  tw_time period; /* or TW_DURATION and the host's number: see tw_keep_duration */
   union {
     uint32_t next_free;     /* TW_FREE: an offset in the page */
     struct tw_chunk *chunk; /* in the wheel, at the entry `location` */
@@ -86,7 +93,9 @@ typedef struct tw_node {
 
 enum {
   TW_SLOT_BITS = 26,
-  TW_GENERATIONS = 1 << 26,
+  TW_GENERATION_BITS = 20,
+  TW_GENERATIONS = 1 << TW_GENERATION_BITS, /* as a bit of `generation`: the slot is retired */
+  TW_ALIASED = TW_GENERATIONS << 1,         /* another such bit */
   TW_MAX_HINTS = 4,
   TW_MAX_PAGES = (1 << TW_SLOT_BITS) / TW_PAGE_SLOTS,
 };
@@ -101,6 +110,7 @@ typedef enum tw_column {
   TW_REMAINDER_COLUMN, /* see timeline.c */
   TW_ARRIVAL_COLUMN,   /* orders the timers of a joining chain */
   TW_LABEL_COLUMN,
+  TW_ALIAS_COLUMN, /* the last, and the only one that a page keeps when it is given back */
   TW_COLUMNS
 } tw_column;
 
@@ -136,6 +146,14 @@ typedef struct tw_page {
   uintptr_t hints[TW_MAX_HINTS]; /* see tw_hint_page; the unused ones are 0 */
 } tw_page;
 
+/* Finds the slot of an alias by the alias's low bits. An alias whose entry is taken is skipped, so
+ * there are no collisions; a quarter of the entries are in use at most. */
+typedef struct tw_aliases {
+  uint64_t next;
+  uint32_t count, size;
+  uint32_t slots[];
+} tw_aliases;
+
 typedef struct tw_pool {
   tw_memory *memory;
   tw_page *pages;
@@ -143,6 +161,7 @@ typedef struct tw_pool {
   uint32_t open;  /* the top of a stack of the pages that have a slot to give, or TW_NO_SLOT */
   uint32_t spare; /* the page last emptied, kept so that one add and cancel cannot thrash it */
   uint64_t salt;
+  tw_aliases *aliases; /* or NULL */
   bool closed;
 } tw_pool;
 
@@ -166,6 +185,9 @@ TW_INTERNAL bool tw_pool_reserve_column(tw_pool *pool, uint32_t slot, tw_column 
 
 /* The live node that `id` names, or NULL. Any 64 bits are safe to pass. */
 TW_INTERNAL tw_node *tw_pool_find(const tw_pool *pool, tw_id id, uint32_t *slot);
+
+/* The slot that an id would name, or TW_NO_SLOT. */
+TW_INTERNAL uint32_t tw_pool_slot(const tw_pool *pool, tw_id id);
 
 /* The first slot in use at or after `slot`, or TW_NO_SLOT. */
 TW_INTERNAL uint32_t tw_pool_scan(const tw_pool *pool, uint32_t slot);
@@ -222,12 +244,14 @@ static inline tw_links *tw_joining_links(const tw_pool *pool, uint32_t slot) {
   return &tw_pool_node(pool, slot)->place.joining;
 }
 
-static inline tw_id tw_pool_id(const tw_pool *pool, const tw_node *node, uint32_t slot) {
-  return ((uint64_t)node->generation << TW_SLOT_BITS | slot) ^ pool->salt;
+static inline uint64_t *tw_pool_alias(const tw_pool *pool, uint32_t slot) {
+  return TW_ENTRY(uint64_t, pool, slot, TW_ALIAS_COLUMN);
 }
 
-static inline uint32_t tw_pool_slot(const tw_pool *pool, tw_id id) {
-  return (uint32_t)(id ^ pool->salt) & ((1U << TW_SLOT_BITS) - 1);
+static inline tw_id tw_pool_id(const tw_pool *pool, const tw_node *node, uint32_t slot) {
+  uint64_t range = node->generation & TW_ALIASED ? *tw_pool_alias(pool, slot) : slot;
+  return ((range << TW_GENERATION_BITS | node->generation % TW_GENERATIONS) ^ pool->salt) +
+         TW_LEAST_ID;
 }
 
 static inline bool tw_pool_has(const tw_pool *pool, uint32_t slot) {
@@ -243,6 +267,10 @@ static inline tw_tick tw_node_due(const tw_node *node) {
   return node->flags & TW_AT_ONCE ? node->deadline / TW_MILLISECOND : tw_tick_after(node->deadline);
 }
 
+static inline bool tw_node_repeats(const tw_node *node) { return (int64_t)node->period > 0; }
+static inline tw_time tw_node_period(const tw_node *node) {
+  return tw_node_repeats(node) ? node->period : 0;
+}
 static inline bool tw_node_pending(const tw_node *node) { return node->state > TW_IDLE; }
 
 #endif

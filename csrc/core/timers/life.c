@@ -191,11 +191,13 @@ TW_HOT tw_status tw_reset(tw_scheduler *scheduler, tw_time now, tw_id id, tw_tim
   if (!node)
     return TW_NONE;
   if (delay > TW_MAX_DELAY || node->flags & TW_DATED ||
-      (change && !options_are_valid(change, node->period)))
+      (change && !options_are_valid(change, tw_node_period(node))))
     return TW_INVALID;
   if ((change && change->times && !tw_pool_reserve_column(pool, slot, TW_TIMES_COLUMN)) ||
       !restart(scheduler, tw_clamp(scheduler, now), node, slot, delay))
     return TW_NO_MEMORY;
+  if (node->period & TW_DURATION)
+    node->period = TW_DURATION | delay;
   if (change)
     apply_options(pool, node, slot, change);
   return TW_OK;
@@ -226,7 +228,18 @@ static tw_status move_to_date(tw_scheduler *scheduler, tw_time now, tw_id id, tw
 }
 
 tw_status tw_reset_at(tw_scheduler *scheduler, tw_time now, tw_id id, tw_date date) {
-  return move_to_date(scheduler, now, id, date, false);
+  tw_status status = move_to_date(scheduler, now, id, date, false);
+  uint32_t slot = tw_pool_slot(&scheduler->pool, id);
+  if (status == TW_OK && tw_pool_node(&scheduler->pool, slot)->period & TW_DURATION) {
+    tw_clock clock = tw_clock_of(scheduler, tw_clamp(scheduler, now), slot);
+    tw_date ahead = date - tw_date_at(clock.line, clock.now);
+    tw_keep_duration(scheduler, slot, ahead > 0 ? (uint64_t)ahead : 0);
+  }
+  return status;
+}
+
+TW_HOT void tw_keep_duration(tw_scheduler *scheduler, uint32_t slot, uint64_t duration) {
+  tw_pool_node(&scheduler->pool, slot)->period = TW_DURATION | duration;
 }
 
 tw_status tw_correct_date(tw_scheduler *scheduler, tw_time now, tw_id id, tw_date date) {
@@ -238,6 +251,45 @@ tw_status tw_continue_at(tw_scheduler *scheduler, tw_time now, tw_id id, tw_date
   if (status == TW_OK)
     tw_pool_node(&scheduler->pool, tw_pool_slot(&scheduler->pool, id))->deadline = TW_CONTINUED;
   return status;
+}
+
+static tw_status shorten_dated(tw_scheduler *scheduler, tw_time now, tw_id id, tw_date today,
+                               tw_date date, double sooner) {
+  double moved = (double)(date - today) - sooner / TW_MICROSECOND;
+  if (moved <= 0 && date <= today)
+    return TW_OK;
+  if (moved > (double)(TW_MAX_DATE - today))
+    return TW_INVALID;
+  return move_to_date(scheduler, now, id,
+                      moved > 0 ? date - (tw_date)(sooner / TW_MICROSECOND) : today, false);
+}
+
+/* A timer that is due, and would still be, keeps its place. */
+tw_status tw_shorten(tw_scheduler *scheduler, tw_time now, tw_id id, double sooner) {
+  uint32_t slot;
+  const tw_node *node = tw_pool_find(&scheduler->pool, id, &slot);
+  if (!node || !tw_node_pending(node))
+    return TW_NONE;
+  tw_clock from = tw_clock_as_seen(scheduler, tw_clamp(scheduler, now), slot);
+  tw_date date = tw_date_of(&scheduler->pool, node, slot);
+  if (node->flags & TW_DATED)
+    return date == TW_NO_DATE
+               ? TW_OK
+               : shorten_dated(scheduler, now, id, tw_date_at(from.line, from.now), date, sooner);
+  tw_exact before = tw_time_to_next_call(scheduler, &from, slot);
+  tw_exact left =
+      sooner > before.high ? (tw_exact){0, 0} : tw_exact_subtract(before, (tw_exact){sooner, 0});
+  if (left.high <= 0 && before.high <= 0)
+    return TW_OK;
+  if (left.high > (double)TW_MAX_DELAY)
+    return TW_INVALID;
+  tw_clock clock = tw_clock_for_arming(scheduler, tw_clamp(scheduler, now),
+                                       tw_group_of(&scheduler->pool, node, slot), node->flags);
+  if (!tw_reserve_start(scheduler, &clock, slot, left))
+    return TW_NO_MEMORY;
+  tw_disarm(scheduler, node, slot);
+  tw_start(scheduler, &clock, slot, left);
+  return TW_OK;
 }
 
 /* ---- Pausing ---- */

@@ -36,13 +36,38 @@ bool tw_inspect(const tw_scheduler *scheduler, tw_time now, tw_id id, tw_info *i
                        : info->date != TW_NO_DATE
                            ? ms_until_date(&clock, info->date)
                            : tw_tick_after(whole_time_left(scheduler, &clock, slot));
-  info->period = node->period;
+  info->period = tw_node_period(node);
   info->times =
-      node->flags & TW_COUNTED ? *tw_pool_times(&scheduler->pool, slot) : node->period == 0;
+      node->flags & TW_COUNTED ? *tw_pool_times(&scheduler->pool, slot) : !tw_node_repeats(node);
   info->paused = clock.held;
   info->catchup = node->flags & TW_CATCHUP;
   return true;
 }
+
+tw_progress tw_get_progress(const tw_scheduler *scheduler, tw_time now, uint32_t slot) {
+  const tw_node *node = tw_pool_node(&scheduler->pool, slot);
+  tw_clock clock = tw_clock_as_seen(scheduler, tw_clamp(scheduler, now), slot);
+  tw_progress progress = {.has_duration = node->period & TW_DURATION,
+                          .duration = node->period & ~TW_DURATION,
+                          .has_end =
+                              !clock.held && (!tw_node_repeats(node) || node->flags & TW_COUNTED),
+                          .date = tw_date_of(&scheduler->pool, node, slot)};
+  if (!progress.has_end || progress.date != TW_NO_DATE)
+    return progress;
+  double more_calls = node->flags & TW_COUNTED ? *tw_pool_times(&scheduler->pool, slot) - 1 : 0;
+  tw_exact left = tw_exact_add(tw_time_to_next_call(scheduler, &clock, slot),
+                               tw_exact_multiply(tw_exact_of(tw_node_period(node)), more_calls));
+  tw_time deadline = tw_deadline_for(&clock, left);
+  progress.has_end = deadline < TW_LAST_DEADLINE;
+  progress.date = tw_date_at(clock.line, clock.now);
+  tw_time due = node->flags & TW_AT_ONCE && more_calls == 0
+                    ? deadline
+                    : tw_tick_after(deadline) * TW_MILLISECOND;
+  progress.wait = due >= clock.now ? (double)(due - clock.now) : -(double)(clock.now - due);
+  return progress;
+}
+
+void tw_forget_lateness(tw_scheduler *scheduler) { scheduler->max_late_ms = 0; }
 
 tw_stats tw_get_stats(const tw_scheduler *scheduler) {
   return (tw_stats){.pending = scheduler->pending,

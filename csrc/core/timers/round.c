@@ -114,7 +114,7 @@ tw_status tw_peek(tw_scheduler *scheduler) {
 
 /* A counted timer's last call leaves its count at 1, which is what a reset then gives it. */
 static TW_HOT bool is_last_call(const tw_scheduler *scheduler, const tw_node *node, uint32_t slot) {
-  return node->period == 0 ||
+  return !tw_node_repeats(node) ||
          (node->flags & TW_COUNTED && *tw_pool_times(&scheduler->pool, slot) == 1);
 }
 
@@ -124,7 +124,8 @@ static TW_HOT bool start_plain_call(tw_scheduler *scheduler, tw_timeline *line, 
   call->late_ms = line->tick - tw_node_due(node);
   call->missed = 0;
   call->date = TW_NO_DATE;
-  if (node->period && !(node->flags & TW_CATCHUP) && node->deadline + node->period <= line->round)
+  if (tw_node_repeats(node) && !(node->flags & TW_CATCHUP) &&
+      node->deadline + node->period <= line->round)
     call->missed = (line->round - node->deadline) / node->period;
   if (is_last_call(scheduler, node, slot)) {
     tw_queue_pop(&line->queue, node);
@@ -160,8 +161,8 @@ static tw_exact describe_dated_call(const tw_timeline *line, const tw_node *node
 static tw_exact plan_next_call(const tw_scheduler *scheduler, const tw_clock *clock, uint32_t slot,
                                tw_exact left, uint64_t *missed) {
   const tw_node *node = tw_pool_node(&scheduler->pool, slot);
-  left = tw_exact_add(left, tw_exact_of(node->period));
-  if (node->period == 0 || node->flags & TW_CATCHUP)
+  left = tw_exact_add(left, tw_exact_of(tw_node_period(node)));
+  if (!tw_node_repeats(node) || node->flags & TW_CATCHUP)
     return left;
   tw_exact ahead = {0x1p-10, 0}; /* a grid point that rounding puts just past the round is in it */
   if (clock->replay) {
@@ -235,7 +236,7 @@ static TW_HOT tw_status take_call(tw_scheduler *scheduler, tw_timeline *line, tw
   scheduler->running = slot;
   scheduler->running_node = node;
   scheduler->fired++;
-  if (node->period)
+  if (tw_node_repeats(node))
     scheduler->missed += call->missed;
   if (call->late_ms > scheduler->max_late_ms)
     scheduler->max_late_ms = call->late_ms;

@@ -2,6 +2,9 @@
 local floor = math.floor
 
 local DAY = 86400
+
+-- A zone's clock can be a day outside the years 1970 to 9999.
+local FIRST_YEAR, LAST_YEAR = 1969, 10000
 local MONTH_DAYS = { 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31 }
 local DAYS_BEFORE = { 0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334 }
 
@@ -80,20 +83,41 @@ local function seek_in_month(fields, year, month, from, direction)
   end
 end
 
----It ends because a rule that cannot occur is refused when it is parsed.
 ---@param fields timer.Fields
 ---@param number integer
 ---@param direction 1|-1
----@return integer
-local function seek_day(fields, number, direction)
+---@return integer?
+local function seek_matching_day(fields, number, direction)
+  ---@type integer, integer, integer?
   local year, month, day = civil.date_of(number)
-  local found = fields.month[month] and seek_in_month(fields, year, month, day, direction)
-  while not found do
-    month = month + direction
-    if month < 1 or month > 12 then
-      year, month = year + direction, month - 12 * direction
+  while year >= FIRST_YEAR and year <= LAST_YEAR do
+    local in_year = not fields.year or fields.year[year]
+    local found = in_year
+      and fields.month[month]
+      and seek_in_month(fields, year, month, day, direction)
+    if found then
+      return found
     end
-    found = fields.month[month] and seek_in_month(fields, year, month, nil, direction)
+    month, day = in_year and month + direction or 0, nil
+    if month < 1 or month > 12 then
+      year, month = year + direction, direction > 0 and 1 or 12
+    end
+  end
+end
+
+---Goes by turns to the next day that matches, and to the next of every nth day, until they agree.
+---@param fields timer.Fields
+---@param number integer
+---@param direction 1|-1
+---@return integer?
+local function seek_day(fields, number, direction)
+  local found = seek_matching_day(fields, number, direction)
+  while found and fields.every_days do
+    local ahead = (fields.first_day - found) * direction % fields.every_days
+    if ahead == 0 then
+      break
+    end
+    found = seek_matching_day(fields, found + ahead * direction, direction)
   end
   return found
 end
@@ -128,12 +152,12 @@ end
 ---@param fields timer.Fields
 ---@param reading integer
 ---@param direction 1|-1
----@return integer
+---@return integer?
 function civil.seek(fields, reading, direction)
   local today = floor(reading / DAY)
   local time = seek_time(fields, 1, reading % DAY, direction)
   local day = seek_day(fields, time and today or today + direction, direction)
-  return day * DAY + (day == today and time or seek_time(fields, 1, nil, direction))
+  return day and day * DAY + (day == today and time or seek_time(fields, 1, nil, direction))
 end
 
 return civil

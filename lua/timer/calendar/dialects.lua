@@ -37,10 +37,6 @@ function dialects.refuse_rule(words)
     return "'rate(...)' is AWS's, and no calendar rule; write add(ms, fn, true)"
   elseif first:find "^cron%(" then
     return "'cron(...)' is AWS's; write the first five fields inside it" .. NAMES
-  elseif #words == 7 then
-    return "7 fields are Quartz's, which end with a year; write the first six"
-      .. NAMES
-      .. ", and check the year in the callback"
   elseif before and (before:find "%?" or after:find "%?") then
     return "'?' belongs in a day field: this looks like AWS's minute, hour, day, month, weekday "
       .. ("and year; write '%s'%s"):format(without_year(words, 5), NAMES)
@@ -76,7 +72,7 @@ function dialects.doubt(words, fields)
       .. "Names such as MON-FRI avoid the doubt"
   elseif fields.either_day then
     return "runs when either day field matches, as in cron; Spring needs both. "
-      .. "For that, write one, and check the other in the callback"
+      .. "For that, give the option both = true"
   end
 end
 

@@ -1,40 +1,58 @@
 -- The options of a rule, checked.
 local arguments = require "timer.arguments"
+local text = require "timer.text"
 local zones = require "timer.calendar.zone"
+
+local MOST_DAYS = 3000000
 
 ---@class (exact) timer.RuleOptions
 ---@field zone? string|false Such as "America/New_York". Default: the process's local zone.
 ---@field utc_offset? string|false Such as "+08:00", in the place of a zone.
 ---@field catchup? boolean Every occurrence gets its call, however late.
+---@field from? number|string|false The first wall time that counts; text is in the rule's zone.
+---@field to? number|string|false The last. A date with no time of day takes in that whole day.
+---@field days? integer|false Only every nth day, counting from the day of `from`.
+---@field both? boolean Both day fields must match.
 
 ---@class timer.RuleSettings
 ---@field zone? timer.Zone
 ---@field catchup? true
+---@field both? true
+---@field from? number|string Seconds, once the rule has been built; so is the next.
+---@field to? number|string
+---@field days? integer
 
----@param text any
----@return integer? seconds
-local function parse_offset(text)
-  if type(text) ~= "string" then
-    return nil
+local KINDS = {
+  zone = "string",
+  utc_offset = "any",
+  catchup = "boolean",
+  both = "boolean",
+  days = "any",
+  from = "time",
+  to = "time",
+}
+
+---@param name any
+---@param value any
+---@return string? reason
+local function check_option(name, value)
+  local kind = KINDS[name] == "time" and (type(value) == "string" and "string" or "number")
+    or KINDS[name]
+  local days = name == "days" and tonumber(value) or 0
+  if not kind then
+    return "unknown option " .. text.quote(name)
+  elseif value and kind ~= "any" and type(value) ~= kind then
+    return ("option '%s': %s"):format(name, arguments.expected(kind, value))
+  elseif value and name == "days" and not (days >= 1 and days <= MOST_DAYS and days % 1 == 0) then
+    return "option 'days': a whole number from 1 to 3000000 expected"
   end
-  local sign, hours, minutes = text:match "^([+-])(%d%d?):?([0-5]%d)$"
-  if not sign then
-    minutes, sign, hours = "0", text:match "^([+-])(%d%d?)$"
-  end
-  local seconds = sign and tonumber(hours) * 3600 + tonumber(minutes) * 60
-  if seconds and seconds <= 14 * 3600 then
-    return math.floor(sign == "-" and -seconds or seconds)
-  end
-  return (text == "Z" or text == "UTC") and 0 or nil
 end
-
-local KINDS = { zone = "string", utc_offset = "string", catchup = "boolean" }
 
 ---@param options table
 ---@return timer.Zone?
 ---@return string? reason
 local function read_zone(options)
-  local offset = parse_offset(options.utc_offset)
+  local offset = type(options.utc_offset) == "string" and zones.parse_offset(options.utc_offset)
   if options.zone and options.utc_offset then
     return nil, "two zones for one rule; give 'zone' or 'utc_offset'"
   elseif options.utc_offset and not offset then
@@ -43,7 +61,7 @@ local function read_zone(options)
   elseif options.zone then
     return zones.named(options.zone)
   end
-  return offset and zones.fixed(offset)
+  return offset and zones.fixed(offset) or nil
 end
 
 ---@param options any
@@ -55,15 +73,21 @@ return function(options, has_text)
     return nil, arguments.expected("table", options)
   end
   for name, value in pairs(options) do
-    if not KINDS[name] and not (has_text and name == 1) then
-      return nil, ("unknown option '%s'"):format(tostring(name))
-    elseif value and name ~= 1 and name ~= "utc_offset" and type(value) ~= KINDS[name] then
-      return nil, ("option '%s': %s"):format(name, arguments.expected(KINDS[name], value))
+    local reason = not (has_text and name == 1) and check_option(name, value)
+    if reason then
+      return nil, reason
     end
   end
   local zone, reason = read_zone(options)
   if reason then
     return nil, reason
   end
-  return { zone = zone, catchup = options.catchup or nil }
+  return {
+    zone = zone,
+    catchup = options.catchup or nil,
+    both = options.both or nil,
+    from = options.from or nil,
+    to = options.to or nil,
+    days = options.days and math.floor(options.days + 0) or nil,
+  }
 end

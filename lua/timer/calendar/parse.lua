@@ -1,6 +1,9 @@
 -- Crontab text to the sets of values that each field allows.
 local civil = require "timer.calendar.civil"
 local dialects = require "timer.calendar.dialects"
+local typed = require "timer.text"
+
+local lower = typed.lower
 
 ---@alias timer.Allowed table<integer|"last", true>
 
@@ -11,17 +14,22 @@ local dialects = require "timer.calendar.dialects"
 ---@field day timer.Allowed
 ---@field month timer.Allowed
 ---@field weekday timer.Allowed Sunday is 0.
+---@field year? timer.Allowed
+---@field every_days? integer Only days that are a multiple of this ...
+---@field first_day? integer ... from this day number.
+---@field is_format_2? boolean It has a spelling that format 1 of `save` lacks.
 ---@field weeks table<integer, timer.Allowed> For a weekday, which of them in the month.
 ---@field either_day boolean Both day fields are restricted, so one match is enough.
 ---@field real_time boolean It runs by real time through a clock change, not once for each reading.
----@field text string Its six fields, in one spelling.
+---@field text string Its fields, in one spelling.
 
 ---@class timer.FieldKind
 ---@field key string
 ---@field title string
 ---@field least integer
 ---@field most integer
----@field names? table<string, integer> A field with names is a cycle: its ranges may wrap.
+---@field names? table<string, integer>
+---@field wraps? true Its ranges may go round the end.
 
 ---@param list string
 ---@param first integer
@@ -42,10 +50,25 @@ local WEEKDAYS = "sunday monday tuesday wednesday thursday friday saturday"
 local KINDS = {
   { key = "second", title = "second", least = 0, most = 59 },
   { key = "minute", title = "minute", least = 0, most = 59 },
-  { key = "hour", title = "hour", least = 0, most = 23 },
+  { key = "hour", title = "hour", least = 0, most = 23, wraps = true },
   { key = "day", title = "day of month", least = 1, most = 31 },
-  { key = "month", title = "month", least = 1, most = 12, names = numbered(MONTHS, 1) },
-  { key = "weekday", title = "day of week", least = 0, most = 7, names = numbered(WEEKDAYS, 0) },
+  {
+    key = "month",
+    title = "month",
+    least = 1,
+    most = 12,
+    names = numbered(MONTHS, 1),
+    wraps = true,
+  },
+  {
+    key = "weekday",
+    title = "day of week",
+    least = 0,
+    most = 7,
+    names = numbered(WEEKDAYS, 0),
+    wraps = true,
+  },
+  { key = "year", title = "year", least = 1970, most = 9999 },
 }
 
 local SHORTHANDS = {
@@ -93,7 +116,7 @@ local function parse_range(kind, text, open, size)
   elseif not to and open then
     return first > top and first - size or first, top
   end
-  return first, last < first and kind.names and last + size or last
+  return first, last < first and kind.wraps and last + size or last
 end
 
 ---Adds one item of a list to `allowed`, or says what is wrong with it.
@@ -130,6 +153,9 @@ end
 local function parse_item(kind, item, fields)
   local name, week = item:match "^([a-z]+)#(.*)$"
   local weekday = kind.key == "weekday" and kind.names[name or item:match "^([a-z]+)l$"]
+  local from, to = item:match "^(%d+)%-(%d+)"
+  fields.is_format_2 = fields.is_format_2
+    or kind.key == "hour" and from and tonumber(from) > tonumber(to)
   if item == "l" and kind.key == "day" then
     fields.day.last = true
   elseif not weekday then
@@ -142,13 +168,6 @@ local function parse_item(kind, item, fields)
   end
 end
 
----string.lower goes by the locale, in which "I" may not become "i".
----@param text string
----@return string
-local function lower(text)
-  return (text:gsub("[A-Z]", function(letter) return string.char(letter:byte() + 32) end))
-end
-
 ---@param kind timer.FieldKind
 ---@param text string
 ---@param fields timer.Fields
@@ -158,20 +177,26 @@ local function parse_field(kind, text, fields)
   for item in (text .. ","):gmatch "([^,]*)," do
     local reason = parse_item(kind, lower(item), fields)
     if reason then
-      return kind.title .. " field: '" .. (item == "" and text or item) .. "' " .. reason
+      return kind.title .. " field: " .. typed.quote(item == "" and text or item) .. " " .. reason
     end
   end
 end
 
----Every date that exists falls on every weekday in time.
+---Every date that exists falls on every weekday in time. Every seventh day is always the same
+---weekday.
 ---@param fields timer.Fields
 ---@return boolean
 local function can_occur(fields)
+  local only = fields.every_days and fields.every_days % 7 == 0 and civil.weekday(fields.first_day)
   for month in pairs(fields.month) do
     for year = 2000, 2001 do
       local length = civil.month_length(year, month --[[@as integer]])
       for case = 0, 7 * length - 1 do
-        if civil.day_matches(fields, case % length + 1, length, math.floor(case / length)) then
+        local weekday = math.floor(case / length)
+        if
+          (only or weekday) == weekday
+          and civil.day_matches(fields, case % length + 1, length, weekday)
+        then
           return true
         end
       end
@@ -191,7 +216,7 @@ local function split(text)
 end
 
 ---@param text string
----@return string[]? words Five or six.
+---@return string[]? words Five, six or seven.
 ---@return string? reason
 local function find_words(text)
   local words, reason = split(text), dialects.refuse_rule(split(lower(text)))
@@ -199,10 +224,10 @@ local function find_words(text)
     return nil, reason
   elseif #words == 1 and words[1]:find "^@" then
     local meaning = SHORTHANDS[lower(words[1])]
-    return meaning and split(meaning), "unknown shorthand '" .. words[1] .. "'"
+    return meaning and split(meaning), "unknown shorthand " .. typed.quote(words[1])
   end
-  return (#words == 5 or #words == 6) and words or nil,
-    ("5 fields expected, or 6 with seconds first, got %d"):format(#words)
+  return #words >= 5 and #words <= 7 and words or nil,
+    ("5 fields expected, or 6 with seconds first, or 7 with the year last; got %d"):format(#words)
 end
 
 ---@param word string
@@ -220,34 +245,76 @@ local function has_every_hour(hours)
   return true
 end
 
+---Takes off a closing comment, and the spaces after commas.
 ---@param text string
----@return timer.Fields?
----@return string? remark Why it is refused; or else a warning, if there is cause for one.
-return function(text)
-  local words, reason = find_words(text)
-  if not words then
-    return nil, reason
+---@return string?
+---@return string? reason
+local function tidy(text)
+  local before, comment = text:match "^(.-)[ \t]#(.*)$"
+  if before and before:find "[A-Za-z][ \t]*$" and (comment .. " "):find "^[1-5][ ,]" then
+    return nil,
+      "a space before '#' is ambiguous: write FRI#3 for the third Friday, or '# 3' for a comment"
   end
-  local has_seconds, fields = #words == 6, { weeks = {} }
-  if not has_seconds then
-    table.insert(words, 1, "0")
+  text = (before or text):gsub(",[ \t]+", ",")
+  local strange = text:match "[^ -~\t-\r][\128-\191]*"
+  return not strange and text or nil,
+    strange and ("the rule has the character %s, which no field takes"):format(typed.quote(strange))
+end
+
+---@param words string[] Six or seven.
+---@param fields timer.Fields
+---@return string? reason
+local function parse_fields(words, fields)
+  if words[4] == "0/1" then -- which people who come from Quartz write for every day
+    words[4], fields.is_format_2 = "*", true
   end
-  for position, kind in ipairs(KINDS) do
-    reason = parse_field(kind, words[position], fields)
+  if words[7] == "*" then
+    words[7] = nil
+  end
+  for position, word in ipairs(words) do
+    local reason = parse_field(KINDS[position], word, fields)
     if reason then
-      return nil, reason
+      return reason
     end
   end
   fields.text = lower(table.concat(words, " "))
   fields.real_time = starts_open(words[2]) or starts_open(words[3]) or has_every_hour(fields.hour)
-  fields.either_day = not (starts_open(words[4]) or starts_open(words[6]))
-  if not can_occur(fields) then
+end
+
+---@param given string
+---@param days { both: boolean?, every: integer?, first: integer? } The options that choose days.
+---@return timer.Fields?
+---@return string? remark Why it is refused; or else a warning, if there is cause for one.
+return function(given, days)
+  local text, reason = tidy(given)
+  local words
+  if text then
+    words, reason = find_words(text)
+  end
+  if not words then
+    return nil, reason
+  end
+  local has_seconds = #words > 5
+  local fields = {
+    weeks = {},
+    every_days = days.every,
+    first_day = days.first,
+    is_format_2 = text ~= given or #words == 7,
+  }
+  if not has_seconds then
+    table.insert(words, 1, "0")
+  end
+  reason = parse_fields(words, fields)
+  fields.either_day = not (days.both or starts_open(words[4]) or starts_open(words[6]))
+  if reason or not can_occur(fields) then
     return nil,
-      ("the rule can never occur: no day of month '%s' in month '%s' is weekday '%s'"):format(
-        words[4],
-        words[5],
-        words[6]
-      )
+      reason
+        or ("the rule can never occur: no day of month '%s' in month '%s' is weekday '%s'%s"):format(
+          words[4],
+          words[5],
+          words[6],
+          days.every and " and one of its 'days'" or ""
+        )
   end
   return fields, has_seconds and dialects.doubt(words, fields) or nil
 end

@@ -1,73 +1,30 @@
--- Rule objects: a rule's fields and its zone, and the real times at which it occurs.
+-- Rule objects: a rule's fields, its zone and its options.
 local arguments = require "timer.arguments"
-local civil = require "timer.calendar.civil"
 local core = require "timer.core"
+local dates = require "timer.calendar.dates"
 local parse = require "timer.calendar.parse"
 local read_options = require "timer.calendar.options"
 local report = require "timer.report"
+local seek = require "timer.calendar.search"
+local typed = require "timer.text"
 local zones = require "timer.calendar.zone"
 
 local DAY, LAST_SECOND, LONGEST_TEXT, MOST_WARNINGS, REMEMBERED = 86400, 253402300799, 1000, 100, 4
-
--- The Gregorian calendar repeats after this, so a rule that has not occurred by then never will.
-local FULL_CYCLE = 146097 * DAY
 
 ---A rule, its text, or a table with its text first and then options.
 ---@alias timer.RuleGiven timer.Rule|string|table
 
 ---@class timer.Rule
----@field package fields timer.Fields
+---@field fields timer.Fields
 ---@field package found integer[] Pairs of a time and the first occurrence from then on.
 ---@field zone timer.Zone
 ---@field text string As it was given.
 ---@field settings timer.RuleSettings
 ---@field identity string The same for rules that have the same occurrences.
+---@field has_end boolean By its option `to`, or by its years.
 ---@field is_format_2 boolean Format 1 of `save` cannot hold it.
 local Rule = {}
 local metatable = { __index = Rule, __name = "timer.rule" }
-
----Each moment at which the zone's clock shows a match.
----@param rule timer.Rule
----@param time integer
----@param direction 1|-1
----@return integer?
-local function seek_in_real_time(rule, time, direction)
-  local zone, start = rule.zone, time
-  while time >= 0 and math.abs(time - start) < FULL_CYCLE do
-    local offset = zone.offset(time)
-    local match = civil.seek(rule.fields, time + offset, direction) - offset
-    local distance = (match - time) * direction
-    local edge = distance < DAY and match or time + DAY * direction
-    if zone.offset(edge) ~= offset then
-      time = zone:change_between(time, edge)
-    elseif edge == match then
-      return match
-    else -- a change of clocks on the way moves the match by a day at most
-      time = distance < 2 * DAY and edge or match - DAY * direction
-    end
-  end
-end
-
----The occurrence nearest to `time` in that direction, `time` itself included.
----@param rule timer.Rule
----@param time integer
----@param direction 1|-1
----@return integer?
-local function seek(rule, time, direction)
-  local fields, zone = rule.fields, rule.zone
-  local found
-  if zone.fixed then
-    found = civil.seek(fields, time + zone.fixed, direction) - zone.fixed
-  elseif fields.real_time then
-    found = seek_in_real_time(rule, time, direction)
-  else -- a match occurs when the zone's clock first gets to it, or past it
-    local from = direction > 0 and zone:latest_shown(time - 1) + 1 or zone:latest_shown(time)
-    found = zone:first_showing(civil.seek(fields, from, direction))
-    -- Only a zone that changes more often than is assumed can give a time on the wrong side.
-    found = direction > 0 and math.max(found, time) or math.min(found, time)
-  end
-  return found and found >= 0 and found <= LAST_SECOND and found or nil
-end
 
 ---@param zone timer.Zone?
 ---@return string
@@ -80,18 +37,62 @@ end
 ---@param zone timer.Zone?
 ---@return string? rest
 ---@return timer.Zone|string? zone Or why there is no rest.
+---@return boolean? is_format_2
 local function take_zone(text, zone)
-  local prefix, name, rest = text:match "^[ \t-\r]*([A-Z_]*TZ)=([^ \t-\r]*)(.*)$"
+  local prefix, equals, name, rest =
+    text:match "^[ \t-\r]*([A-Z_]*TZ)([ \t]*=[ \t-\r]*)([^ \t-\r]*)(.*)$"
   if prefix ~= "TZ" and prefix ~= "CRON_TZ" then
     return text, zone or zones.LOCAL
-  elseif zone and zone.name ~= name then
-    return nil, "two zones for one rule; give one, in the text or as an option"
   end
   local named, reason = zones.named(name)
-  if not named then
+  if zone and not (named and (named == zone or named.fixed and named.fixed == zone.fixed)) then
+    return nil, "two zones for one rule; give one, in the text or as an option"
+  elseif not named then
     return nil, reason
   end
-  return take_zone(rest, named)
+  local final_rest, final_zone, is_format_2 = take_zone(rest, named)
+  return final_rest, final_zone, is_format_2 or equals ~= "=" or not named.name
+end
+
+---Gives the settings with `from` and `to` as whole seconds.
+---@param given timer.RuleSettings
+---@param zone timer.Zone
+---@return timer.RuleSettings?
+---@return string? reason
+local function settle_window(given, zone)
+  local settings = { catchup = given.catchup, both = given.both, days = given.days }
+  for name, round in pairs { from = math.ceil, to = math.floor } do
+    local time, reason = given[name], nil
+    if type(time) == "string" then
+      time, reason = dates.wall_time(time, zone, name == "to")
+    end
+    if reason or time and (time ~= time or time < -DAY or time > LAST_SECOND) then
+      return nil,
+        ("option '%s': %s"):format(
+          name,
+          reason or "not from 1970 to 9999; wall time is in seconds, not milliseconds"
+        )
+    end
+    settings[name] = time and round(math.max(time --[[@as number]], 0))
+  end
+  if settings.days and not settings.from then
+    return nil, "option 'days' needs 'from', the day to count from"
+  elseif settings.from and settings.to and settings.from > settings.to then
+    return nil, "option 'to' is before 'from'"
+  end
+  return settings
+end
+
+---@param settings timer.RuleSettings
+---@return string
+local function window_key(settings)
+  local from, to = settings.from or "", settings.to or ""
+  return ("%s|%s|%s|%s|"):format(
+    type(from) == "number" and ("%.6f"):format(from) or "'" .. from,
+    type(to) == "number" and ("%.6f"):format(to) or "'" .. to,
+    settings.days or "",
+    settings.both and "both" or ""
+  )
 end
 
 local warned, warnings = {}, 0
@@ -101,36 +102,45 @@ local warned, warnings = {}, 0
 local function warn_once(text, warning)
   if not warned[text] and warnings < MOST_WARNINGS then
     warned[text], warnings = true, warnings + 1
-    report.warning(("the rule '%s' %s"):format(text, warning))
+    report.warning(("the rule %s %s"):format(typed.quote(text), warning))
   end
 end
 
 ---@param text string
----@param settings timer.RuleSettings
+---@param given timer.RuleSettings
 ---@return timer.Rule?
 ---@return string? reason
-local function build(text, settings)
-  local rest, zone = take_zone(text, settings.zone)
+local function build(text, given)
+  local plain = typed.plain(text)
+  local rest, zone, is_format_2 = take_zone(plain, given.zone)
   if not rest then
     return nil, zone --[[@as string]]
   end
-  local fields, remark = parse(rest)
+  ---@cast zone timer.Zone
+  local settings, reason = settle_window(given, zone)
+  if not settings then
+    return nil, reason
+  end
+  local from = settings.from --[[@as integer]]
+  local first_day = settings.days and math.floor((from + zone.offset(from)) / DAY)
+  local fields, remark =
+    parse(rest, { both = settings.both, every = settings.days, first = first_day })
   if not fields then
     return nil, remark
   elseif remark then
     warn_once(text, remark)
   end
-  local identity = zone_key(zone --[[@as timer.Zone]]) .. " " .. fields.text
-  local rule = {
+  return setmetatable({
     fields = fields,
     found = {},
     zone = zone,
     text = text,
-    identity = identity,
     settings = settings,
-    is_format_2 = settings.catchup or false,
-  }
-  return setmetatable(rule, metatable), nil
+    identity = (zone.fixed or zone.name or "") .. " " .. window_key(settings) .. fields.text,
+    has_end = settings.to ~= nil or fields.year ~= nil,
+    is_format_2 = is_format_2 or fields.is_format_2 or plain ~= text or next(settings) ~= nil,
+  }, metatable),
+    nil
 end
 
 local rules = {}
@@ -151,7 +161,8 @@ function rules.make(text, settings)
     return nil, ("the rule is longer than the limit of %d bytes"):format(LONGEST_TEXT)
   end
   local shared = settings and by_settings_and_text or by_text
-  local key = settings and zone_key(settings.zone) .. (settings.catchup and " + " or " - ") .. text
+  local key = settings
+      and zone_key(settings.zone) .. (settings.catchup and " + " or " - ") .. window_key(settings) .. text
     or text
   local known = shared[key]
   if known then
@@ -215,6 +226,13 @@ function rules.next(rule, time)
   return due
 end
 
+---@param rule timer.Rule
+---@param time number
+---@return integer?
+function rules.previous(rule, time)
+  return seek(rule, math.floor(math.max(math.min(time, LAST_SECOND), -1)), -1)
+end
+
 ---Raises at the line that called the method.
 ---@param name string
 ---@param rule any
@@ -227,7 +245,7 @@ local function check_self(name, rule)
   end
 end
 
----The first occurrence after `t`, in Unix seconds; nil after the year 9999.
+---The first occurrence after `t`, in Unix seconds; nil if there is none.
 ---@param t number
 ---@return integer?
 function Rule:next(t)
@@ -235,12 +253,12 @@ function Rule:next(t)
   return rules.next(self, core.check_seconds(t, "next"))
 end
 
----The last occurrence at or before `t`, in Unix seconds; nil before 1970.
+---The last occurrence at or before `t`, in Unix seconds; nil if there is none.
 ---@param t number
 ---@return integer?
 function Rule:previous(t)
   check_self("previous", self)
-  return seek(self, math.floor(math.max(core.check_seconds(t, "previous"), -1)), -1)
+  return rules.previous(self, core.check_seconds(t, "previous"))
 end
 
 return rules

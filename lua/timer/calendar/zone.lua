@@ -4,7 +4,7 @@
 -- local date and time, counted like Unix seconds.
 local civil = require "timer.calendar.civil"
 local core = require "timer.core"
-local read_tzif = require "timer.calendar.tzif"
+local text = require "timer.text"
 
 local DAY, LARGEST_FILE, LONGEST_NAME = 86400, 262144, 255
 local FOLDERS =
@@ -88,6 +88,24 @@ function zones.fixed(offset)
   return setmetatable({ fixed = offset, offset = function() return offset end }, Zone)
 end
 
+---Seconds ahead of UTC, for "+08:00", "-0330", "UTC+8", "Z" and so on; nil for any other text.
+---@param given string
+---@return integer?
+function zones.parse_offset(given)
+  given = text.lower(text.trim(text.plain(given)))
+  local rest = given:match "^utc *(.*)" or given:match "^gmt *(.*)"
+  if rest == "" or given == "z" then
+    return 0
+  end
+  local sign, hours, minutes = (rest or given):match "^([+-])(%d%d?):?([0-5]%d)$"
+  if not sign then
+    minutes, sign, hours = "0", (rest or given):match "^([+-])(%d%d?)$"
+  end
+  local seconds = sign and tonumber(hours) * 3600 + tonumber(minutes) * 60
+  return seconds and seconds <= 14 * 3600 and math.floor(sign == "-" and 0 - seconds or seconds)
+    or nil
+end
+
 ---@param path string
 ---@return boolean
 local function exists(path)
@@ -136,25 +154,34 @@ local function read_zone(folder, name)
   elseif #data > LARGEST_FILE then
     return nil, ("the file of zone '%s' is larger than the limit of 256 KiB"):format(name)
   end
-  local offset, reason = read_tzif(data)
+  local offset, reason = require "timer.calendar.tzif"(data)
   return offset, reason and ("the file of zone '%s' is damaged: %s"):format(name, reason)
 end
 
 ---@type table<string, timer.Zone>
 local loaded = {}
 
----Each zone is read once.
+---Takes a name or an offset, as typed. Each zone's file is read once.
 ---@param name string
 ---@return timer.Zone?
 ---@return string? reason
 function zones.named(name)
+  name = loaded[name] and name or text.trim(text.plain(name))
+  local fixed = not loaded[name] and #name > 1 and zones.parse_offset(name)
   if loaded[name] then
     return loaded[name]
+  elseif fixed then
+    local zone = zones.fixed(fixed)
+    zone.name = (name == "UTC" or name == "GMT") and name or nil -- which format 1 of `save` needs
+    return zone
+  elseif name:gsub("^UTC", ""):gsub("^GMT", ""):find "^ *[+-]" then
+    return nil,
+      ("%s is not an offset from '-14:00' to '+14:00', nor a zone"):format(text.quote(name))
   elseif name:find "^/" or ("/" .. name .. "/"):find "/%.%./" then
-    return nil, ("the zone's name '%s' leads out of the zone folder"):format(name:sub(1, 60))
+    return nil, ("the zone's name %s leads out of the zone folder"):format(text.quote(name))
   elseif #name > LONGEST_NAME or not name:find "^[A-Za-z][A-Za-z0-9_/+-]*$" then
     return nil,
-      ("'%s' is not the name of a zone, such as 'America/New_York'"):format(name:sub(1, 60))
+      ("%s is not the name of a zone, such as 'America/New_York'"):format(text.quote(name))
   end
   local offset
   local folder, reason = find_database()

@@ -2,16 +2,13 @@
 local core = require "timer.core"
 local parts = require "timer.saving.parts"
 
+local quoted = require("timer.text").quote
 local unpack = table.unpack or unpack
 
 local MOST_DEPTH = 100
 
 -- Values of a timer.ReadTimer.
 local LENGTH, GROUP, METHOD = 1, 2, 4
-
----@param key any
----@return string
-local function quoted(key) return "'" .. tostring(key):sub(1, 40) .. "'" end
 
 ---The nearest group that exists: a group that is yet to be made will have its owner and methods.
 ---@param group timer.ReadGroup

@@ -14,7 +14,7 @@ local MOST_MS, LAST_SECOND, MOST_TIMES = fields.MOST_MS, 253402300799, 429496729
 ---@alias timer.ReadTimer any[]
 
 -- The values of a timer.ReadTimer, before its arguments.
-local ENTRY, IS_DATED, WHEN, PERIOD, LAST_FIELD = 7, 8, 9, 11, 16
+local ENTRY, IS_DATED, WHEN, PERIOD, DURATION, LAST_FIELD = 7, 8, 9, 11, 17, 18
 
 ---@class timer.ReadGroup
 ---@field key? timer.Key
@@ -134,7 +134,11 @@ local function read_rule(reader, record, rule_text)
     settings.zone, reason = zones.named(name)
   end
   if reader.format > 1 then
-    settings.catchup = flag(reader, record, "catchup") or nil
+    settings.catchup, settings.both =
+      flag(reader, record, "catchup") or nil, flag(reader, record, "both") or nil
+    settings.from, settings.to =
+      whole(reader, record, "from", 0, LAST_SECOND), whole(reader, record, "to", 0, LAST_SECOND)
+    settings.days = whole(reader, record, "days", 1, LAST_SECOND)
   end
   if not reason then
     rule, reason = require("timer.calendar.rules").make(rule_text, settings)
@@ -164,13 +168,35 @@ local function read_timing(reader, record, timer, read)
     local rule = read_rule(reader, record, rule_text)
     local times =
       { at = read.at, due = date, done = whole(reader, record, "done", 0, LAST_SECOND) or 0 }
+    if reader.format > 1 then
+      times.moved, times.is_moved =
+        whole(reader, record, "moved", 0, LAST_SECOND), flag(reader, record, "is_moved") or nil
+    end
     timer[ENTRY], timer[WHEN] = require("timer.cron").restore(
       core.cron_history(top),
       rule,
       times,
       core.scheduler_of(top):walltime()
     )
+    timer[WHEN + 1] = timer[WHEN] == date and timer[WHEN + 1] or 0
   end
+end
+
+---A save that lacks it gets the time that was left then.
+---@param reader timer.Reader
+---@param record table
+---@param timer timer.ReadTimer
+---@param read timer.ReadSave
+---@return integer whole
+---@return integer millionths
+local function read_duration(reader, record, timer, read)
+  local is_dated = timer[IS_DATED]
+  local duration = whole(reader, record, "duration", 0, is_dated and LAST_SECOND or MOST_MS)
+  if not duration then
+    return math.max(timer[WHEN] - (is_dated and read.at or 0), 0), 0
+  end
+  local rest = whole(reader, record, is_dated and "duration_us" or "duration_ns", 0, 999999)
+  return duration, duration < MOST_MS and rest or 0
 end
 
 ---@param reader timer.Reader
@@ -189,9 +215,12 @@ local function read_timer(reader, record, read, orders, count)
     LAST_FIELD, group,
     order, method, text(reader, record, "name") or false, key or false, false, false, 0, 0, 0, 0, 0,
     false, record.paused ~= nil and flag(reader, record, "paused"),
-    record.soon ~= nil and flag(reader, record, "soon"), false, false,
+    record.soon ~= nil and flag(reader, record, "soon"), 0, 0, false, false,
   }
   read_timing(reader, record, timer, read)
+  if key and timer[PERIOD] == 0 then
+    timer[DURATION], timer[DURATION + 1] = read_duration(reader, record, timer, read)
+  end
   local list = record.arguments
   if list ~= nil and not fields.is_null(list) then
     ---@type integer?, string?

@@ -49,11 +49,12 @@ local function write_cron(writer, record, entry)
   record.zone, record.utc_offset = rule.zone.name, not rule.zone.name and rule.zone.fixed or nil
   record.done = require("timer.cron").last_call(entry, core.cron_history(writer.top))
   for name, value in pairs(rule.settings) do
-    if name ~= "zone" then
-      record[name] = value
-    end
+    record[name] = value
   end
-  writer.has_new_rule = writer.has_new_rule or rule.is_format_2 or nil
+  if entry.is_moved or (entry.moved or 0) > (record.done or 0) then
+    record.moved, record.is_moved = entry.moved, entry.is_moved
+  end
+  writer.has_new_rule = writer.has_new_rule or rule.is_format_2 or record.moved ~= nil or nil
 end
 
 ---@param number number
@@ -80,6 +81,8 @@ local write_timer = function(
   catchup,
   paused,
   soon,
+  duration,
+  duration_rest,
   ...
 )
   -- A table is quickest made whole. Any field past the eighth makes it grow.
@@ -98,6 +101,10 @@ local write_timer = function(
   if name or paused or soon or group > 1 then
     write_text(writer, record, "name", name)
     record.paused, record.soon, record.group = paused or nil, soon or nil, unless_zero(group - 1)
+  end
+  if duration >= 0 then -- in the same two parts as `when`
+    record.duration, record[is_dated and "duration_us" or "duration_ns"] =
+      duration, unless_zero(duration_rest)
   end
   if period > 0 then
     record.period, record.period_ns = period, unless_zero(period_ns)

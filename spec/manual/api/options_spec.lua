@@ -55,11 +55,13 @@ describe("options", function()
 
   it("reset replaces only the fields given", function()
     local id = s:add(10, mark, { times = 2, catchup = true, name = "buff" })
+    s:walltime(1000)
     s:reset(id, 1, { times = 5, catchup = false })
     assert.same({
       id = id,
       name = "buff",
       remaining = 1,
+      ends_at = 1000.041,
       period = 10,
       times = 5,
       catchup = true,
@@ -85,6 +87,7 @@ describe("options", function()
 
   it("a bad one is named, and changes nothing", function()
     local id = s:add(10, mark)
+    s:walltime(1000)
     local before = s:list()
     local cases = {
       ["option 'every': period is under 1 ms"] = { every = 0 },

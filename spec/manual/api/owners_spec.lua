@@ -161,6 +161,8 @@ describe("an owner's timers:", function()
           key = "build",
           remaining = 2500,
           date = NOON + 2.5,
+          ends_at = NOON + 2.5,
+          duration = 2500,
           times = 1,
           paused = false,
         },

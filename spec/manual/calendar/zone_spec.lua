@@ -118,7 +118,7 @@ Zone Days 5:45 B XX%sT
 
     it("says what is wrong with a file or the database, and reads a zone once", function()
       support.contains(reason_for "Asia/Tokyo", "no zone database")
-      support.contains(reason_for("UTC", "TZDIR=" .. folder .. "/none"), "no zone database")
+      support.contains(reason_for("Asia/Tokyo", "TZDIR=" .. folder .. "/none"), "no zone database")
       local make_files = [[cd %s && zone=/usr/share/zoneinfo/Europe/Berlin && cp $zone Good &&
         head -c 900 $zone >Short && cp $zone Huge && truncate -s 1M Huge]]
       process.check(make_files:format(folder))
