@@ -77,8 +77,9 @@ typedef void *tw_allocator(void *context, void *block, size_t old_size, size_t n
 /* The C library's realloc and free. */
 TW_API tw_allocator tw_default_allocator;
 
-/* The two behave alike. A wheel's operations are O(1); a heap's are O(log n), but it is small. */
-typedef enum tw_queue_kind { TW_WHEEL, TW_HEAP } tw_queue_kind;
+/* They behave alike. A wheel's operations are O(1); a heap's are O(log n), but it is small. The
+ * third is a heap that becomes a wheel once it has some dozens of timers. */
+typedef enum tw_queue_kind { TW_WHEEL, TW_HEAP, TW_HEAP_THEN_WHEEL = 16 } tw_queue_kind;
 
 typedef struct tw_config {
   tw_allocator *allocate;

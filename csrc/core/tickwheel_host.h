@@ -51,6 +51,13 @@ TW_API tw_status tw_shorten(tw_scheduler *scheduler, tw_time now, tw_id id, doub
 /* Starts the most lateness in tw_stats again from 0. */
 TW_API void tw_forget_lateness(tw_scheduler *scheduler);
 
+/* Replaces a timer of a group by a new one in the same slot, which is quicker than tw_add and
+ * tw_cancel. The new one has a new id, and keeps the label. tw_can_renew must be true, the delay
+ * not 0, and the options valid, with that group and no data. */
+TW_API bool tw_can_renew(const tw_scheduler *scheduler, const tw_timer *timer);
+TW_API tw_status tw_renew(tw_scheduler *scheduler, tw_time now, uint32_t slot, tw_time delay,
+                          const tw_options *options, tw_id *id);
+
 /* ---- Progress ---- */
 
 /* Makes a one-shot keep its whole length, which each reset then renews: in nanoseconds, or for a
@@ -76,7 +83,8 @@ TW_API tw_progress tw_get_progress(const tw_scheduler *scheduler, tw_time now, u
 TW_API size_t tw_group_size(void);
 TW_API tw_status tw_group_init(tw_scheduler *scheduler, tw_group *parent, void *memory);
 
-/* A number that the host may keep in a group. It starts as 0. */
+/* Two numbers that the host may keep in a group. They start as 0. */
+TW_API uint8_t *tw_group_byte(tw_group *group);
 TW_API uint32_t *tw_group_word(tw_group *group);
 
 /* True if the group itself is paused. */
@@ -96,6 +104,13 @@ TW_API tw_mark tw_mark_before(tw_mark time, double rest);
 /* Describes a timer. False if it has ended. */
 TW_API bool tw_find(const tw_scheduler *scheduler, tw_id id, tw_timer *timer);
 
+/* Describes the timer of `group` that is known to be in `slot`, without its data. */
+TW_API void tw_timer_at(const tw_scheduler *scheduler, uint32_t slot, tw_group *group,
+                        tw_timer *timer);
+
+/* True if the timer in `slot` has a call to come. */
+TW_API bool tw_is_pending(const tw_scheduler *scheduler, uint32_t slot);
+
 /* Describes the first timer at or after `slot`. False if there is none. */
 TW_API bool tw_scan(const tw_scheduler *scheduler, uint32_t slot, tw_timer *timer);
 
@@ -106,6 +121,9 @@ TW_API bool tw_next_member(const tw_scheduler *scheduler, const tw_group *group,
  * not 0, and need not be unique. tw_set_label cannot fail after tw_reserve_label for that slot. */
 TW_API bool tw_reserve_label(tw_scheduler *scheduler, uint32_t slot);
 TW_API void tw_set_label(tw_scheduler *scheduler, uint32_t slot, uint32_t label);
+
+/* False if none of the group's own timers has a label. */
+TW_API bool tw_group_has_labels(const tw_group *group);
 
 /* Describes the timer with this label that follows `timer`, or the first if its id is 0. */
 TW_API bool tw_next_labelled(const tw_scheduler *scheduler, uint32_t label, tw_timer *timer);

@@ -18,7 +18,7 @@
 ---@class (exact) timer.Settings
 ---@field speed? number Scheduler time per real time; 0 is a stopped clock. Default 1.
 ---@field now? number The clock's first reading. Default 0.
----@field queue? "wheel"|"heap" A heap suits small schedulers. Default "wheel".
+---@field queue? "wheel"|"heap" Default: a heap that grows into a wheel.
 
 ---A table with `every`, `times` or `catchup` repeats. A false field is an absent one.
 ---@class (exact) timer.Options

@@ -119,25 +119,6 @@ function calls.cancel(_, size)
   return { group_cancel = time / size }
 end
 
--- On LuaJIT: all that an FFI path could save on an add. It would still store the values in tables.
-function calls.crossing(_, size)
-  local ffi, empty, callbacks, arguments = require "ffi", native.empty, {}, {}
-  ffi.cdef "int toascii(int);"
-  local classic = measure.time(function()
-    for index = 1, size do
-      empty(index, empty, false, ffi)
-    end
-  end)
-  local direct = measure.time(function()
-    for index = 1, size do
-      local slot = ffi.C.toascii(index) + 1
-      callbacks[slot], arguments[slot] = empty, ffi
-    end
-  end)
-  assert(#callbacks == #arguments)
-  return { classic_call = classic / size, ffi_call = direct / size }
-end
-
 -- A thousand tasks, each of which sleeps many times; the floor resumes as many plain coroutines.
 function calls.count_sleep(library, size)
   local pause, threads = library == "floor" and coroutine.yield or timer.sleep, {}

@@ -18,9 +18,13 @@ local function run(job)
   elseif job.workload == "skynet" then
     local folder = skynet.build()
     return process.check(("%s; rm -rf %s"):format(skynet.command(folder, "speed"), folder))
+  elseif job.workload == "quiet" then
+    local folder = skynet.build()
+    local command = skynet.command(folder, "quiet", ("library = %q"):format(job.library))
+    return process.check(("%s; rm -rf %s"):format(command, folder))
   end
   local worker = ("%s spec/bench/worker.lua %s %s %d"):format(
-    job.library == "luajit" and "LUA_CPATH='build/luajit/?.so;;' luajit" or process.LUA,
+    job.library:find "^luajit" and "LUA_CPATH='build/luajit/?.so;;' luajit" or process.LUA,
     job.workload,
     job.library,
     job.size
@@ -98,7 +102,9 @@ for _, path in ipairs(mode == "--publish" and { "README.md", "docs/performance.m
     (
       file:read("a"):gsub(
         "(<!%-%- (%a+) %-%->\n).-(<!%-%- end %-%->)",
-        function(start, name, finish) return start .. blocks[name] .. "\n" .. finish end
+        function(start, name, finish)
+          return blocks[name] and start .. blocks[name] .. "\n" .. finish
+        end
       )
     )
   )

@@ -1,7 +1,12 @@
 -- The figures that the manual quotes, as Markdown for the blocks marked in each page.
 local HEADLINE = [[
-With a million timers in 100,000 groups, `g:add(ms, fn, false, entity)` takes %s ns to add, %s ns
-to cancel and %s ns to fire: %.0f, %.0f and %.0f times as fast as luv, in %s bytes each.]]
+On a steady game with 100,000 timers, `g:set(key, ms, "method")` makes the whole game %.1f times as fast as
+with a good timer layer in plain Lua, and %.1f times as fast as with luv. An owner with four timers takes %s
+bytes, against %s and %s. On LuaJIT the same game runs at %.1f times the plain layer's speed.]]
+
+local QUIET = [[
+Among 1,000 services with 20 slow timers each, a call takes %.1f times the CPU of one through
+`skynet.timeout`, and %.2f host time-outs. A service takes %.0f KiB more.]]
 
 local OTHER_COSTS = [[
 A cancel in a group takes %s ns, a reset %s ns, and a task's sleep %s ns. Saving an owner with 20
@@ -15,10 +20,6 @@ local MEMORY = [[
 A sleeping task takes %s bytes, and a cron %s. After cancelling a million timers, %s%% of their
 memory is left; but if one in a thousand stays, %s%% is, since a page of 2,048 is freed only when
 it is empty.]]
-
-local FFI = [[
-On LuaJIT, calling an empty C function from a compiled loop takes %s ns, and through the FFI, with
-two stores into tables, %s ns.]]
 
 local function row(...) return "| " .. table.concat({ ... }, " | ") .. " |" end
 
@@ -36,7 +37,6 @@ return function(result, main)
   local function whole(figure, library, size)
     return ("%.0f"):format(result(figure, library or "wheel", size))
   end
-  local function against_luv(ours, theirs) return result(theirs, "luv") / result(ours, "wheel") end
   local tenth = main // 10
   local costs = {
     row("A million timers", "Add, ns", "Fire, ns", "Bytes", "Instructions, over the floor"),
@@ -76,15 +76,41 @@ return function(result, main)
   local function ms(figure, library, size)
     return ("%.1f"):format(result(figure, library or "wheel", size))
   end
+  local function lead(peer, ours, size)
+    return result("steady", peer, size) / result("steady", ours, size)
+  end
+  local function leads(peer, ours)
+    local function cell(size) return ("%.1f"):format(lead(peer, ours, size)) end
+    return cell(1000), cell(tenth), cell(main)
+  end
+  local function quiet(figure, library) return result("quiet_" .. figure, library or "wheel", 1000) end
   return {
     headline = HEADLINE:format(
-      whole "group_one_add",
-      whole "group_cancel",
-      whole "group_one_fire",
-      against_luv("group_one_add", "closure_add"),
-      against_luv("group_cancel", "cancel"),
-      against_luv("group_one_fire", "closure_fire"),
-      whole "group_one_bytes"
+      lead("baseline", "wheel", tenth),
+      lead("luv", "wheel", tenth),
+      whole("group_bytes", "wheel", tenth),
+      whole("group_bytes", "baseline", tenth),
+      whole("group_bytes", "luv", tenth),
+      lead("luajit_baseline", "luajit", tenth)
+    ),
+    steady = lines {
+      row("The peer's CPU time over ours", "1,000 timers", "100,000", "1,000,000"),
+      "|---|--:|--:|--:|",
+      row("The baseline, on Lua 5.4", leads("baseline", "wheel")),
+      row("The baseline, on LuaJIT", leads("luajit_baseline", "luajit")),
+      row("luv, on Lua 5.4", "", ("%.1f"):format(lead("luv", "wheel", tenth)), ""),
+      "",
+      ("A group with four keyed timers takes %s bytes; in the baseline %s, and with luv %s. Loading the module takes %s ms."):format(
+        whole("group_bytes", "wheel", tenth),
+        whole("group_bytes", "baseline", tenth),
+        whole("group_bytes", "luv", tenth),
+        ms("load", "wheel", 1000)
+      ),
+    },
+    quiet = quiet "call" and QUIET:format(
+      quiet "call" / quiet("call", "timeout"),
+      quiet "time_outs",
+      (quiet "bytes" - quiet("bytes", "timeout")) / 1024
     ),
     costs = lines(costs) .. "\n\n" .. OTHER_COSTS:format(
       whole "group_cancel",
@@ -107,6 +133,5 @@ return function(result, main)
       whole "release",
       whole "pinned"
     ),
-    ffi = FFI:format(whole("classic_call", "luajit"), whole("ffi_call", "luajit")),
   }
 end

@@ -24,10 +24,10 @@ local function add_game_calls(add, main)
   add(FORMS:gsub("%S+", "calls.count_%0"), "floor wheel", { main // 20 }, 1)
   add("calls.time_shared calls.time_group_one calls.time_method", "wheel luajit", { main })
   add("calls.time_keyed calls.time_closure calls.cancel", "wheel", { main })
-  add("calls.crossing", "luajit", { main })
   add("server.frames", "wheel luv", { main // 10 }, 1)
   add("scripts.tasks", "wheel heap", { main // 10 })
   add(os.getenv "SKYNET_ROOT" and "skynet" or "", "wheel", { main // 10 }, 1)
+  add(os.getenv "SKYNET_ROOT" and "quiet" or "", "wheel timeout", { 1000 })
 end
 
 local function add_scale(add, main)
@@ -36,6 +36,7 @@ local function add_scale(add, main)
   add("dates.together", "wheel", { main })
   add("dates.schedulers", "wheel", { main // 200, main // 20 })
   add("saving.owners saving.overdue", "wheel", { main // 100, main // 10 })
+  add("saving.parts saving.blocked", "wheel", { main // 100, main // 10 }, 1)
   add("stalls.growth_incremental stalls.growth_generational", "wheel crowded", { main })
   add(
     [[stalls.cascade stalls.one_deadline stalls.young stalls.incremental_timers
@@ -63,6 +64,11 @@ return function(quick)
     end
   end
   add_operations(add, main, quick and { 1000, main } or { 1000, 100000, main })
+  add("steady.game", "wheel baseline luajit luajit_baseline", { 1000, main // 10 })
+  add("steady.game", "wheel baseline luajit luajit_baseline", { main }, 1)
+  add("steady.game", "luv", { main // 10 }, 1)
+  add("steady.load", "wheel", { 1000 })
+  add("steady.bytes", "wheel baseline luv", { main // 10 }, 1)
   add_game_calls(add, main)
   add_scale(add, main)
   return plan

@@ -76,7 +76,7 @@ function saving.parts(_, size)
   local list, fresh = measure.time(group.list, group), s:group(OWNER)
   local restore = measure.time(fresh.restore, fresh, saved, { away = 10 })
   measure.check_calls(size)
-  return { save = save / size, list = list / size, restore = restore / size }
+  return { parts_save = save / size, parts_list = list / size, parts_restore = restore / size }
 end
 
 -- Nanoseconds for each restore, with all of them blocked at once.
@@ -94,7 +94,10 @@ function saving.blocked(_, size)
   end)
   assert(s:busy() == size)
   local list = measure.time(s.list, s) / size
-  return { restore = start + each(size, function(index) logins[index]() end), list = list }
+  return {
+    blocked_restore = start + each(size, function(index) logins[index]() end),
+    blocked_list = list,
+  }
 end
 
 return saving

@@ -86,6 +86,49 @@ local function speed(sheet, result, main)
   end
 end
 
+local function steady_game(sheet, result, main)
+  for index, size in ipairs { 1000, main // 10, main } do
+    for _, pair in ipairs {
+      { "wheel", "baseline", "Lua 5.4", 2, 2.2 },
+      { "luajit", "luajit_baseline", "LuaJIT", 1, 1.2 },
+    } do
+      assert(
+        result("steady_outcome", pair[1], size) == result("steady_outcome", pair[2], size),
+        "the baseline made other calls"
+      )
+      sheet:at_least(
+        ("steady game, %s, %d timers: the baseline's CPU over ours"):format(pair[3], size),
+        result("steady", pair[2], size) / result("steady", pair[1], size),
+        "x",
+        pair[index == 1 and 4 or 5]
+      )
+    end
+  end
+  sheet:at_most(
+    "bytes for a group with four keyed timers",
+    result("group_bytes", "wheel", main // 10),
+    "",
+    500
+  )
+  sheet:note("loading the module in a fresh state", result("load", "wheel", 1000), " ms")
+  local function quiet(figure, library) return result("quiet_" .. figure, library or "wheel", 1000) end
+  if quiet "call" then
+    sheet:at_most(
+      "quiet services: CPU a call, over skynet.timeout's",
+      quiet "call" / quiet("call", "timeout"),
+      "x",
+      1.8
+    )
+    sheet:at_most("quiet services: time-outs for each call", quiet "time_outs", "", 1.2)
+    sheet:at_most(
+      "quiet services: memory above skynet.timeout's",
+      (quiet "bytes" - quiet("bytes", "timeout")) / 1024,
+      " KiB",
+      25
+    )
+  end
+end
+
 local function footprint(sheet, result)
   if result("bytes", "wheel") then -- too coarse to measure at small sizes
     sheet:at_most("resident bytes a timer, crowded", result("bytes", "crowded"), "", 64)
@@ -209,6 +252,20 @@ local function saving(sheet, result, main)
     "x",
     2
   )
+  for _, figure in ipairs {
+    "parts_save",
+    "parts_list",
+    "parts_restore",
+    "blocked_restore",
+    "blocked_list",
+  } do
+    sheet:at_most(
+      figure:gsub("_", ": ") .. " for each, with ten times as many",
+      value(figure) / value(figure, main // 100),
+      "x",
+      3
+    )
+  end
   sheet:at_most("failing callbacks, with 100,000 rows in package.loaded", value "errors", "x", 1.5)
   sheet:at_most(
     "frames on LuaJIT, with groups dropped over held",
@@ -221,7 +278,7 @@ end
 
 return function(result, main)
   local sheet = setmetatable({}, Sheet)
-  for _, part in ipairs { speed, footprint, stalls, scale, calendar, many_dates, saving } do
+  for _, part in ipairs { steady_game, speed, footprint, stalls, scale, calendar, many_dates, saving } do
     part(sheet, result, main)
   end
   return sheet

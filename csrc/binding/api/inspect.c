@@ -19,14 +19,11 @@ static tw_time now_for_rows(lua_State *L, twl_self self) {
 
 tw_id twl_check_keyed(lua_State *L, twl_self *self) {
   tw_timer timer;
-  tw_info info;
-  int64_t id;
-  uint32_t label = twl_check_key(L, self->group, self->first);
+  twl_key key = twl_check_key(L, self->first);
   *self = twl_with_roots(L, *self);
-  if (twl_find_key(L, *self, self->first, label, &timer))
-    return find_pending(*self, 0, timer.id, &info) ? timer.id : 0;
-  if (lua_type(L, self->first) == LUA_TNUMBER && twl_to_integer(L, self->first, &id) &&
-      tw_inspect(twl_core(self->scheduler), 0, (tw_id)id, &info))
+  if (twl_find_key(L, *self, key, &timer))
+    return tw_is_pending(twl_core(self->scheduler), timer.slot) ? timer.id : 0;
+  if (!key.text && tw_find(twl_core(self->scheduler), key.number, &timer))
     luaL_argerror(
         L, self->first,
         "this is a timer's id, not a key; an id goes to the scheduler, as in timer.cancel(id)");

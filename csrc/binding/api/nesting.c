@@ -146,9 +146,15 @@ twl_group *twl_push_new_group(lua_State *L, twl_self self) {
   const twl_state *state = self.scheduler->state;
   choose_owner(L, self);
   int owner = lua_gettop(L) - 1;
-  int fields = !lua_isnil(L, owner) ? TWL_OWNER_FIELD : self.group ? TWL_LINK_FIELD : 1;
+  bool has_methods = can_be_indexed(L, owner + 1);
+  int fields = has_methods && lua_rawequal(L, owner, owner + 1) ? TWL_METHODS_FIELD
+               : !lua_isnil(L, owner)                           ? TWL_OWNER_FIELD
+               : self.group                                     ? TWL_LINK_FIELD
+                                                                : 1;
   self = twl_with_roots(L, self);
-  twl_group *group = twl_new_object(L, sizeof *group + tw_group_size(), self.roots, fields);
+  twl_group *group = twl_new_object(
+      L, sizeof *group + tw_group_size() + (has_methods ? TWL_QUICK_KEYS * sizeof(uint32_t) : 0),
+      self.roots, fields);
   int object = lua_gettop(L);
   group->scheduler = self.scheduler;
   if (self.group) {
@@ -161,7 +167,7 @@ twl_group *twl_push_new_group(lua_State *L, twl_self self) {
     lua_pushvalue(L, owner);
     twl_set_field(L, object, TWL_OWNER_FIELD);
   }
-  if (can_be_indexed(L, owner + 1)) {
+  if (has_methods) {
     lua_pushvalue(L, owner + 1);
     twl_set_field(L, object, TWL_METHODS_FIELD);
   }
@@ -170,6 +176,8 @@ twl_group *twl_push_new_group(lua_State *L, twl_self self) {
     twl_refuse_depth(L);
   if (status != TW_OK)
     twl_raise(L, status);
+  if (has_methods)
+    twl_allow_quick_keys(twl_core_group(group));
   twl_set_class(L, state, TWL_GROUP_CLASS);
   return group;
 }

@@ -28,7 +28,7 @@ static void push_parts_table(lua_State *L, const twl_state *state, int entry) {
 /* Fills the stack up to OLD_PART. True if the call is to remove that. */
 static bool find_part(lua_State *L, twl_self self, int entry) {
   lua_settop(L, LAST_SETTING);
-  twl_check_key(L, self.group, PART_KEY);
+  twl_check_key(L, PART_KEY);
   push_parts_table(L, self.scheduler->state, entry);
   lua_pushvalue(L, PART_KEY);
   lua_rawget(L, SIBLINGS);
@@ -118,10 +118,12 @@ int twl_core_parts_of(lua_State *L) {
   tw_part own = tw_group_state(twl_core(object->scheduler), twl_core_group(object));
   bool has_parent = twl_push_linked(L, state, 1, TWL_PARENT) == LUA_TUSERDATA;
   bool is_owned = false;
-  for (int field = TWL_METHODS_FIELD; has_parent && field <= TWL_OWNER_FIELD; field++) {
-    twl_get_field(L, 1, field);
-    twl_get_field(L, 2, field);
-    is_owned |= !lua_rawequal(L, -1, -2);
+  if (has_parent) {
+    twl_get_field(L, 1, TWL_METHODS_FIELD);
+    twl_get_field(L, 2, TWL_METHODS_FIELD);
+    twl_push_owner(L, 1);
+    twl_push_owner(L, 2);
+    is_owned = !lua_rawequal(L, -1, -2) || !lua_rawequal(L, -3, -4);
   }
   twl_push_linked(L, state, 1, TWL_GROUP_PARTS);
   twl_push_linked(L, state, 1, TWL_COOLDOWN_PARTS);

@@ -35,6 +35,8 @@ typedef struct settings {
   double speed;
 } settings;
 
+static const settings default_settings = {.config.queue = TW_HEAP_THEN_WHEEL, .speed = 1};
+
 enum { SPEED_SETTING, NOW_SETTING, QUEUE_SETTING };
 
 static tw_queue_kind check_queue(lua_State *L, twl_value value) {
@@ -68,7 +70,7 @@ static void push_roots(lua_State *L, bool has_common) {
 }
 
 static twl_scheduler *push_scheduler(lua_State *L, twl_state *state, settings chosen) {
-  size_t common_size = chosen.config.queue == TW_WHEEL ? TWL_COMMON_COUNT * sizeof(twl_common) : 0;
+  size_t common_size = chosen.config.queue != TW_HEAP ? TWL_COMMON_COUNT * sizeof(twl_common) : 0;
   push_roots(L, common_size > 0);
   int roots = lua_gettop(L);
   twl_scheduler *scheduler =
@@ -91,7 +93,7 @@ static twl_scheduler *push_scheduler(lua_State *L, twl_state *state, settings ch
 }
 
 void twl_push_default(lua_State *L, twl_state *state) {
-  push_scheduler(L, state, (settings){.speed = 1})->is_default = true;
+  push_scheduler(L, state, default_settings)->is_default = true;
 }
 
 static twl_scheduler *default_scheduler(lua_State *L) {
@@ -116,7 +118,7 @@ int twl_default_scheduler(lua_State *L) {
  * Its values are their roots, for the tools that twl_keep_reachable is for. */
 int twl_new_scheduler(lua_State *L) {
   static const char *const names[] = {"speed", "now", "queue", NULL};
-  settings chosen = {.speed = 1};
+  settings chosen = default_settings;
   twl_refuse_colon(L);
   if (!lua_isnoneornil(L, 1))
     twl_read_options(L, 1, names, "", read_setting, &chosen);

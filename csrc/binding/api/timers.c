@@ -71,7 +71,7 @@ static TW_HOT int add_countdown(lua_State *L, twl_self self, int given, bool key
   if (given < callback)
     lua_settop(L, given);
   if (keyed)
-    twl_take_key(L, self, &request, self.first);
+    twl_take_key(L, &request, self.first);
   request.delay = twl_check_delay(L, callback - 1);
   twl_take_callback(L, self, &request, callback);
   twl_take_arguments(L, &request, callback + 2, given);
@@ -102,8 +102,7 @@ int twl_set_in_group(lua_State *L) { return add_or_set(L, true); }
 /* The key's old timer goes, as it would have for a rule with occurrences left. */
 static int return_ended_rule(lua_State *L, twl_self self, const twl_request *request) {
   tw_timer old;
-  if (request->options.tag & TWL_KEYED &&
-      twl_find_key(L, self, request->values.key, request->label, &old))
+  if (request->key.index && twl_find_key(L, self, request->key, &old))
     twl_cancel(L, self, old.id);
   lua_pushnil(L);
   return 1;
@@ -116,7 +115,7 @@ static TW_COLD int add_dated_timer(lua_State *L, bool keyed, bool is_cron) {
   int when = self.first + keyed;
   twl_request request = {0};
   if (keyed)
-    twl_take_key(L, self, &request, self.first);
+    twl_take_key(L, &request, self.first);
   if (!is_cron)
     request.date = twl_check_date(L, twl_argument(when));
   twl_take_callback(L, self, &request, when + 1);

@@ -100,7 +100,8 @@ enum {
   TWL_PROFILE = -5       /* the rows of the profile */
 };
 
-/* A group's userdata. The core's group follows it. */
+/* A group's userdata. The core's group follows it, and then any quick keys: see store/quick_keys.c.
+ */
 typedef union twl_group {
   twl_scheduler *scheduler;
   uint64_t alignment;
@@ -108,7 +109,8 @@ typedef union twl_group {
 
 static inline tw_group *twl_core_group(twl_group *object) { return (tw_group *)(object + 1); }
 
-/* Field 1 of every object is its scheduler's roots. A group has as many of these as it needs. */
+/* Field 1 of every object is its scheduler's roots. A group has as many of these as it needs: it
+ * has no field for an owner that is its own methods. */
 enum { TWL_ROOTS_FIELD = 1, TWL_LINK_FIELD, TWL_METHODS_FIELD, TWL_OWNER_FIELD };
 
 /* What a call is for. A group's userdata is first on the stack. */

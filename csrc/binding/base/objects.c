@@ -94,7 +94,13 @@ int twl_core_scheduler_of(lua_State *L) {
 
 /* ---- A group's fields ---- */
 
-int twl_push_owner(lua_State *L, int object) { return twl_get_field(L, object, TWL_OWNER_FIELD); }
+int twl_push_owner(lua_State *L, int object) {
+  int type = twl_get_field(L, object, TWL_OWNER_FIELD);
+  if (type > LUA_TNIL)
+    return type;
+  lua_pop(L, 1);
+  return twl_get_field(L, object, TWL_METHODS_FIELD);
+}
 
 /* A group that was made with no room for a link keeps it in a table with weak keys. */
 int twl_push_link(lua_State *L, const twl_state *state, int object) {

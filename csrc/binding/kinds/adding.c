@@ -20,25 +20,63 @@ TW_HOT void twl_take_arguments(lua_State *L, twl_request *request, int first, in
   }
 }
 
-TW_HOT void twl_take_key(lua_State *L, twl_self self, twl_request *request, int index) {
-  request->label = twl_check_key(L, self.group, index);
+TW_HOT void twl_take_key(lua_State *L, twl_request *request, int index) {
+  request->key = twl_check_key(L, index);
   request->values.key = index;
-  request->options.tag |= TWL_KEYED;
 }
 
-/* Finds the next slot, and pushes the store's page for it. Making room can run finalizers, which
- * may take that slot or the callback's common place, so both are then asked for again. */
-static TW_HOT tw_status find_room(lua_State *L, twl_self self, const twl_request *request,
-                                  unsigned *tag, uint32_t *slot) {
-  unsigned place = twl_place_callback(self.scheduler, request->callback);
+/* Where a new timer and its values will go. It holds until Lua code runs. */
+typedef struct placement {
+  uint32_t slot;
+  unsigned tag;
+  unsigned key_place;    /* for a new quick key; else TWL_NO_PLACE */
+  bool replaces, renews; /* `old` had its key; and it takes that one's slot */
+  tw_timer old;
+} placement;
+
+static TW_HOT unsigned callback_bits(twl_scheduler *scheduler, const void *address) {
+  unsigned place = twl_find_place(scheduler, address, 0, TWL_CALLBACK_BITS);
+  return place == TWL_NO_PLACE ? TWL_OWN_CALLBACK : place << TWL_COMMON_SHIFT;
+}
+
+static TW_HOT tw_status place_keyed(lua_State *L, twl_self self, const twl_request *request,
+                                    placement *at) {
+  tw_scheduler *core = twl_core(self.scheduler);
+  at->replaces = twl_find_key(L, self, request->key, &at->old);
+  at->renews = at->replaces && request->delay > 0 && request->date == TW_NO_DATE &&
+               !request->options.kept && tw_can_renew(core, &at->old);
+  if (at->renews) {
+    at->slot = at->old.slot;
+    at->tag |= at->old.tag & TWL_KEYED;
+    return TW_OK;
+  }
+  tw_status status = tw_next_slot(core, &at->slot);
+  if (status == TW_OK && twl_has_quick_room(self.group))
+    at->key_place =
+        twl_find_place(self.scheduler, request->key.text, TWL_FIRST_KEY_PLACE, TWL_KEY_BITS);
+  if (status != TW_OK || at->key_place != TWL_NO_PLACE)
+    return status;
+  at->tag |= TWL_KEYED;
+  return tw_reserve_label(core, at->slot) ? TW_OK : TW_NO_MEMORY;
+}
+
+/* Also pushes the store's page. Making room can run finalizers, so all is then worked out again. */
+static TW_HOT tw_status place(lua_State *L, twl_self self, const twl_request *request,
+                              placement *at) {
+  unsigned callback = callback_bits(self.scheduler, request->callback);
   for (;;) {
-    *tag = request->options.tag | place;
-    tw_status status = *tag & TWL_VALUES ? tw_next_slot(twl_core(self.scheduler), slot) : TW_OK;
-    if (status != TW_OK || twl_push_room(L, self, *slot, *tag))
+    at->slot = 0;
+    at->tag = request->options.tag | callback;
+    at->key_place = TWL_NO_PLACE;
+    at->replaces = at->renews = false;
+    tw_status status = request->key.index     ? place_keyed(L, self, request, at)
+                       : at->tag & TWL_VALUES ? tw_next_slot(twl_core(self.scheduler), &at->slot)
+                                              : TW_OK;
+    if (status != TW_OK || twl_push_room(L, self, at->slot, at->tag))
       return status;
-    twl_make_room(L, self, *slot, *tag);
-    if (place != TWL_OWN_CALLBACK)
-      place = twl_place_callback(self.scheduler, request->callback);
+    twl_make_room(L, self, at->slot, at->tag);
+    if (callback != TWL_OWN_CALLBACK)
+      callback = callback_bits(self.scheduler, request->callback);
   }
 }
 
@@ -47,37 +85,51 @@ static TW_COLD tw_status add_dated(tw_scheduler *core, tw_time now, tw_date date
   return tw_add_at(core, now, date, &options, id);
 }
 
+/* Gives the key to the new timer, and ends the old one. */
+static TW_HOT void hand_over_key(lua_State *L, twl_self self, const twl_request *request,
+                                 const placement *at) {
+  tw_scheduler *core = twl_core(self.scheduler);
+  if (!request->options.period)
+    tw_keep_duration(core, at->slot, request->delay);
+  if (at->renews) {
+    twl_release_renewed(L, self, &at->old, at->tag);
+    return;
+  }
+  if (at->key_place == TWL_NO_PLACE) {
+    tw_set_label(core, at->slot, twl_label_of(request->key, self.group));
+  } else {
+    self.scheduler->common[at->key_place].length = (uint32_t)request->key.number;
+    twl_use_common(L, self, at->key_place, request->key.index);
+    twl_add_quick_key(self.group, at->slot, at->key_place);
+  }
+  if (at->replaces)
+    twl_cancel(L, self, at->old.id);
+}
+
 /* Once it has room, it runs no Lua code until the timer is whole. */
 static TW_HOT tw_status try_insert(lua_State *L, twl_self self, const twl_request *request,
                                    tw_time *now, tw_id *id) {
   tw_scheduler *core = twl_core(self.scheduler);
-  unsigned tag;
-  uint32_t slot = 0;
-  tw_status status = find_room(L, self, request, &tag, &slot);
+  placement at;
+  at.old.id = 0;
+  at.old.slot = 0;
+  at.old.tag = 0;
+  tw_status status = place(L, self, request, &at);
   if (status != TW_OK)
     return status;
-  if (tag & TWL_KEYED && !tw_reserve_label(core, slot))
-    return TW_NO_MEMORY;
-  tw_timer old;
-  old.id = 0;
-  bool replaces =
-      tag & TWL_KEYED && twl_find_key(L, self, request->values.key, request->label, &old);
   tw_options options = request->options;
-  options.tag = (uint16_t)tag;
+  options.tag = (uint16_t)at.tag;
   options.group = self.group;
   options.data = NULL;
   *now = twl_now(L, self.scheduler);
-  status = request->date == TW_NO_DATE ? tw_add(core, *now, request->delay, &options, id)
-                                       : add_dated(core, *now, request->date, options, id);
+  status = at.renews ? tw_renew(core, *now, at.slot, request->delay, &options, id)
+           : request->date == TW_NO_DATE ? tw_add(core, *now, request->delay, &options, id)
+                                         : add_dated(core, *now, request->date, options, id);
   if (status != TW_OK)
     return status;
-  twl_store(L, self, slot, tag, &request->values);
-  if (tag & TWL_KEYED)
-    tw_set_label(core, slot, request->label);
-  if (tag & TWL_KEYED && !options.period)
-    tw_keep_duration(core, slot, request->delay);
-  if (replaces)
-    twl_cancel(L, self, old.id);
+  twl_store(L, self, at.slot, at.tag, &request->values);
+  if (request->key.index)
+    hand_over_key(L, self, request, &at);
   return TW_OK;
 }
 

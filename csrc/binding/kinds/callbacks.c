@@ -114,7 +114,8 @@ static TW_COLD bool reopen_frame(lua_State *L, twl_call *call) {
 static TW_HOT bool push_method_and_owner(lua_State *L, twl_call *call) {
   const tw_timer *timer = &call->due.timer;
   twl_push_group(L, TWL_FRAME_ROOTS, timer->group);
-  twl_get_field(L, TWL_FRAME_PAGE + (timer->tag & TWL_VALUES ? 2 : 1), TWL_METHODS_FIELD);
+  int object = TWL_FRAME_PAGE + (timer->tag & TWL_VALUES ? 2 : 1);
+  twl_get_field(L, object, TWL_METHODS_FIELD);
   twl_frame_callback(L, timer);
   bool found = look_up(L, call->scheduler->state);
   if (call->changes != call->scheduler->changes && !reopen_frame(L, call))
@@ -123,7 +124,8 @@ static TW_HOT bool push_method_and_owner(lua_State *L, twl_call *call) {
     twl_frame_callback(L, timer);
     luaL_error(L, "the group's owner no longer has a method '%s'", twl_push_quote(L, -1));
   }
-  twl_get_field(L, TWL_FRAME_PAGE + (timer->tag & TWL_VALUES ? 2 : 1), TWL_OWNER_FIELD);
+  if (twl_get_field(L, object, TWL_OWNER_FIELD) <= LUA_TNIL)
+    lua_copy(L, object + 1, object + 3);
   return true;
 }
 

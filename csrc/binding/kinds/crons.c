@@ -140,8 +140,7 @@ void twl_take_cron_entry(twl_request *request, int index) {
 static void push_replaced_cron(lua_State *L, twl_self self, const twl_request *request) {
   tw_timer old;
   tw_info info;
-  if (request->options.tag & TWL_KEYED &&
-      twl_find_key(L, self, request->values.key, request->label, &old) &&
+  if (request->key.index && twl_find_key(L, self, request->key, &old) &&
       tw_inspect(twl_core(self.scheduler), 0, old.id, &info) && info.date != TW_NO_DATE) {
     twl_push_extra(L, self.roots, &old, TWL_CRON);
     twl_push_date(L, info.date);

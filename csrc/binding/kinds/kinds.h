@@ -9,9 +9,9 @@
 
 /* A timer whose arguments have been checked. */
 typedef struct twl_request {
-  tw_time delay; /* with a date: the microseconds until then */
-  tw_date date;  /* or TW_NO_DATE */
-  uint32_t label;
+  tw_time delay;        /* with a date: the microseconds until then */
+  tw_date date;         /* or TW_NO_DATE */
+  twl_key key;          /* its index is 0 if there is none */
   const void *callback; /* its address, if it may be kept among the common ones */
   twl_values values;
   tw_options options;
@@ -77,7 +77,7 @@ TWL_INTERNAL size_t twl_clear(lua_State *L, twl_self self, bool closing);
 
 /* Takes the values from `first` to `last` as the request's arguments. May push a value. */
 TWL_INTERNAL void twl_take_arguments(lua_State *L, twl_request *request, int first, int last);
-TWL_INTERNAL void twl_take_key(lua_State *L, twl_self self, twl_request *request, int index);
+TWL_INTERNAL void twl_take_key(lua_State *L, twl_request *request, int index);
 
 /* Adds the timer, and cancels the one that had its key. Leaves values on the stack. */
 TWL_INTERNAL tw_id twl_insert(lua_State *L, twl_self self, const twl_request *request);

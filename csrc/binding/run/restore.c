@@ -82,7 +82,7 @@ int twl_core_add_restored(lua_State *L) {
                                      .kept = true}};
   twl_take_arguments(L, &request, ARGUMENTS, lua_gettop(L));
   if (lua_toboolean(L, KEY))
-    twl_take_key(L, self, &request, KEY);
+    twl_take_key(L, &request, KEY);
   if (lua_toboolean(L, ENTRY))
     twl_take_cron_entry(&request, ENTRY);
   bool is_dated = lua_toboolean(L, IS_DATED);

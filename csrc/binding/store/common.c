@@ -1,18 +1,24 @@
-/* Most timers of a server share a few functions or method names. Such a callback is kept once, in a
- * place that its address picks, with a count of its timers. It moves in if the place is free and it
- * was also the last to ask for it, which keeps out closures that were made for one timer. */
+/* Most timers of a server share a few functions, method names and keys. Such a value is kept once,
+ * in one of two places that its address picks, with a count of its timers. It moves in if the place
+ * is free and it has asked for it lately, which keeps out closures that were made for one timer. */
 #include "store.h"
 
-TW_HOT unsigned twl_place_callback(twl_scheduler *scheduler, const void *address) {
+TW_HOT unsigned twl_find_place(twl_scheduler *scheduler, const void *address, unsigned first,
+                               unsigned bits) {
   if (!scheduler->common || !address)
-    return TWL_OWN_CALLBACK;
-  unsigned place = (uint32_t)(uintptr_t)address * UINT32_C(0x9E3779B1) >> (32 - TWL_COMMON_BITS);
-  twl_common *common = &scheduler->common[place];
-  if (common->address == address)
-    return place << TWL_COMMON_SHIFT;
-  if (common->users == 0)
-    common->address = address;
-  return TWL_OWN_CALLBACK;
+    return TWL_NO_PLACE;
+  unsigned place = first + ((uint32_t)(uintptr_t)address * UINT32_C(0x9E3779B1) >> (32 - bits));
+  twl_common *one = &scheduler->common[place];
+  twl_common *other = &scheduler->common[place ^ 1];
+  if (one->address == address)
+    return place;
+  if (other->address == address)
+    return place ^ 1;
+  if (other->users == 0)
+    other->address = one->users == 0 ? one->address : address;
+  if (one->users == 0)
+    one->address = address;
+  return TWL_NO_PLACE;
 }
 
 /* Copies the value at `index`, or nil if that is 0. */

@@ -1,5 +1,6 @@
-/* Keys: strings or integers that name timers within a group. A key is stored with its timer, and a
- * hash of it and the group is the timer's label, by which the core finds it. */
+/* Keys: strings or integers that name timers within a group. One that is not a quick key is stored
+ * with its timer, and a hash of it and the group is the timer's label, by which the core finds it.
+ */
 #include <string.h>
 
 #include "store.h"
@@ -16,10 +17,14 @@ static TW_HOT uint64_t hash_text(const char *text, size_t length) {
     memcpy(&bits, text, sizeof bits);
     hash = mix_into(hash, bits);
   }
-  uint64_t rest = 0;
-  while (length > 0)
-    rest = rest << 8 | (unsigned char)text[--length];
-  return mix_into(hash, rest);
+  const unsigned char *rest = (const unsigned char *)text;
+  if (length < sizeof(uint32_t)) /* its closing NUL is there to be read */
+    return mix_into(hash, rest[0] | (uint32_t)rest[length / 2] << 8 |
+                              (uint32_t)rest[length - (length > 0)] << 16);
+  uint32_t halves[2]; /* which may overlap */
+  memcpy(&halves[0], rest, sizeof *halves);
+  memcpy(&halves[1], rest + length - sizeof *halves, sizeof *halves);
+  return mix_into(hash, (uint64_t)halves[0] << 32 | halves[1]);
 }
 
 /* A float with a whole value, as JSON gives, becomes the integer. */
@@ -30,34 +35,45 @@ static TW_COLD uint64_t check_integer_key(lua_State *L, int index) {
   int64_t integer = twl_check_integer(L, value);
   twl_push_signed(L, integer);
   lua_replace(L, value.index);
-  return mix_into(0, (uint64_t)integer);
+  return (uint64_t)integer;
 }
 
-TW_HOT uint32_t twl_check_key(lua_State *L, const tw_group *group, int index) {
-  uint64_t hash;
-  if (lua_type(L, index) == LUA_TSTRING) {
-    size_t length;
-    const char *text = lua_tolstring(L, index, &length);
-    if (length > TWL_MAX_NAME)
-      twl_check_name(L, (twl_value){.index = index, .argument = 2});
-    hash = hash_text(text, length);
-  } else {
-    hash = check_integer_key(L, index);
-  }
+TW_HOT twl_key twl_check_key(lua_State *L, int index) {
+  if (lua_type(L, index) != LUA_TSTRING)
+    return (twl_key){index, NULL, check_integer_key(L, index)};
+  size_t length;
+  const char *text = lua_tolstring(L, index, &length);
+  if (length > TWL_MAX_NAME)
+    twl_check_name(L, (twl_value){.index = index, .argument = 2});
+  return (twl_key){index, text, length};
+}
+
+TW_COLD uint32_t twl_label_of(twl_key key, const tw_group *group) {
+  uint64_t hash = key.text ? hash_text(key.text, (size_t)key.number) : mix_into(0, key.number);
   return (uint32_t)(mix_into(hash, (uintptr_t)group) >> 20) | UINT32_C(1) << 31;
 }
 
-static TW_COLD bool has_key(lua_State *L, int roots, tw_timer timer, int index) {
-  twl_push_extra(L, roots, &timer, TWL_KEYED);
-  bool same = lua_rawequal(L, -1, index);
-  lua_pop(L, 1);
-  return same;
+static TW_COLD bool find_by_label(lua_State *L, twl_self self, twl_key key, uint32_t *slot) {
+  uint32_t label = twl_label_of(key, self.group);
+  for (tw_timer timer = {0}; tw_next_labelled(twl_core(self.scheduler), label, &timer);) {
+    if (timer.group != self.group)
+      continue;
+    twl_push_extra(L, self.roots, &timer, TWL_KEYED);
+    bool has_key = lua_rawequal(L, -1, key.index);
+    lua_pop(L, 1);
+    *slot = timer.slot;
+    if (has_key)
+      return true;
+  }
+  return false;
 }
 
-TW_HOT bool twl_find_key(lua_State *L, twl_self self, int index, uint32_t label, tw_timer *timer) {
-  timer->id = 0;
-  while (tw_next_labelled(twl_core(self.scheduler), label, timer))
-    if (timer->group == self.group && has_key(L, self.roots, *timer, index))
-      return true;
-  return false;
+TW_HOT bool twl_find_key(lua_State *L, twl_self self, twl_key key, tw_timer *timer) {
+  uint32_t slot;
+  if (twl_is_closed(self.scheduler) ||
+      !((key.text && twl_find_quick_key(self, key.text, (size_t)key.number, &slot)) ||
+        (tw_group_has_labels(self.group) && find_by_label(L, self, key, &slot))))
+    return false;
+  tw_timer_at(twl_core(self.scheduler), slot, self.group, timer);
+  return true;
 }

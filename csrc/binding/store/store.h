@@ -9,8 +9,8 @@
 enum {
   TWL_ARGUMENT_COUNT = 3,    /* a mask */
   TWL_OWN_CALLBACK = 1 << 2, /* else the callback is the common one that the top bits name */
-  TWL_KEYED = 1 << 3,
-  TWL_CRON = 1 << 4, /* the value is its entry: see timer/cron.lua */
+  TWL_KEYED = 1 << 3,        /* but not by a quick key */
+  TWL_CRON = 1 << 4,         /* the value is its entry: see timer/cron.lua */
   TWL_NAMED = 1 << 5,
   TWL_VALUES = (1 << 6) - 1, /* a mask of all the above */
   TWL_PACKED = 1 << 6,       /* its one argument holds them all, as { count, ... } */
@@ -19,22 +19,49 @@ enum {
   TWL_COMMON_SHIFT = 9,
 };
 
-/* ---- common.c: callbacks that many timers share ---- */
+/* ---- common.c: callbacks and keys that many timers share ---- */
 
-enum { TWL_COMMON_BITS = 7, TWL_COMMON_COUNT = 1 << TWL_COMMON_BITS };
+/* The places for callbacks come first. */
+enum {
+  TWL_CALLBACK_BITS = 7,
+  TWL_KEY_BITS = 6,
+  TWL_FIRST_KEY_PLACE = 1 << TWL_CALLBACK_BITS,
+  TWL_COMMON_COUNT = TWL_FIRST_KEY_PLACE + (1 << TWL_KEY_BITS),
+  TWL_NO_PLACE = TWL_COMMON_COUNT
+};
 
 typedef struct twl_common {
   const void *address; /* of the value that it holds; or, with no users, of the last that asked */
   uint32_t users;
+  uint32_t length; /* of a key */
 } twl_common;
 
-/* The tag bits that say where a callback goes: among the common ones, or TWL_OWN_CALLBACK. They
- * hold until Lua code runs. `address` may be NULL. */
-TWL_INTERNAL unsigned twl_place_callback(twl_scheduler *scheduler, const void *address);
+/* The value's place among the 2^bits from `first` on, or TWL_NO_PLACE. It holds until Lua code
+ * runs. `address` may be NULL. */
+TWL_INTERNAL unsigned twl_find_place(twl_scheduler *scheduler, const void *address, unsigned first,
+                                     unsigned bits);
 
-/* Counts one more user, whose callback is at `index`; or one fewer. Neither allocates. */
+/* Counts one more user, whose value is at `index`; or one fewer. Neither allocates. */
 TWL_INTERNAL void twl_use_common(lua_State *L, twl_self self, unsigned place, int index);
 TWL_INTERNAL void twl_leave_common(lua_State *L, twl_self self, unsigned place);
+
+/* ---- quick_keys.c ---- */
+
+enum { TWL_QUICK_KEYS = 4 };
+
+/* For a new group whose userdata has room for that many uint32_t. */
+TWL_INTERNAL void twl_allow_quick_keys(tw_group *group);
+
+/* The second follows the first, and takes the key's place among the common values. */
+TWL_INTERNAL bool twl_has_quick_room(tw_group *group);
+TWL_INTERNAL void twl_add_quick_key(tw_group *group, uint32_t slot, unsigned place);
+
+/* The place of a timer's quick key, or TWL_NO_PLACE. With `removes`, it then has none. */
+TWL_INTERNAL unsigned twl_quick_key_of(const tw_timer *timer, bool removes);
+
+/* The slot of the timer that has this text as its quick key. */
+TWL_INTERNAL bool twl_find_quick_key(twl_self self, const char *text, size_t length,
+                                     uint32_t *slot);
 
 /* ---- values.c ---- */
 
@@ -57,7 +84,11 @@ TWL_INTERNAL void twl_make_room(lua_State *L, twl_self self, uint32_t slot, unsi
 TWL_INTERNAL void twl_store(lua_State *L, twl_self self, uint32_t slot, unsigned tag,
                             const twl_values *values);
 
-/* The same for a name that is given later. */
+/* Lets go of a renewed timer's old values, once its new ones are stored, under `tag`. */
+TWL_INTERNAL void twl_release_renewed(lua_State *L, twl_self self, const tw_timer *old,
+                                      unsigned tag);
+
+/* Stores a name that is given later. */
 TWL_INTERNAL void twl_store_name(lua_State *L, twl_self self, const tw_timer *timer, int index);
 
 /* Each pushes one of a timer's values, and never allocates. `which` is TWL_KEYED, TWL_CRON or
@@ -99,11 +130,17 @@ TWL_INTERNAL void twl_drop_store(lua_State *L, int roots);
 
 /* ---- keys.c ---- */
 
-/* Checks a key, which is the first argument of a method, and returns its label in this group. */
-TWL_INTERNAL uint32_t twl_check_key(lua_State *L, const tw_group *group, int index);
+typedef struct twl_key {
+  int index;        /* on the stack */
+  const char *text; /* or NULL for an integer */
+  uint64_t number;  /* that integer, or the text's length */
+} twl_key;
 
-/* Finds the timer that has the key at `index`, even during its last call. */
-TWL_INTERNAL bool twl_find_key(lua_State *L, twl_self self, int index, uint32_t label,
-                               tw_timer *timer);
+/* Checks a key, which is the first argument of a method. */
+TWL_INTERNAL twl_key twl_check_key(lua_State *L, int index);
+TWL_INTERNAL uint32_t twl_label_of(twl_key key, const tw_group *group);
+
+/* Finds the timer that has the key, even during its last call. */
+TWL_INTERNAL bool twl_find_key(lua_State *L, twl_self self, twl_key key, tw_timer *timer);
 
 #endif

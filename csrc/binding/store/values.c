@@ -226,14 +226,17 @@ static void push_value(lua_State *L, int roots, uint32_t slot, int column) {
   lua_replace(L, -2);
 }
 
-void twl_push_callback(lua_State *L, int roots, const tw_timer *timer) {
-  if (timer->tag & TWL_OWN_CALLBACK) {
-    push_value(L, roots, timer->slot, 0);
-    return;
-  }
+static void push_common(lua_State *L, int roots, unsigned place) {
   lua_rawgeti(L, roots, TWL_COMMON_PAGE);
-  lua_rawgeti(L, -1, (timer->tag >> TWL_COMMON_SHIFT) + 1);
+  lua_rawgeti(L, -1, (int)place + 1);
   lua_replace(L, -2);
+}
+
+void twl_push_callback(lua_State *L, int roots, const tw_timer *timer) {
+  if (timer->tag & TWL_OWN_CALLBACK)
+    push_value(L, roots, timer->slot, 0);
+  else
+    push_common(L, roots, timer->tag >> TWL_COMMON_SHIFT);
 }
 
 void twl_push_argument(lua_State *L, int roots, const tw_timer *timer, int position) {
@@ -241,7 +244,11 @@ void twl_push_argument(lua_State *L, int roots, const tw_timer *timer, int posit
 }
 
 void twl_push_extra(lua_State *L, int roots, const tw_timer *timer, unsigned which) {
-  if (timer->tag & which)
+  unsigned place =
+      which == TWL_KEYED && timer->group ? twl_quick_key_of(timer, false) : TWL_NO_PLACE;
+  if (place != TWL_NO_PLACE)
+    push_common(L, roots, place);
+  else if (timer->tag & which)
     push_value(L, roots, timer->slot, value_count(timer->tag & (which - 1)));
   else
     lua_pushnil(L);
@@ -334,6 +341,9 @@ static TW_HOT void clear_values(lua_State *L, int page, const tw_timer *ended, u
 static TW_HOT void release_the_rest(lua_State *L, twl_self self, const tw_timer *ended) {
   if (!(ended->tag & TWL_OWN_CALLBACK))
     twl_leave_common(L, self, ended->tag >> TWL_COMMON_SHIFT);
+  unsigned key_place = ended->group ? twl_quick_key_of(ended, true) : TWL_NO_PLACE;
+  if (key_place != TWL_NO_PLACE)
+    twl_leave_common(L, self, key_place);
   if (ended->emptied_group)
     drop_group(L, self.scheduler, self.roots, ended->group);
   if (ended->emptied_page)
@@ -348,6 +358,15 @@ TW_HOT void twl_release(lua_State *L, twl_self self, const tw_timer *ended) {
     lua_pop(L, 1);
   }
   release_the_rest(L, self, ended);
+}
+
+TW_HOT void twl_release_renewed(lua_State *L, twl_self self, const tw_timer *old, unsigned tag) {
+  if (value_count(old->tag) > value_count(tag)) {
+    push_page(L, self.roots, old->slot, 1);
+    clear_values(L, -2, old, (1U << value_count(tag)) - 1);
+  }
+  if (!(old->tag & TWL_OWN_CALLBACK))
+    twl_leave_common(L, self, old->tag >> TWL_COMMON_SHIFT);
 }
 
 TW_HOT void twl_release_frame(lua_State *L, twl_scheduler *scheduler, const tw_timer *ended,

@@ -14,6 +14,9 @@ enum { FETCH_AHEAD = 16, CACHE_LINE = 64 };
 /* With fewer pages than this, which is about 60,000 timers, timers tend to stay in the cache. */
 enum { PAGES_THAT_MISS = 36 };
 
+/* About how far a group, and what a host keeps behind it, reach past its address. */
+enum { GROUP_END = 95 };
+
 static TW_HOT void prefetch_chunk(const tw_chunk *chunk) {
   for (size_t line = 0; chunk && line < sizeof(tw_chunk); line += CACHE_LINE)
     TW_PREFETCH((const char *)chunk + line);
@@ -41,8 +44,8 @@ static TW_HOT void prefetch_group(const tw_pool *pool, uint32_t slot) {
   if (node->state != TW_QUEUED || !(node->flags & TW_GROUPED))
     return;
   const tw_member *member = tw_pool_member(pool, slot);
-  for (uintptr_t line = 0; line < 3; line++) /* NOLINTNEXTLINE: only ever a guess */
-    TW_PREFETCH((const void *)((uintptr_t)member->group - line * CACHE_LINE));
+  for (uintptr_t line = 0; line < 4; line++) /* NOLINTNEXTLINE: only ever a guess */
+    TW_PREFETCH((const void *)((uintptr_t)member->group + GROUP_END - line * CACHE_LINE));
   if (member->links.previous != TW_NO_SLOT)
     TW_PREFETCH(tw_pool_member(pool, member->links.previous));
   if (member->links.next != TW_NO_SLOT)

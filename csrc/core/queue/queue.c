@@ -5,14 +5,45 @@
  * is at the end of time, and the heap takes all. */
 #include "queue.h"
 
+/* Up to here a heap is as quick as the wheel, whose levels take 16 KiB each. */
+enum { MOST_FOR_A_HEAP = 64 };
+
 void tw_queue_init(tw_queue *queue, tw_queue_kind kind, const tw_pool *pool, tw_tick now) {
   *queue = (tw_queue){.heap.pool = pool};
-  tw_wheel_init(&queue->wheel, pool, kind == TW_HEAP ? TW_NEVER : now);
+  tw_wheel_init(&queue->wheel, pool, kind == TW_WHEEL ? now : TW_NEVER);
+  queue->wheel.is_awaited = kind == TW_HEAP_THEN_WHEEL;
 }
 
 void tw_queue_close(tw_queue *queue) {
   tw_wheel_close(&queue->wheel);
   tw_heap_close(&queue->heap);
+}
+
+static TW_COLD void move_to_wheel(tw_queue *queue, tw_tick now) {
+  tw_heap *heap = &queue->heap;
+  tw_tick latest = now;
+  for (uint32_t position = 0; position < heap->count; position++)
+    latest = heap->entries[position].key > latest ? heap->entries[position].key : latest;
+  tw_wheel_init(&queue->wheel, heap->pool,
+                tw_heap_earliest(heap) < now ? tw_heap_earliest(heap) : now);
+  if (!tw_queue_reserve_moves(queue, heap->count, latest)) {
+    tw_wheel_close(&queue->wheel);
+    tw_wheel_init(&queue->wheel, heap->pool, TW_NEVER);
+    queue->wheel.is_awaited = true;
+    return;
+  }
+  while (heap->count > 0) {
+    tw_heap_entry first = heap->entries[0];
+    tw_node *node = tw_pool_node(heap->pool, first.slot);
+    tw_heap_remove(heap, node);
+    tw_wheel_insert(&queue->wheel, node, first.slot, first.key);
+  }
+  tw_queue_relax(queue);
+}
+
+TW_HOT void tw_queue_grow(tw_queue *queue, tw_tick now) {
+  if (queue->wheel.is_awaited && queue->heap.count >= MOST_FOR_A_HEAP)
+    move_to_wheel(queue, now);
 }
 
 TW_HOT bool tw_queue_reserve(tw_queue *queue, tw_tick due) {

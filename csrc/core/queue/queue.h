@@ -80,7 +80,8 @@ typedef struct tw_wheel {
   tw_tick horizon[TW_LEVELS];
   tw_level *levels[TW_LEVELS];
   unsigned level_count;
-  unsigned leaving_offset;
+  uint8_t leaving_offset;
+  bool is_awaited;   /* it is not in use yet: see tw_queue_grow */
   tw_chunk *leaving; /* has an entry whose timer is gone: see tw_bucket_remove */
   tw_chunk *spares;  /* ready for use */
   uint32_t spare_count;
@@ -134,6 +135,10 @@ typedef struct tw_queue {
 TW_INTERNAL void tw_queue_init(tw_queue *queue, tw_queue_kind kind, const tw_pool *pool,
                                tw_tick now);
 TW_INTERNAL void tw_queue_close(tw_queue *queue);
+
+/* Turns a TW_HEAP_THEN_WHEEL into a wheel, if it is time and there is memory. No reservation may be
+ * outstanding. No later limit is before `now`. */
+TW_INTERNAL void tw_queue_grow(tw_queue *queue, tw_tick now);
 
 /* After this, one insert for `due` cannot fail, whatever is removed between. */
 TW_INTERNAL bool tw_queue_reserve(tw_queue *queue, tw_tick due);

@@ -15,8 +15,9 @@ void tw_count_child(const tw_group *group, int change) {
     ((tw_owned_group *)group->parent)->children += (size_t)change;
 }
 
-size_t tw_group_size(void) { return sizeof(tw_group); }
+TW_HOT size_t tw_group_size(void) { return sizeof(tw_group); }
 TW_HOT uint32_t *tw_group_word(tw_group *group) { return &group->word; }
+TW_HOT uint8_t *tw_group_byte(tw_group *group) { return &group->byte; }
 bool tw_group_is_paused(const tw_group *group) { return group->flags & TW_GROUP_PAUSED; }
 tw_group *tw_group_parent(const tw_group *group) { return group->parent; }
 uint32_t tw_group_birth(const tw_group *group) { return group->birth; }

@@ -56,6 +56,7 @@ TW_HOT void tw_set_label(tw_scheduler *scheduler, uint32_t slot, uint32_t label)
     labels->buckets[added] = TW_NO_SLOT;
     redistribute(scheduler, added & labels->mask >> 1);
   }
+  tw_pool_member(&scheduler->pool, slot)->group->has_labels = true;
   tw_pool_label(&scheduler->pool, slot)->hash = label;
   link_label(scheduler, slot);
 }
@@ -93,6 +94,8 @@ TW_HOT uint32_t tw_labels_next(const tw_scheduler *scheduler, uint32_t label, ui
     slot = tw_pool_label(pool, slot)->next;
   return slot;
 }
+
+TW_HOT bool tw_group_has_labels(const tw_group *group) { return group->has_labels; }
 
 void tw_labels_close(tw_scheduler *scheduler) {
   tw_labels *labels = &scheduler->labels;

@@ -114,6 +114,7 @@ TW_HOT tw_status tw_add(tw_scheduler *scheduler, tw_time now, tw_time delay,
       *id = added;
     return added ? TW_OK : TW_NO_MEMORY;
   }
+  tw_queue_grow(&scheduler->line.queue, scheduler->line.tick);
   if (!tw_queue_reserve(&scheduler->line.queue, tw_tick_after(now + delay)))
     return TW_NO_MEMORY;
   tw_node *node = make_node(&scheduler->pool, slot, &given);
@@ -200,6 +201,38 @@ TW_HOT tw_status tw_reset(tw_scheduler *scheduler, tw_time now, tw_id id, tw_tim
     node->period = TW_DURATION | delay;
   if (change)
     apply_options(pool, node, slot, change);
+  return TW_OK;
+}
+
+TW_HOT bool tw_can_renew(const tw_scheduler *scheduler, const tw_timer *timer) {
+  const tw_node *node = tw_pool_node(&scheduler->pool, timer->slot);
+  return node->state == TW_QUEUED && !node->busy && !node->scaled &&
+         !(node->flags & (TW_DATED | TW_HAS_DATA)) &&
+         (node->generation + 1) % TW_GENERATIONS != 0 && scheduler->running != timer->slot &&
+         !(timer->group->flags & UNUSUAL_GROUP);
+}
+
+TW_HOT tw_status tw_renew(tw_scheduler *scheduler, tw_time now, uint32_t slot, tw_time delay,
+                          const tw_options *options, tw_id *id) {
+  tw_pool *pool = &scheduler->pool;
+  tw_node *node = tw_pool_node(pool, slot);
+  tw_time deadline = tw_clamp(scheduler, now) + delay;
+  if ((options->times && !tw_pool_reserve_column(pool, slot, TW_TIMES_COLUMN)) ||
+      !tw_queue_reserve(&scheduler->line.queue, tw_tick_after(deadline)))
+    return TW_NO_MEMORY;
+  tw_queue_remove(&scheduler->line.queue, node);
+  if (options->group->timers.last != slot) {
+    tw_chain_remove(&options->group->timers, pool, tw_member_links, slot);
+    tw_chain_append(&options->group->timers, pool, tw_member_links, slot);
+  }
+  node->generation++; /* NOLINT(bugprone-narrowing-conversions): it stops well inside its field */
+  node->deadline = deadline;
+  node->period = 0;
+  node->tag = 0;
+  node->flags = TW_GROUPED;
+  apply_options(pool, node, slot, options);
+  tw_enqueue(scheduler, &scheduler->line, node, slot);
+  *id = tw_pool_id(pool, node, slot);
   return TW_OK;
 }
 
@@ -359,11 +392,13 @@ tw_status tw_set_paused(tw_scheduler *scheduler, tw_time now, tw_id id, bool pau
 /* True if that was the group's last timer. */
 static TW_HOT bool leave_group(tw_scheduler *scheduler, tw_group *group, uint32_t slot) {
   tw_pool *pool = &scheduler->pool;
-  if (tw_pool_page(pool, slot)->columns[TW_LABEL_COLUMN] && tw_pool_label(pool, slot)->hash)
+  if (group->has_labels && tw_pool_page(pool, slot)->columns[TW_LABEL_COLUMN] &&
+      tw_pool_label(pool, slot)->hash)
     tw_labels_remove(scheduler, slot);
   tw_chain_remove(&group->timers, pool, tw_member_links, slot);
   if (group->timers.first != TW_NO_SLOT)
     return false;
+  group->has_labels = false;
   if (group->flags & TW_GROUP_LISTED)
     tw_tree_unlist(group);
   return true;

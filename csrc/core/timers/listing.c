@@ -93,6 +93,19 @@ TW_HOT bool tw_find(const tw_scheduler *scheduler, tw_id id, tw_timer *timer) {
   return node != NULL;
 }
 
+TW_HOT void tw_timer_at(const tw_scheduler *scheduler, uint32_t slot, tw_group *group,
+                        tw_timer *timer) {
+  const tw_node *node = tw_pool_node(&scheduler->pool, slot);
+  *timer = (tw_timer){.id = tw_pool_id(&scheduler->pool, node, slot),
+                      .slot = slot,
+                      .tag = node->tag,
+                      .group = group};
+}
+
+TW_HOT bool tw_is_pending(const tw_scheduler *scheduler, uint32_t slot) {
+  return tw_node_pending(tw_pool_node(&scheduler->pool, slot));
+}
+
 bool tw_scan(const tw_scheduler *scheduler, uint32_t slot, tw_timer *timer) {
   return describe_slot(scheduler, tw_pool_scan(&scheduler->pool, slot), timer);
 }

@@ -20,7 +20,8 @@ static const tw_config *checked_config(const tw_config *config) {
   static const tw_config defaults = {.allocate = tw_default_allocator};
   config = config ? config : &defaults;
   bool valid = config->allocate && config->now <= TW_MAX_TIME &&
-               (config->queue == TW_WHEEL || config->queue == TW_HEAP);
+               (config->queue == TW_WHEEL || config->queue == TW_HEAP ||
+                config->queue == TW_HEAP_THEN_WHEEL);
   return valid ? config : NULL;
 }
 

@@ -25,17 +25,20 @@ enum {
   TW_GROUP_RESUMED = 1 << 7,  /* only during tw_groups_restore */
 };
 
+/* What most calls need comes last, next to anything that a host keeps behind the group. */
 struct tw_group {
+  double speed;
+  tw_exact offset;           /* its own time is its parent's times its speed, plus this */
+  tw_group *previous, *next; /* the first child's `previous` is the last */
+  tw_group *first_child, *parent;
   tw_chain timers;  /* in the order of adding */
   uint32_t pending; /* its own timers with a call to come */
-  uint32_t word;    /* the host's */
-  uint8_t flags;
-  uint8_t height; /* at least the levels of groups inside it: see tree.c */
   uint32_t birth;
-  tw_group *parent, *first_child;
-  tw_group *previous, *next; /* the first child's `previous` is the last */
-  double speed;
-  tw_exact offset; /* its own time is its parent's times its speed, plus this */
+  uint32_t word; /* the host's ... */
+  uint8_t byte;  /* ... and so is this */
+  uint8_t flags;
+  uint8_t height;  /* at least the levels of groups inside it: see tree.c */
+  bool has_labels; /* one of its timers may have one */
 };
 
 /* Timers in the order in which they come due, and how far the calls have got. */

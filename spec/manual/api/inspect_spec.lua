@@ -41,17 +41,14 @@ describe("looking inside:", function()
     s:walltime(1000)
     local once, endless = s:add(5, nothing), g:add(2.5, nothing, { every = 7.5, name = "ai" })
     g:pause()
-    assert.same(
-      {
-        id = once,
-        name = place_of(nothing),
-        remaining = 5,
-        ends_at = 1000.005,
-        times = 1,
-        paused = false,
-      },
-      s:info(once)
-    )
+    assert.same({
+      id = once,
+      name = place_of(nothing),
+      remaining = 5,
+      ends_at = 1000.005,
+      times = 1,
+      paused = false,
+    }, s:info(once))
     assert.same(
       { id = endless, name = "ai", remaining = 3, period = 7.5, paused = true },
       s:info(endless)

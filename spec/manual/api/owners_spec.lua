@@ -150,6 +150,30 @@ describe("an owner's timers:", function()
       assert.same({ 1, 2, 3 }, log)
     end)
 
+    it("names one timer among many, however it is kept, and is let go with it", function()
+      local random, expected, groups = support.random(1), {}, { g, g:group(), g:group() }
+      for step = 1, 20000 do
+        local which, number = random(3), random(step % 2000 < 1000 and 5 or 200)
+        local key, name = ("k"):rep(number % 2 * 60) .. number, which .. " " .. number
+        assert.equal(expected[name], groups[which]:find(key))
+        local old = expected[name]
+        expected[name] = random(3) > 1
+            and groups[which]:set(key, 5, nothing, false, support.unpack({}, 1, random(4) - 1))
+          or nil
+        assert.equal(
+          old ~= nil and not expected[name],
+          not expected[name] and groups[which]:cancel(key)
+        )
+        assert.is_false(s:cancel(old))
+        assert.equal(expected[name] and key, (groups[which]:info(key) or {}).key)
+      end
+      local watched = support.weak { {}, {} }
+      g:set("last", 5, nothing, false, watched[1], watched[2])
+      g:set("last", 5, nothing)
+      support.collect()
+      assert.same({}, watched)
+    end)
+
     it("works for at and cron, and shows in the rows", function()
       local at, cron =
         g:set_at("build", NOON + 2.5, "note"), g:group():set_cron(7, "@hourly", "note")

@@ -14,6 +14,29 @@ describe("the heap queue", function()
     end
   end)
 
+  it("is where the default queue starts, which then grows into a wheel unseen", function()
+    for seed = 1, 10 do
+      local logs = {}
+      for index, queue in ipairs { "wheel", false } do
+        local s, random, log = timer.new { speed = 0, queue = queue }, support.random(seed), {}
+        for number = 1, 300 do
+          s:add(random(10 ^ random(4)), table.insert, { times = 2 }, log, number)
+          s:skip(random(3))
+          s:trigger { calls = 1 }
+        end
+        s:advance(20000)
+        logs[index] = log
+        assert.is_true(s:stats().bytes > 16384)
+      end
+      assert.same(logs[1], logs[2])
+    end
+    local small = timer.new()
+    for delay = 1, 20 do
+      small:add(delay * 1000, print)
+    end
+    assert.is_true(small:stats().bytes < 4096)
+  end)
+
   it("takes at most 1 KiB when empty, and 4 KiB with ten timers", function()
     local rooms, before = {}, support.memory()
     local function size() return (support.memory() - before) / #rooms + rooms[1]:stats().bytes end
