@@ -5,7 +5,7 @@
 # make bench    runs the benchmark
 # make core     builds the core alone, as a static and a shared library; install-core puts it under PREFIX
 # make single   writes the whole module as one C file and its header, into build/single/
-# make rock     packs a source rock into build/
+# make rock     packs a source rock into build/; with URL=https://..., writes a rockspec to upload
 # make lint     runs the formatters' checks, the linters and the type checker
 # make layers   checks that each folder of csrc/ uses only the layers below it
 # make strict   compiles with warnings as errors, under gcc and clang
@@ -15,7 +15,10 @@
 # make nginx    runs tasks in nginx
 # make tarantool runs timers among Tarantool's fibers
 # make postgresql runs the cities on a PostgreSQL whose programs are in POSTGRESQL_BIN
-# make ports    runs the C tests as 32-bit code, and compiles for Windows
+# make ports    runs the C tests as 32-bit code
+# make cmake    builds the examples with CMake, outside the checkout
+# make windows  builds build/windows/timer/core.dll, and runs the tests under Wine
+# make platforms runs the tests on musl, and on aarch64 and s390x under qemu
 # make threads  runs Lua states on threads under ThreadSanitizer
 # make fuzz     runs each fuzzer for FUZZ_SECONDS
 # make soak     simulates SOAK_DAYS of a game
@@ -70,7 +73,7 @@ unexport LUA_PATH_5_4 LUA_CPATH_5_4
 .PHONY: all programs demo test test-c test-lua bench rock lint format sanitize clean
 .PHONY: threads fuzz fuzz-core fuzz-binding fuzz-cron soak coverage faults
 .PHONY: test-c-wheel test-c-heap test-lua-wheel test-lua-heap
-.PHONY: demo-city postgresql fuzz-restore zones nginx tarantool core install-core single layers versions test-plain ports strict bench-programs
+.PHONY: demo-city postgresql fuzz-restore zones nginx tarantool core install-core single layers versions test-plain ports cmake windows platforms strict bench-programs
 .SECONDARY:
 
 all: $(MODULE)
@@ -190,7 +193,7 @@ bench:
 	@BUILD=$(BUILD) LUA=$(LUA) $(LUA) spec/bench/main.lua $(BENCH_FLAGS)
 
 rock:
-	@rockspec/pack build
+	@rockspec/pack build '$(URL)'
 
 # The tags left out are for what a version lacks: to-be-closed variables, finalizers on tables, and
 # in LuaJIT a limit on the C stack and hooks in compiled code.
@@ -235,12 +238,29 @@ test-plain: $(MODULE)
 	$(LUA) spec/plain.lua
 
 ports:
-	@.ci/need $(BASE_PACKAGES) gcc-multilib libcmocka-dev:i386 liblua5.4-dev:i386 gcc-mingw-w64-x86-64-win32
+	@.ci/need $(BASE_PACKAGES) gcc-multilib libcmocka-dev:i386 liblua5.4-dev:i386
 	@$(MAKE) -s $(TWO_AT_ONCE) test-c build/32-bit/real-clock CC=gcc BUILD=build/32-bit CFLAGS='-O2 -m32 -Werror'
 	build/32-bit/real-clock
-	@$(MAKE) -s -j2 build/windows/real-clock $(BINDING:$(BUILD)/%=build/windows/%) \
-	  CC=x86_64-w64-mingw32-gcc BUILD=build/windows CFLAGS='-O2 -Werror' \
-	  LUA_CFLAGS='$(LUA_CFLAGS) -idirafter /usr/include/x86_64-linux-gnu'
+
+SOURCES ?= $(CURDIR)/build/sources
+
+cmake:
+	@.ci/need $(BASE_PACKAGES) cmake g++ xz-utils
+	@tools/sources $(SOURCES)
+	@tools/cmake-examples $(SOURCES)/lua5.4/src
+
+windows:
+	@.ci/need $(TEST_PACKAGES) cmake xz-utils wine wine64 gcc-mingw-w64-x86-64-win32 g++-mingw-w64-x86-64-posix
+	@$(MAKE) -s all single
+	@tools/sources $(SOURCES)
+	@tools/cross windows $(SOURCES)
+
+platforms:
+	@.ci/need $(TEST_PACKAGES) clang xz-utils qemu-user musl-tools binutils-aarch64-linux-gnu binutils-s390x-linux-gnu \
+	  $(foreach machine,arm64 s390x,libc6-dev-$(machine)-cross libgcc-12-dev-$(machine)-cross)
+	@$(MAKE) -s all
+	@tools/sources $(SOURCES)
+	@set -e; for machine in $(or $(MACHINES),musl aarch64 s390x); do tools/cross $$machine $(SOURCES); done
 
 strict:
 	@.ci/need $(TEST_PACKAGES) $(BENCH_PACKAGES) clang

@@ -3,7 +3,7 @@ package = "tickwheel"
 version = "0.2.0-1"
 
 -- The source is the checkout, so run `luarocks make` or `luarocks build` at its top. `make rock`
--- writes a copy of this file with the checkout's git URL, which works from anywhere.
+-- writes a copy of this file with a git URL, which works from anywhere: this checkout's, or URL=... .
 source = { url = "file://csrc/one_module.c", dir = ".." }
 
 description = {

@@ -28,10 +28,10 @@ tw_time tw_system_monotonic(void) {
   return ticks / rate * SECOND + ticks % rate * SECOND / rate;
 }
 
-/* Windows counts tenths of a microsecond from 1601. */
+/* Windows counts tenths of a microsecond from 1601. The plainer call moves only every 16 ms. */
 tw_date tw_system_date(void) {
   FILETIME now;
-  GetSystemTimeAsFileTime(&now);
+  GetSystemTimePreciseAsFileTime(&now);
   uint64_t ticks = (uint64_t)now.dwHighDateTime << 32 | now.dwLowDateTime;
   return in_range((tw_date)(ticks / 10) - INT64_C(11644473600000000));
 }
@@ -40,6 +40,7 @@ static bool read_zones(time_t time, struct tm *local, struct tm *universal) {
   return localtime_s(local, &time) == 0 && gmtime_s(universal, &time) == 0;
 }
 
+/* It can end up to a tick of the system early, so the caller looks at the clock again. */
 void tw_system_sleep(tw_time span) { Sleep((DWORD)((span + TW_MILLISECOND - 1) / TW_MILLISECOND)); }
 
 #else

@@ -17,7 +17,7 @@ local blocking = {}
 ---@return any ...
 function blocking.holding(body, job, ...)
   for _ in next, { true }, nil, job do -- luacheck: ignore 512
-    return body(job, ...)
+    return select(2, nil, body(job, ...)) -- before 5.4.3, a tail call here would skip the closing
   end
 end
 

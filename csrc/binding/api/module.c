@@ -8,19 +8,20 @@
 #endif
 
 /* The stack, while the table of shared.h is built. */
-enum { CORE_TABLE = 1, STATE, CLASSES, CALLS, BOUND, CONTEXT };
+enum { CORE_TABLE = 1, STATE, CLASSES, CALLS, BOUND_VALUE, CONTEXT_VALUE };
 
-/* Sets the calls in CALLS, with BOUND and CONTEXT as their upvalues. A class's metamethods go into
- * its metatable, which is the context. The module has none, and cannot be closed. */
+/* Sets the calls in CALLS, with BOUND_VALUE and CONTEXT_VALUE as their upvalues. A class's
+ * metamethods go into its metatable, which is the context. The module has none, and cannot be
+ * closed. */
 static void set_calls(lua_State *L, const luaL_Reg *calls, bool is_class) {
   for (; calls->name; calls++) {
     bool is_event = calls->name[0] == '_';
     if (!is_class && (is_event || strcmp(calls->name, "close") == 0))
       continue;
-    lua_pushvalue(L, BOUND);
-    lua_pushvalue(L, CONTEXT);
+    lua_pushvalue(L, BOUND_VALUE);
+    lua_pushvalue(L, CONTEXT_VALUE);
     lua_pushcclosure(L, calls->func, 2);
-    lua_setfield(L, is_event ? CONTEXT : CALLS, calls->name);
+    lua_setfield(L, is_event ? CONTEXT_VALUE : CALLS, calls->name);
   }
 }
 
@@ -32,9 +33,9 @@ static void define_class(lua_State *L, const twl_state *state, twl_shared class,
   luaL_newmetatable(L, name);
   set_calls(L, calls, true);
   lua_pushstring(L, name);
-  lua_setfield(L, CONTEXT, "__metatable");
+  lua_setfield(L, CONTEXT_VALUE, "__metatable");
   lua_pushvalue(L, CALLS);
-  lua_setfield(L, CONTEXT, "__index");
+  lua_setfield(L, CONTEXT_VALUE, "__index");
   twl_set_shared(L, state, class);
   lua_settop(L, CALLS);
   lua_setfield(L, CLASSES, name);
@@ -91,7 +92,7 @@ static void define_module(lua_State *L, twl_state *state) {
   lua_newtable(L);
   set_functions(L, CALLS, functions);
   twl_push_default(L, state);
-  twl_get_field(L, BOUND, TWL_ROOTS_FIELD);
+  twl_get_field(L, BOUND_VALUE, TWL_ROOTS_FIELD);
   set_calls(L, twl_scheduler_calls(), false);
   lua_pop(L, 1);
   lua_setfield(L, CORE_TABLE, "default");

@@ -12,7 +12,8 @@
 #if LUA_VERSION_NUM == 502
 #error "tickwheel does not support Lua 5.2: use 5.4, 5.5, 5.3, 5.1 or LuaJIT"
 #endif
-#if LUA_VERSION_NUM >= 503 && (LUA_MAXINTEGER < INT64_MAX || LUA_FLOAT_TYPE == LUA_FLOAT_FLOAT)
+#if LUA_VERSION_NUM >= 503 && (LUA_MAXINTEGER < INT64_MAX || defined(LUA_REAL_FLOAT) ||            \
+                               (defined(LUA_FLOAT_TYPE) && LUA_FLOAT_TYPE == LUA_FLOAT_FLOAT))
 #error                                                                                             \
     "tickwheel needs a Lua with 64-bit numbers: a timer's id has 53 bits, which LUA_32BITS would cut"
 #endif
@@ -245,7 +246,12 @@ static inline bool twl_reset_thread(lua_State *thread, lua_State *from) {
 #elif LUA_VERSION_RELEASE_NUM >= 50406
   return lua_closethread(thread, from) != LUA_OK;
 #else
-  return lua_resetthread(thread) != LUA_OK;
+  /* It has two arguments in 5.4.5, and in copies of Lua that call themselves 5.4.4. */
+  typedef int with_one(lua_State *);
+  typedef int with_two(lua_State *, lua_State *);
+  with_one *one = _Generic(&lua_resetthread, with_one * : &lua_resetthread, default : NULL);
+  with_two *two = _Generic(&lua_resetthread, with_two * : &lua_resetthread, default : NULL);
+  return (one ? one(thread) : two(thread, from)) != LUA_OK;
 #endif
 }
 

@@ -7,6 +7,7 @@ local core = require "timer.core"
 local text = require "timer.text"
 
 local DAY, LARGEST_FILE, LONGEST_NAME = 86400, 262144, 255
+local ACCESS_DENIED, UNREADABLE = 13, "'%s' is a folder of zones, or cannot be read: %s"
 local FOLDERS =
   { "/usr/share/zoneinfo", "/usr/lib/zoneinfo", "/usr/share/lib/zoneinfo", "/etc/zoneinfo" }
 
@@ -113,49 +114,48 @@ local function exists(path)
   return file ~= nil and file:close() ~= nil
 end
 
----@return string? folder
+---Windows cannot open a folder, so a database is known by the files in it.
+---@param folders string[]
+---@param name string
+---@return file*?
 ---@return string? reason
-local function find_database()
-  local chosen = os and os.getenv and os.getenv "TZDIR" or ""
-  if not (io and io.open) then
-    return nil, "reading a named zone needs Lua's io library"
-  end
-  for _, folder in ipairs(chosen ~= "" and { chosen } or FOLDERS) do
-    if exists(folder .. "/.") then
-      return folder
+local function open_zone(folders, name)
+  for _, folder in ipairs(folders) do
+    local file, message, code = io.open(folder .. "/" .. name, "rb")
+    if file or code == ACCESS_DENIED then
+      return file, not file and UNREADABLE:format(name, message) or nil
+    elseif exists(folder .. "/UTC") or exists(folder .. "/Etc/UTC") then
+      return nil, ("unknown zone '%s': no such file in %s"):format(name, folder)
     end
   end
   return nil,
-    ("this system has no zone database in %s; install tzdata, or set TZDIR"):format(
-      chosen ~= "" and chosen or FOLDERS[1]
+    ("unknown zone '%s': there seems to be no zone database in %s; install tzdata, or set TZDIR"):format(
+      name,
+      folders[1]
     )
 end
 
----@param folder string
 ---@param name string
 ---@return timer.OffsetAt?
 ---@return string? reason
-local function read_zone(folder, name)
-  local path = folder .. "/" .. name
-  local file = io.open(path, "rb")
-  if not file then
-    local has_any = exists(folder .. "/UTC") or exists(folder .. "/Etc")
-    return nil,
-      ("unknown zone '%s': %s in %s"):format(
-        name,
-        has_any and "no such file" or "there seems to be no zone database",
-        folder
-      )
+local function read_zone(name)
+  if not (io and io.open) then
+    return nil, "reading a named zone needs Lua's io library"
   end
-  local data = file:read(LARGEST_FILE + 1) or ""
+  local chosen = os and os.getenv and os.getenv "TZDIR" or ""
+  local file, reason = open_zone(chosen ~= "" and { chosen } or FOLDERS, name)
+  if not file then
+    return nil, reason
+  end
+  local data, read_error = file:read(LARGEST_FILE + 1)
   file:close()
-  if exists(path .. "/.") then
-    return nil, ("'%s' is a folder of zones, not a zone"):format(name)
-  elseif #data > LARGEST_FILE then
+  if read_error then
+    return nil, UNREADABLE:format(name, read_error)
+  elseif data and #data > LARGEST_FILE then
     return nil, ("the file of zone '%s' is larger than the limit of 256 KiB"):format(name)
   end
-  local offset, reason = require "timer.calendar.tzif"(data)
-  return offset, reason and ("the file of zone '%s' is damaged: %s"):format(name, reason)
+  local offset, damage = require "timer.calendar.tzif"(data or "")
+  return offset, damage and ("the file of zone '%s' is damaged: %s"):format(name, damage)
 end
 
 ---@type table<string, timer.Zone>
@@ -183,11 +183,7 @@ function zones.named(name)
     return nil,
       ("%s is not the name of a zone, such as 'America/New_York'"):format(text.quote(name))
   end
-  local offset
-  local folder, reason = find_database()
-  if folder then
-    offset, reason = read_zone(folder, name)
-  end
+  local offset, reason = read_zone(name)
   loaded[name] = offset and setmetatable({ name = name, offset = offset }, Zone)
   return loaded[name], reason
 end

@@ -1,5 +1,6 @@
 -- Dates, zones and rules as people write them.
 local calendar = require "timer.calendar"
+local civil = require "timer.calendar.civil"
 local process = require "spec.support.process"
 local support = require "spec.support"
 local refuses = support.refuses
@@ -28,7 +29,8 @@ local function occurrences(given, count, after)
     assert.is_true(index == 1 or rule:previous(list[index] - 1) == list[index - 1])
   end
   for index, time in ipairs(list) do
-    list[index] = os.date("!%Y-%m-%d %H:%M", time)
+    local day = ("%d-%02d-%02d"):format(civil.date_of(math.floor(time / DAY))) -- Windows has no year past 3000
+    list[index] = day .. os.date("! %H:%M", time % DAY)
   end
   return table.concat(list, ", ")
 end

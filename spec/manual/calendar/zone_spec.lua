@@ -8,7 +8,7 @@ local AUTUMN = 1825560000
 
 local function new_york(text) return calendar.rule(text, { zone = "America/New_York" }) end
 
-local function utc_hour(time) return tonumber(os.date("!%H", time)) end
+local function utc_hour(time) return tonumber(os.date("!%H", time % 86400)) end
 
 describe("a named zone", function()
   it("keeps a daily reset at its local hour, in any year", function()

@@ -53,6 +53,32 @@ describe("the rock #install #process", function()
     runs_a_timer "cloned"
   end)
 
+  it("names a public URL and the release's tag, for an upload", function()
+    inside(source, "rm -rf build; make rock URL=https://example.org/tickwheel.git")
+    support.contains(
+      inside(source, "cat build/*.rockspec"),
+      "url = [[git+https://example.org/tickwheel.git]], tag = [[v0.2.0]]"
+    )
+    support.contains(
+      process.run("cd " .. source .. " && make rock URL=../here"),
+      "not a public git URL"
+    )
+  end)
+
+  it("loads as a single file into a sandbox that has no require", function()
+    inside(
+      source,
+      "make -s single && cc -shared -fPIC $(pkg-config --cflags lua5.4) build/single/*.c -o one.so"
+    )
+    local script = [[local loadlib = package.loadlib
+      package, require = { path = "" }, error
+      local timer = loadlib("./one.so", "luaopen_tickwheel")()
+      local group = timer.group { note = print }
+      group:cron("TZ=UTC @daily", "note")
+      io.write(group:save().timers[1].rule)]]
+    assert.equal("TZ=UTC @daily", inside(source, "lua5.4 -e " .. process.quote(script)))
+  end)
+
   it("has a core that installs as a static library, with its header", function()
     inside(source, "make -s -j2 install-core CFLAGS=-O0 PREFIX=" .. folder)
     local output =
@@ -92,6 +118,17 @@ describe("the rock #install #process", function()
     inside(folder, "sed -i 's/define LUA_VERSION_NUM.*/define LUA_VERSION_NUM 502/' small/lua.h")
     support.contains(failure(compile .. "-I../small"), "does not support Lua 5.2")
   end)
+
+  it(
+    "compiles where lua_resetthread has two arguments, and where no float type is named",
+    function()
+      inside(folder, "mkdir odd && cp $(pkg-config --variable=includedir lua5.4)/lua5.4/*.h odd")
+      inside(folder, "sed -i 's/(lua_resetthread) (lua_State .L/&, lua_State *from/' odd/lua.h")
+      inside(folder, [[printf '#undef LUA_FLOAT_TYPE\n#undef LUA_FLOAT_FLOAT\n' >>odd/lua.h]])
+      support.contains(inside(folder, "grep lua_resetthread odd/lua.h"), "*from")
+      assert.equal("", inside(source, "cc -fsyntax-only -Wall -I../odd csrc/one_module.c"))
+    end
+  )
 
   it("installs by luarocks make, with every Lua file, and exports only luaopen", function()
     inside(source, luarocks "made" .. "make")
