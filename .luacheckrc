@@ -6,4 +6,4 @@ files["lua/timer/types.lua"] = { unused = false, unused_args = false, max_line_l
 files["spec/nginx"] = { max_line_length = 150 }
 files["spec/host"] = { read_globals = { "host" } }
 files["spec/fuzz"] = { read_globals = { "host" } }
-files["spec/faults/list.lua"] = { max_line_length = 130 }
+files["spec/faults/list.lua"] = { max_line_length = 140 }

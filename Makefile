@@ -3,6 +3,7 @@
 # make demo-city wakes offline cities that are kept in SQLite
 # make test     runs the C tests and the specs
 # make bench    runs the benchmark
+# make bench-city measures the city worker, on SQLite and on the PostgreSQL in POSTGRESQL_BIN
 # make core     builds the core alone, as a static and a shared library; install-core puts it under PREFIX
 # make single   writes the whole module as one C file and its header, into build/single/
 # make rock     packs a source rock into build/; with URL=https://..., writes a rockspec to upload
@@ -73,7 +74,7 @@ unexport LUA_PATH_5_4 LUA_CPATH_5_4
 .PHONY: all programs demo test test-c test-lua bench rock lint format sanitize clean
 .PHONY: threads fuzz fuzz-core fuzz-binding fuzz-cron soak coverage faults
 .PHONY: test-c-wheel test-c-heap test-lua-wheel test-lua-heap
-.PHONY: demo-city postgresql fuzz-restore zones nginx tarantool core install-core single layers versions test-plain ports cmake windows platforms strict bench-programs
+.PHONY: bench-city demo-city postgresql fuzz-restore zones nginx tarantool core install-core single layers versions test-plain ports cmake windows platforms strict bench-programs
 .SECONDARY:
 
 all: $(MODULE)
@@ -154,6 +155,7 @@ $(BUILD)/peer-%: $(BUILD)/spec/bench/c/%.o $(call objects,spec/bench/c/driver.c 
 
 demo:
 	@.ci/need $(BASE_PACKAGES)
+	@echo "Building the module, which takes some seconds the first time."
 	@$(MAKE) -s all
 	@$(LUA) docs/examples/arena.lua
 
@@ -232,6 +234,10 @@ POSTGRESQL_BIN ?= $(shell pg_config --bindir)
 postgresql: all
 	@.ci/need $(CITY_PACKAGES) lua-sql-postgres
 	LUA=$(LUA) $(LUA) spec/postgresql/main.lua $(POSTGRESQL_BIN)
+
+bench-city: all
+	@.ci/need $(CITY_PACKAGES) lua-sql-postgres
+	@LUA=$(LUA) $(LUA) spec/bench/cities.lua $(POSTGRESQL_BIN)
 
 # For a Lua that busted does not run on.
 test-plain: $(MODULE)
@@ -323,7 +329,7 @@ coverage:
 	@$(MAKE) -s $(TWO_AT_ONCE) test-lua test-c BUILD=build/coverage EXCLUDE=install,once >build/coverage/tests.log 2>&1 \
 	  || { cat build/coverage/tests.log; exit 1; }
 	gcovr build/coverage --filter csrc/ --exclude csrc/core/check.c --print-summary \
-	  --fail-under-line 95 --fail-under-branch 90
+	  --fail-under-line 99 --fail-under-branch 96
 
 faults:
 	@.ci/need $(TEST_PACKAGES)
@@ -338,7 +344,7 @@ lint:
 	  -Icsrc/core -I$(dir $(SINGLE)) -fno-caret-diagnostics $(LUA_INCLUDES)
 	clang-tidy --quiet $(filter %.cpp,$(C_FILES)) -header-filter=none -- -std=c++11 -Icsrc/core \
 	  -fno-caret-diagnostics
-	luacheck --quiet --no-color .
+	luacheck --quiet --no-color lua spec docs tools rockspec/*.rockspec
 	stylua --check lua spec docs tools
 	lua-language-server --check . --checklevel=Warning --logpath=$(CURDIR)/build/luals
 

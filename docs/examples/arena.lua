@@ -66,8 +66,8 @@ function Monster:respawn(expected)
 end
 
 local function show_status()
-  local line = "\r%4.1f s  %5d alive  %6d deaths  %5d timers  %7d calls"
-  io.write(line:format(timer.now() / 1000, score.alive, score.deaths, timer.count(), score.calls))
+  local line = "%4.1f s  %5d alive  %6d deaths  %5d timers  %7d calls"
+  print(line:format(timer.now() / 1000, score.alive, score.deaths, timer.count(), score.calls))
   io.flush()
 end
 
@@ -78,7 +78,7 @@ for index = 1, MONSTERS do
   monsters[index] = monster
   monster:spawn()
 end
-timer.add(100, show_status, true)
+timer.add(1000, show_status, true)
 timer.add(seconds * 1000, timer.clear)
 
 -- The server's loop. A real one waits on its sockets where this one waits on `idle`.
@@ -91,7 +91,7 @@ while timer.count() > 0 do
   idle:run()
 end
 
-print "\n"
+print ""
 print(("calls made       %d"):format(score.calls))
 print(("calls early      %d"):format(score.early))
 print(("worst lateness   %.2f ms"):format(score.worst / 1000))

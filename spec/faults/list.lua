@@ -66,4 +66,13 @@ return {
   { "lua/timer/saving/restore.lua", "if clash == true then", "if false then", "saving" },
   { "csrc/core/timers/replay.c", "* TW_MILLISECOND + absence->phase;", "* TW_MILLISECOND;", "saving" },
   { "csrc/core/timers/life.c", "node->state == TW_SKIPPING ?", "false ?", "saving" },
+  -- An owner's parts, in a restore
+  { "csrc/core/timers/past.c", "speed *= past->outer->speed;", ";", "twin" },
+  { "csrc/core/timers/past.c", "while (past->outer && !past->paused)", "while (false)", "twin" },
+  { "csrc/core/timers/group_time.c", "group->birth = scheduler->births++;", "group->birth = 0 - scheduler->births++;", "twin" },
+  { "csrc/core/timers/timeline.c", "nodes[offset].location != TW_IN_REPLAY", "capacity", "twin" },
+  { "csrc/binding/api/parts.c", "if (twl_keep_for_restore(L, self, made))", "if (false)", "twin" },
+  { "csrc/binding/api/parts.c", "if (joins)", "if (false && joins)", "twin" },
+  { "csrc/binding/kinds/crons.c", "return is_past ?", "return is_past && false ?", "twin" },
+  { "csrc/binding/calls/current.c", "set_active(scheduler->restore, scheduler, false);", "", "parts" },
 }

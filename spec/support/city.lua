@@ -46,7 +46,8 @@ return function(database, connect, workers)
     process.LUA,
     process.quote(database)
   )
-  process.check(worker .. "0")
+  local starts = process.check(("(" .. worker .. "0; echo started $?) & "):rep(workers) .. "wait")
+  assert(select(2, starts:gsub("started 0", "")) == workers, starts)
   local kills = 0
   while kills < KILLS or count_effects(connect) == 0 do
     local script = ""

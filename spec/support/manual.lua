@@ -16,14 +16,15 @@ function manual.code(path, heading)
 end
 
 -- Runs a recipe with `timer` standing for `scheduler`, and returns the globals that it defines.
-function manual.recipe(heading, scheduler)
+-- Given the globals of other recipes, it adds to those.
+function manual.recipe(heading, scheduler, globals)
   local timer = setmetatable({}, {
     __index = function(_, name)
       local method = scheduler[name]
       return method and function(...) return method(scheduler, ...) end or require("timer")[name]
     end,
   })
-  local globals = setmetatable({ timer = timer, Player = {}, Storm = {} }, { __index = _G })
+  globals = globals or setmetatable({ timer = timer, Player = {}, Storm = {} }, { __index = _G })
   local source = manual.code("docs/recipes.md", heading)
   if setfenv then
     setfenv(assert(loadstring(source, heading)), globals)()

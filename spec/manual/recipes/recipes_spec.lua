@@ -132,8 +132,8 @@ describe("the recipe for", function()
     game.slow_room(room)
     s:advance(40)
     game.close_room(room)
-    s:advance(100)
-    assert.same({ 110, 150 }, times)
+    s:advance(20)
+    assert.same({ 110, 150, 160, 170 }, times)
   end)
 
   recipe("Hot reload", function(game)
@@ -152,7 +152,9 @@ describe("the recipe for", function()
 
   recipe("Saving across a restart", function(game)
     local function new_player()
-      return entity { fireball = s:cooldown(5000), burn = mark, stun = mark }
+      local player = entity { burn = mark, stun = mark }
+      player.fireball = player.timers:set_cooldown("fireball", 5000)
+      return player
     end
     s:walltime(1798200000)
     local player = new_player()
@@ -239,7 +241,10 @@ describe("the recipe for", function()
       game.start_daily_reset(player)
     end
     s:trigger()
-    assert.same({ { 0, 23, 47, 71 }, 1 }, { hours, s:count() })
+    assert.same(
+      { { 0, 23, 47, 71 }, 33, 1 },
+      { { support.unpack(hours, 1, 4) }, #hours, s:count() }
+    )
   end)
 
   recipe("An event window", function(game)
@@ -254,6 +259,110 @@ describe("the recipe for", function()
       s:walltime(OPENS + hours * 3600)
       assert.equal(open, game.is_open())
     end
+  end)
+
+  recipe("Damage over time", function(game)
+    local monster = entity({ hurt = mark }, game.Player)
+    game.poison(monster)
+    s:skip(3500)
+    game.poison(monster)
+    s:advance(60000)
+    assert.equal(8, #times)
+  end)
+
+  recipe("Energy that regenerates offline", function(game)
+    local player = entity({ energy = 15 }, game.Player)
+    assert.same({ true, 0 }, { player:spend_energy(2), s:count() })
+    player:spend_energy(8)
+    player:add_energy(5)
+    s:advance(support.DAY)
+    assert.equal(10, player.energy)
+  end)
+
+  recipe("A boss script", function(game)
+    local casts, boss = 0, entity { health = 100 }
+    function boss.cast()
+      casts = casts + 1
+      game.hurt_boss(boss, 100) -- as another coroutine may, while the cast is blocked
+    end
+    game.start_boss(boss)
+    s:advance(60000)
+    assert.equal(1, casts)
+  end)
+
+  recipe("A daily reset", function(game)
+    local player = entity { reset = mark }
+    s:walltime "2027-02-01 09:00Z"
+    game.start_daily_reset(player)
+    s:advance(2 * 3600000)
+    player.zone = "America/Los_Angeles"
+    game.start_daily_reset(player)
+    s:advance(30 * 3600000)
+    assert.same({ 3600000, 28 * 3600000 }, times)
+  end)
+
+  recipe("An event window", function(game)
+    local answers = {}
+    local player = entity { look = function() answers[#answers + 1] = game.is_open() end }
+    s:walltime(1798218000)
+    player.timers:add(1000, "look")
+    local saved = player.timers:save()
+    player.timers:clear()
+    s:skip(5 * support.DAY)
+    player.timers:restore(saved)
+    assert.same({ true, false }, { answers[1], game.is_open() })
+  end)
+
+  recipe("A progress bar", function(game)
+    local city = entity { finish = mark }
+    s:walltime(1000)
+    city.timers:set("build", 10000, "finish")
+    city.timers:shorten("build", 2500)
+    assert.same(
+      { { done = 0.25, ends_at = 1007.5 } },
+      { game.progress(city.timers, "build"), game.progress(city.timers, "none") }
+    )
+  end)
+
+  recipe("Retrying a failed call", function(game)
+    local errors = support.errors(s)
+    entity({ deliver = function() error(mark() or "down", 0) end }, game.Player):send_mail(
+      "gift",
+      1
+    )
+    s:advance(60000)
+    assert.same({ { 0, 2000, 6000, 14000, 30000 }, 1, "down" }, { times, #errors, errors[1].err })
+  end)
+
+  recipe("A long absence in slices", function(game)
+    local Counter, rows, rests = {}, {}, 0
+    function Counter:count()
+      self.state.count = self.state.count + 1
+      self.timers:set("count", 1000, "count")
+    end
+    local function open(scheduler, state)
+      local owner = { state = state }
+      owner.timers = scheduler:group(owner, Counter)
+      return owner
+    end
+    for index, second in ipairs { 5000.5, 1000 } do
+      s:walltime(second)
+      local owner = open(s, { count = -1 })
+      Counter.count(owner)
+      rows[index] = { state = owner.state, timers = owner.timers:save() }
+    end
+    s:walltime(1000 + 2 * 86400)
+    rows = game.catch_up(rows, open, function() rests = rests + 1 end)
+    assert.same({ 172800, 168799, true }, { rows[1].state.count, rows[2].state.count, rests >= 48 })
+  end)
+
+  recipe("Metrics for a dashboard", function(game)
+    local reports = {}
+    game.start_metrics(function(stats) reports[#reports + 1] = { stats.max_late, stats.busy } end)
+    s:skip(10300)
+    s:trigger()
+    s:advance(10000)
+    assert.same({ { 300, 0 }, { 0, 0 } }, reports)
   end)
 
   recipe("Finding a slow callback, or a leak", function(game)
