@@ -93,7 +93,7 @@ function cron.add(history, rule, now, old_entry, old_due)
   local due = rule and rules.next(rule, now)
   if rule and not due and rule.has_end then
     return nil
-  elseif not due then
+  elseif not (rule and due) then
     return nil, reason or "the rule does not occur again before the year 10000"
   end
   history.rules[rule] = true

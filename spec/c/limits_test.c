@@ -47,6 +47,22 @@ SCHEDULER_TEST(aliases_stay_when_their_page_comes_back) {
   assert_true(scheduler->pool.aliases->count >= TIMERS - 2 * TW_PAGE_SLOTS);
 }
 
+SCHEDULER_TEST(a_slot_with_no_alias_left_stays_retired_when_its_page_comes_back) {
+  enum { TIMERS = 5 * TW_PAGE_SLOTS, RETIRED = TW_SMALL_PAGES * TW_PAGE_SLOTS };
+  for (int wave = 0; wave < 6; wave++) {
+    for (int index = 0; index < TIMERS; index++) {
+      tw_id id = add_once(scheduler, 0, MS);
+      assert_true(wave < 4 || tw_pool_slot(&scheduler->pool, id) != RETIRED);
+    }
+    if (wave == 0 || wave == 2)
+      age(scheduler, RETIRED);
+    if (wave == 2)
+      scheduler->pool.aliases->next = UINT64_C(1) << 33;
+    tw_clear(scheduler, NULL, NULL);
+    assert_null(scheduler->pool.pages[TW_SMALL_PAGES].nodes);
+  }
+}
+
 /* After 10^13 timers, with as many aliases skipped as can be. And then at the very end. */
 SCHEDULER_TEST(ids_have_14_digits_for_long_and_are_retired_at_the_end) {
   const uint64_t aliases[] = {(1 << TW_SLOT_BITS) + FOURTEEN_DIGITS / 10 / TW_GENERATIONS / 3 * 4,
@@ -94,7 +110,8 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_slot_goes_on_with_new_ids_when_its_generations_are_spent),
       cmocka_unit_test(ids_have_14_digits_for_long_and_are_retired_at_the_end),
-      cmocka_unit_test(aliases_stay_when_their_page_comes_back),
+      cmocka_unit_test(a_slot_with_no_alias_left_stays_retired_when_its_page_comes_back),
+cmocka_unit_test(aliases_stay_when_their_page_comes_back),
       cmocka_unit_test(one_timer_too_many_is_refused),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,6 +5,8 @@ local zones = require "timer.calendar.zone"
 
 local DAY, LAST_SECOND, LONGEST = 86400, 253402300799, 100
 
+local COMPACT = "^(%d%d%d%d)(%d%d)(%d%d)(%d%d)(%d%d)(%d%d)%d*$"
+
 local dates = {}
 
 ---@param year number?
@@ -29,7 +31,7 @@ end
 ---@param given string
 ---@return boolean
 local function spells_a_date(given)
-  local year, month, day, hour, minute, second = (given .. "000000"):match "^(%d%d%d%d)(%d%d)(%d%d)(%d%d)(%d%d)(%d%d)%d*$"
+  local year, month, day, hour, minute, second = (given .. "000000"):match(COMPACT)
   return (#given == 8 or #given == 12 or #given == 14)
     and year ~= nil
     and check_day(tonumber(year), tonumber(month), tonumber(day)) ~= nil

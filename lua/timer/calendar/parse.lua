@@ -309,7 +309,7 @@ return function(given, days)
   if reason or not can_occur(fields) then
     return nil,
       reason
-        or ("the rule can never occur: no day of month '%s' in month '%s' is weekday '%s'%s"):format(
+        or ("the rule can never occur: no day '%s' in month '%s' is weekday '%s'%s"):format(
           words[4],
           words[5],
           words[6],

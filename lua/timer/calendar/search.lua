@@ -40,7 +40,7 @@ end
 ---@return integer?
 local function seek(rule, time, direction)
   local fields, zone = rule.fields, rule.zone
-  local first, last = rule.settings.from or 0, rule.settings.to or LAST_SECOND
+  local first, last = tonumber(rule.settings.from) or 0, tonumber(rule.settings.to) or LAST_SECOND
   local found
   time = direction > 0 and math.max(time, first) or math.min(time, last) --[[@as integer]]
   if zone.fixed then

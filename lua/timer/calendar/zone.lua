@@ -129,7 +129,7 @@ local function open_zone(folders, name)
     end
   end
   return nil,
-    ("unknown zone '%s': there seems to be no zone database in %s; install tzdata, or set TZDIR"):format(
+    ("unknown zone '%s': there is no zone database in %s; install tzdata, or set TZDIR"):format(
       name,
       folders[1]
     )

@@ -36,7 +36,7 @@ local function write_key(writer, record, key)
   if type(key) == "number" then
     record.key, record.integer_key = nil, values.write_integer(key)
   else
-    write_text(writer, record, "key", key)
+    write_text(writer, record, "key", key --[[@as string?]])
   end
 end
 
