@@ -326,7 +326,7 @@ coverage:
 	@.ci/need $(TEST_PACKAGES) gcovr
 	@rm -rf build/coverage
 	@$(MAKE) -s -j2 programs CC=gcc BUILD=build/coverage CFLAGS='-O0 --coverage -fprofile-update=atomic'
-	@$(MAKE) -s $(TWO_AT_ONCE) test-lua test-c BUILD=build/coverage EXCLUDE=install,once >build/coverage/tests.log 2>&1 \
+	@$(MAKE) -s $(TWO_AT_ONCE) test-lua test-c BUILD=build/coverage EXCLUDE=install >build/coverage/tests.log 2>&1 \
 	  || { cat build/coverage/tests.log; exit 1; }
 	gcovr build/coverage --filter csrc/ --exclude csrc/core/check.c --print-summary \
 	  --fail-under-line 99 --fail-under-branch 96

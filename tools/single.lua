@@ -43,7 +43,7 @@ for index = 2, #arg do
   rows[#rows + 1] = arg[index] ~= "lua/timer/types.lua" and embed(arg[index]) or nil
 end
 
-local included = {}
+local ROWS, included = "embedded_files.h", {}
 
 ---A C file with the project's files that it includes in their places, each once.
 ---@param path string
@@ -59,7 +59,7 @@ local function expand(path)
   local here = path:match "^(.*/)"
   local text = read(path):gsub(
     '#include "([^"]+)"\n',
-    function(name) return name == "embedded_files.h" and table.concat(rows) or expand(here .. name) end
+    function(name) return name == ROWS and table.concat(rows) or expand(here .. name) end
   )
   return ("/* ======== %s ======== */\n%s"):format(path, text)
 end

@@ -26,6 +26,7 @@
 #include "kinds/tasks.c"
 
 #include "run/call.c"
+#include "run/filling.c"
 #include "run/hosted.c"
 #include "run/restore.c"
 #include "run/run.c"

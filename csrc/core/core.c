@@ -6,6 +6,7 @@
 #include "queue/queue.c"
 #include "queue/wheel.c"
 #include "timers/capture.c"
+#include "timers/changes.c"
 #include "timers/cooldown.c"
 #include "timers/exact.c"
 #include "timers/group_time.c"

@@ -1,8 +1,13 @@
 -- The figures that the manual quotes, as Markdown for the blocks marked in each page.
 local HEADLINE = [[
-On a steady game with 100,000 timers, `g:set(key, ms, "method")` makes the whole game %.1f times as fast as
-with a good timer layer in plain Lua, and %.1f times as fast as with luv. An owner with four timers takes %s
-bytes, against %s and %s. On LuaJIT the same game runs at %.1f times the plain layer's speed.]]
+On a steady game with 100,000 timers, `g:set(key, ms, "method")` makes the whole game %.1f times as
+fast as a good timer layer in plain Lua does, and %.1f times as fast as luv does. An owner with four
+timers takes %s bytes, against %s and %s. On LuaJIT the game runs at %.1f times the plain layer's
+speed.]]
+
+local STEADY = [[
+A group with four keyed timers takes %s bytes; in the baseline %s, and with luv %s. Loading the
+module takes %s ms.]]
 
 local QUIET = [[
 Among 1,000 services with 20 slow timers each, a call takes %.1f times the CPU of one through
@@ -83,7 +88,7 @@ return function(result, main)
     local function cell(size) return ("%.1f"):format(lead(peer, ours, size)) end
     return cell(1000), cell(tenth), cell(main)
   end
-  local function quiet(figure, library) return result("quiet_" .. figure, library or "wheel", 1000) end
+  local function quiet(name, library) return result("quiet_" .. name, library or "wheel", 1000) end
   return {
     headline = HEADLINE:format(
       lead("baseline", "wheel", tenth),
@@ -100,7 +105,7 @@ return function(result, main)
       row("The baseline, on LuaJIT", leads("luajit_baseline", "luajit")),
       row("luv, on Lua 5.4", "", ("%.1f"):format(lead("luv", "wheel", tenth)), ""),
       "",
-      ("A group with four keyed timers takes %s bytes; in the baseline %s, and with luv %s. Loading the module takes %s ms."):format(
+      STEADY:format(
         whole("group_bytes", "wheel", tenth),
         whole("group_bytes", "baseline", tenth),
         whole("group_bytes", "luv", tenth),

@@ -111,7 +111,7 @@ local function steady_game(sheet, result, main)
     500
   )
   sheet:note("loading the module in a fresh state", result("load", "wheel", 1000), " ms")
-  local function quiet(figure, library) return result("quiet_" .. figure, library or "wheel", 1000) end
+  local function quiet(name, library) return result("quiet_" .. name, library or "wheel", 1000) end
   if quiet "call" then
     sheet:at_most(
       "quiet services: CPU a call, over skynet.timeout's",
@@ -278,7 +278,8 @@ end
 
 return function(result, main)
   local sheet = setmetatable({}, Sheet)
-  for _, part in ipairs { steady_game, speed, footprint, stalls, scale, calendar, many_dates, saving } do
+  local parts = { steady_game, speed, footprint, stalls, scale, calendar, many_dates, saving }
+  for _, part in ipairs(parts) do
     part(sheet, result, main)
   end
   return sheet

@@ -63,6 +63,29 @@ SCHEDULER_TEST(a_slot_with_no_alias_left_stays_retired_when_its_page_comes_back)
   }
 }
 
+/* One slot keeps its alias while another goes round the table. Without memory, a slot is retired.
+ */
+SCHEDULER_TEST(an_alias_that_is_in_use_is_skipped) {
+  for (uint64_t nth = 1; nth <= 2; nth++) {
+    tw_id id = add_once(scheduler, 0, MS);
+    uint32_t slot = tw_pool_slot(&scheduler->pool, id);
+    tw_pool_node(&scheduler->pool, slot)->generation = TW_GENERATIONS - 1;
+    ledger_fail(accounts, nth, true);
+    assert_int_equal(tw_clear(scheduler, NULL, NULL), 1);
+    ledger_recover(accounts);
+    assert_int_equal(slot, nth - 1);
+  }
+  tw_id kept = 0;
+  for (int turn = 0; turn < 40; turn++) {
+    tw_cancel(scheduler, add_once(scheduler, 0, MS), NULL);
+    age(scheduler, kept ? 3 : 2);
+    tw_cancel(scheduler, add_once(scheduler, 0, MS), NULL);
+    tw_cancel(scheduler, add_once(scheduler, 0, MS), NULL);
+    kept = kept ? kept : add_once(scheduler, 0, MS);
+  }
+  expect_round(scheduler, MS, &kept, 1);
+}
+
 /* After 10^13 timers, with as many aliases skipped as can be. And then at the very end. */
 SCHEDULER_TEST(ids_have_14_digits_for_long_and_are_retired_at_the_end) {
   const uint64_t aliases[] = {(1 << TW_SLOT_BITS) + FOURTEEN_DIGITS / 10 / TW_GENERATIONS / 3 * 4,
@@ -111,7 +134,8 @@ int main(void) {
       cmocka_unit_test(a_slot_goes_on_with_new_ids_when_its_generations_are_spent),
       cmocka_unit_test(ids_have_14_digits_for_long_and_are_retired_at_the_end),
       cmocka_unit_test(a_slot_with_no_alias_left_stays_retired_when_its_page_comes_back),
-cmocka_unit_test(aliases_stay_when_their_page_comes_back),
+      cmocka_unit_test(an_alias_that_is_in_use_is_skipped),
+      cmocka_unit_test(aliases_stay_when_their_page_comes_back),
       cmocka_unit_test(one_timer_too_many_is_refused),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

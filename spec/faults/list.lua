@@ -65,7 +65,7 @@ return {
   { "lua/timer/saving/values.lua", "= 99999999999999", "= 999999999999999", "saving" },
   { "lua/timer/saving/fill.lua", "if clash == true then", "if false then", "saving" },
   { "csrc/core/timers/replay.c", "* TW_MILLISECOND + absence->phase;", "* TW_MILLISECOND;", "saving" },
-  { "csrc/core/timers/life.c", "node->state == TW_SKIPPING ?", "false ?", "saving" },
+  { "csrc/core/timers/changes.c", "node->state == TW_SKIPPING ?", "false ?", "saving" },
   -- An owner's parts, in a restore
   { "csrc/core/timers/past.c", "speed *= past->outer->speed;", ";", "twin" },
   { "csrc/core/timers/past.c", "while (past->outer && !past->paused)", "while (false)", "twin" },

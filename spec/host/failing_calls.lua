@@ -49,6 +49,16 @@ local function new_world()
   world.saved = world.saving:save()
   world.filled = s:group(world.owner)
   world.filled:set_group("part"):add(2500, world.note, false, 32)
+  world.renewed, world.stopped = s:group(), s:group(world.owner)
+  world.renewed:set("key", 900, world.note, false, 36)
+  for key = 1, 6 do
+    world.renewed:set(key, 800, world.note, false, 37)
+  end
+  world.resting = s:add(150000, world.note, false, 38)
+  s:pause(world.resting)
+  world.stopped:add(170000, world.note, false, 39)
+  world.stopped:set_group("part"):pause()
+  world.stopped:pause()
   return world
 end
 
@@ -66,7 +76,7 @@ local calls = {
   cooldown = function(_, s) assert(s:cooldown(5):try()) end,
   cron = function(w, s) s:cron("*/2 * * * *", w.note, 22) end,
   group = function(w) w.group:group() end,
-  inspect = function(w, s) assert(s:stats() and s:info(w.id) and #s:list() == 17) end,
+  inspect = function(w, s) assert(s:stats() and s:info(w.id) and #s:list() == 26) end,
   list_group = function(w) assert(#w.group:list() == 13) end,
   method = function(w) w.group:add(70000, "note", false, 23) end,
   move = function(w) w.group:move(w.slow) end,
@@ -80,6 +90,11 @@ local calls = {
   set_cooldown = function(w) w.filled:set_cooldown("new", 5) end,
   shorten = function(w) w.paused:shorten("key", -150000) end,
   at_text = function(w, s) s:at("2026-12-25 12:01Z", w.note, 33) end,
+  renew = function(w) w.renewed:set("key", 190000, w.note, change, 34) end,
+  shorten_running = function(w) w.renewed:shorten("key", -190000) end,
+  resume_timer = function(w, s) s:resume(w.resting) end,
+  many_keys = function(w) w.renewed:set(9, 5, w.note, false, 35) end,
+  restore_paused = function(w) w.stopped:restore(w.saved, frozen) end,
   save = function(w) assert(#w.saving:save().timers == 4) end,
   set = function(w) w.paused:set("key", 5, w.note, change, 24, 2, 3, 4) end,
   set_at = function(w) w.paused:set_at("key", NOON + 50, w.note, 25) end,
@@ -198,6 +213,7 @@ failures = failures
   )
 
 -- A cron timer that has no memory to plan with tries again, and misses no call.
+local cron_log = "50 51 50 51 50 51 left 2 parts 0"
 local function prepare_cron(world)
   world.s:clear()
   world.s:cron(every_minute, world.note, 50)
@@ -208,7 +224,7 @@ failures = failures
   + each_failure(
     drivers.advance,
     prepare_cron,
-    function(_, world, nth) compare("cron", nth, world.finish(), "50 51 50 51 50 51 left 2 parts 0") end
+    function(_, world, nth) compare("cron", nth, world.finish(), cron_log) end
   )
 
 assert(failures > 200, "only " .. failures .. " allocations were tried")

@@ -41,9 +41,18 @@ static int count(lua_State *L) {
   return 0;
 }
 
+/* Calls a function on another thread without resuming that, as a host with fibers does. */
+static int elsewhere(lua_State *L) {
+  lua_State *fiber = lua_newthread(L);
+  lua_pushvalue(L, 1);
+  lua_xmove(L, fiber, 1);
+  return lua_pcall(fiber, 0, 0, 0) == LUA_OK ? 0 : luaL_error(L, "%s", lua_tostring(fiber, -1));
+}
+
 lua_State *host_open(ledger *accounts) {
   static const luaL_Reg calls[] = {{"fail", fail},   {"recover", recover}, {"check", check},
-                                   {"limit", limit}, {"count", count},     {NULL, NULL}};
+                                   {"limit", limit}, {"count", count},     {"elsewhere", elsewhere},
+                                   {NULL, NULL}};
   lua_State *L = lua_newstate(ledger_allocate, accounts);
   luaL_openlibs(L);
   luaL_newlib(L, calls);

@@ -29,6 +29,16 @@ static void a_task_cannot_be_stranded(void **state) {
   run_and_close("require 'spec.host.interruptions'");
 }
 
+static void restores_survive_what_others_do(void **state) {
+  (void)state;
+  run_and_close("require 'spec.host.restores'");
+}
+
+static void calls_survive_fibers_and_failures_under_a_host(void **state) {
+  (void)state;
+  run_and_close("require 'spec.host.hosted'");
+}
+
 static void garbage_is_collected_when_memory_is_refused(void **state) {
   (void)state;
   run_and_close("local timer = require 'timer' collectgarbage 'stop' "
@@ -75,6 +85,8 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(every_call_survives_each_failure),
       cmocka_unit_test(require_survives_each_failure),
+      cmocka_unit_test(restores_survive_what_others_do),
+      cmocka_unit_test(calls_survive_fibers_and_failures_under_a_host),
       cmocka_unit_test(a_task_cannot_be_stranded),
       cmocka_unit_test(garbage_is_collected_when_memory_is_refused),
       cmocka_unit_test(finalizers_may_call_anything),

@@ -84,9 +84,9 @@ end
 function actions.block(owner) return owner.block() end
 
 local MIX = {}
-for name in
-  ("add add add repeating repeating date cron shorten cancel speed speed pause resume resume hold release spend spend rebalance remove block"):gmatch "%a+"
-do
+local NAMES = [[add add add repeating repeating date cron shorten cancel speed speed pause resume
+  resume hold release spend spend rebalance remove block]]
+for name in NAMES:gmatch "%a+" do
   MIX[#MIX + 1] = name
 end
 

@@ -55,7 +55,7 @@ static int try_to_spend(lua_State *L) {
   tw_cooldown seen = check_cooldown(L);
   uint64_t count =
       lua_isnoneornil(L, 2) ? 1 : (uint64_t)twl_check_range(L, twl_argument(2), 1, INT64_MAX);
-  luaL_argcheck(L, count <= seen.charges, 2, "more charges than this cooldown can hold");
+  twl_expect(L, count <= seen.charges, 2, "more charges than this cooldown can hold");
   tw_time wait = tw_cooldown_spend(&seen, 0, count);
   lua_pushboolean(L, wait == 0);
   if (wait > 0) {
@@ -94,7 +94,7 @@ static int cooldown_charges(lua_State *L) {
 
 static int refill_cooldown(lua_State *L) {
   twl_cooldown *object = twl_check_object(L, "cooldown");
-  luaL_argcheck(L, lua_isnone(L, 2), 2, "no argument expected; debt(ms) sets the time left");
+  twl_expect(L, lua_isnone(L, 2), 2, "no argument expected; debt(ms) sets the time left");
   twl_cooldown_to_change(L, object, false, true)->full_at = 0;
   return 0;
 }

@@ -38,8 +38,8 @@ static int cancel_by_key(lua_State *L) {
 
 static int set_group_paused(lua_State *L, bool paused) {
   twl_self self = twl_check_self(L);
-  luaL_argcheck(L, lua_isnone(L, self.first), self.first,
-                "no argument expected; one timer is paused and resumed through its scheduler");
+  twl_expect(L, lua_isnone(L, self.first), self.first,
+             "no argument expected; one timer is paused and resumed through its scheduler");
   tw_status status;
   TWL_ATTEMPT(L, status,
               tw_group_set_paused(twl_core(self.scheduler), twl_now(L, self.scheduler), self.group,
@@ -57,9 +57,9 @@ static int group_speed(lua_State *L) {
   double previous = tw_group_state(twl_core(self.scheduler), self.group).speed;
   if (!lua_isnoneornil(L, self.first)) {
     double speed = twl_check_number(L, twl_argument(self.first));
-    luaL_argcheck(L, speed >= TW_MIN_SPEED && speed <= TW_MAX_SPEED, self.first,
-                  speed == 0 ? "a group's speed cannot be 0; pause() stops its time"
-                             : "a group's speed is from 0.001 to 1000");
+    twl_expect(L, speed >= TW_MIN_SPEED && speed <= TW_MAX_SPEED, self.first,
+               speed == 0 ? "a group's speed cannot be 0; pause() stops its time"
+                          : "a group's speed is from 0.001 to 1000");
     tw_status status;
     TWL_ATTEMPT(L, status,
                 tw_group_set_speed(twl_core(self.scheduler), twl_now(L, self.scheduler), self.group,
@@ -83,8 +83,8 @@ static tw_group *check_parent(lua_State *L, twl_self self) {
     luaL_argerror(L, self.first,
                   "that group belongs to another scheduler; save and restore cross schedulers");
   for (const tw_group *outer = twl_core_group(parent); outer; outer = tw_group_parent(outer))
-    luaL_argcheck(L, outer != self.group, self.first,
-                  "that would make a cycle: a group cannot be inside itself");
+    twl_expect(L, outer != self.group, self.first,
+               "that would make a cycle: a group cannot be inside itself");
   return twl_core_group(parent);
 }
 

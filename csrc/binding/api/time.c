@@ -32,7 +32,7 @@ int twl_walltime(lua_State *L) {
   bool tied = lua_toboolean(L, self.first);
   if (tied || (lua_isboolean(L, self.first) && tw_date_is_tied(twl_core(scheduler)))) {
     date = tied ? twl_check_date(L, twl_argument(self.first)) : tw_system_date();
-    luaL_argcheck(L, lua_tonumber(L, self.first) >= 0, self.first, "time is negative");
+    twl_expect(L, lua_tonumber(L, self.first) >= 0, self.first, "time is negative");
     twl_set_date(scheduler, date, tied);
     scheduler->date_read_at = tw_system_monotonic();
     self = twl_with_roots(L, self);

@@ -235,16 +235,16 @@ int twl_shorten(lua_State *L) {
   TWL_ATTEMPT(L, status,
               tw_shorten(core, twl_with_date(self.scheduler, twl_now(L, self.scheduler)), id,
                          (ms < -MOST_SHORTENING_MS ? -MOST_SHORTENING_MS : ms) * 1e6));
-  luaL_argcheck(L, status != TW_INVALID, self.first + 1,
-                "that is past the limit of 100 years for a delay, or the year 9999 for a date");
+  twl_expect(L, status != TW_INVALID, self.first + 1,
+             "that is past the limit of 100 years for a delay, or the year 9999 for a date");
   twl_check_alarm(L, self);
   return twl_return_status(L, status);
 }
 
 static int set_timer_paused(lua_State *L, bool paused) {
   twl_self self = twl_check_self(L);
-  luaL_argcheck(L, !lua_isnone(L, self.first), self.first,
-                "timer id expected; to hold all timers, use a group or speed(0)");
+  twl_expect(L, !lua_isnone(L, self.first), self.first,
+             "timer id expected; to hold all timers, use a group or speed(0)");
   tw_id id = twl_check_id(L, self.first);
   tw_status status;
   TWL_ATTEMPT(L, status,
@@ -258,8 +258,8 @@ int twl_resume_timer(lua_State *L) { return set_timer_paused(L, false); }
 
 int twl_clear_timers(lua_State *L) {
   twl_self self = twl_check_self(L);
-  luaL_argcheck(L, lua_isnone(L, self.first), self.first,
-                "no argument expected; cancel(id) ends one timer");
+  twl_expect(L, lua_isnone(L, self.first), self.first,
+             "no argument expected; cancel(id) ends one timer");
   twl_push_integer(L, twl_clear(L, twl_with_roots(L, self), false));
   return 1;
 }

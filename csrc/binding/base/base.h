@@ -216,6 +216,12 @@ static inline twl_value twl_argument(int index) {
 TWL_INTERNAL int twl_refuse(lua_State *L, twl_value value, const char *reason);
 TWL_INTERNAL int twl_refuse_type(lua_State *L, twl_value value, const char *expected);
 
+/* Refuses the argument at `index`, unless the condition holds. */
+static inline void twl_expect(lua_State *L, bool condition, int index, const char *reason) {
+  if (!condition)
+    luaL_argerror(L, index, reason);
+}
+
 /* Raises if the first argument is the module: a colon was typed for a dot. */
 TWL_INTERNAL void twl_refuse_colon(lua_State *L);
 
@@ -228,12 +234,18 @@ TWL_INTERNAL int twl_raise(lua_State *L, tw_status status);
 /* Returns a status as a boolean, TW_NONE being false, or raises it. */
 TWL_INTERNAL int twl_return_status(lua_State *L, tw_status status);
 
+static inline bool twl_collects_for(lua_State *L, tw_status status, bool *collected) {
+  if (status != TW_NO_MEMORY || *collected)
+    return false;
+  lua_gc(L, LUA_GCCOLLECT, 0);
+  return *collected = true;
+}
+
 /* Sets `status` to the result of a call of the core. Lua collects garbage when its allocator
  * refuses, and the core cannot; so this collects, and makes the attempt once more. */
 #define TWL_ATTEMPT(L, status, attempt)                                                            \
-  for (bool collected = false; ((status) = (attempt)) == TW_NO_MEMORY && !collected;               \
-       collected = true)                                                                           \
-  lua_gc(L, LUA_GCCOLLECT, 0)
+  for (bool collected = false; twl_collects_for(L, (status) = (attempt), &collected);)             \
+  (void)0
 
 /* Finite; a numeric string counts. */
 TWL_INTERNAL double twl_check_number(lua_State *L, twl_value value);

@@ -1,197 +1,15 @@
-/* The C half of `g:restore`. timer/saving/restore.lua checks the data, and has its timers added,
- * idle. The core then arms them all at once in a replay, and that file's loop makes the calls on
- * the caller's own coroutine. If the restore ends before its replay begins, the timers go again.
+/* The C half of `g:restore`: the public call, and the steps of the loop in
+ * timer/saving/restore.lua, which makes the calls on the caller's own coroutine. If the restore
+ * ends before its replay begins, the timers that filling.c has added go again.
  *
  * The restore's job is first on the stack in all the functions that Lua calls. */
 #include "run.h"
-
-enum { SPARE_CALLS = 100000 };
-
-/* The fields that follow a job's. */
-enum { OUTER_FIELD = TWL_JOB_FIELDS + 1, TOP_GROUP_FIELD, IMAGES_FIELD, PARTS_FIELD };
-
-typedef enum restore_state { ADDING, REPLAYING, CAUGHT_UP } restore_state;
-
-typedef struct restore_job {
-  twl_restore restore;
-  restore_state state;
-  tw_time away;        /* or TW_NEVER */
-  uint64_t most_calls; /* or TW_NEVER */
-  tw_image *images;    /* in the order of calls */
-  size_t count;
-  bool has_own_limit; /* the caller has chosen `most_calls` */
-} restore_job;
-
-/* ---- Adding ---- */
-
-/* Whole units at `index`, and the millionths after them. */
-static int64_t join_parts(lua_State *L, int index) {
-  return (int64_t)lua_tonumber(L, index) * 1000000 + (int64_t)lua_tonumber(L, index + 1);
-}
-
-/* find_clash(group, keys): true if the group has a method timer; or else the key of any other timer
- * of its own that is in the set. */
-int twl_core_find_clash(lua_State *L) {
-  twl_group *group = lua_touserdata(L, 1);
-  tw_scheduler *core = twl_core(group->scheduler);
-  twl_self self = twl_self_of(L, 1, group->scheduler);
-  for (tw_info info = {0};
-       !tw_is_closed(core) && tw_next_member(core, twl_core_group(group), &info.timer);) {
-    if (!tw_inspect(core, 0, info.timer.id, &info) || !info.pending)
-      continue;
-    if (info.timer.tag & TWL_METHOD)
-      return twl_return_status(L, TW_OK);
-    twl_push_extra(L, self.roots, &info.timer, TWL_KEYED);
-    lua_pushvalue(L, -1);
-    bool clashes = lua_rawget(L, 2) != LUA_TNIL;
-    lua_pop(L, clashes ? 1 : 2);
-    if (clashes)
-      return 1;
-  }
-  return 0;
-}
-
-/* size_restore(job, count) makes room for that many timers. */
-int twl_core_size_restore(lua_State *L) {
-  restore_job *job = lua_touserdata(L, 1);
-  size_t count = (size_t)lua_tonumber(L, 2);
-  job->images = lua_newuserdata(L, count * sizeof(tw_image));
-  twl_set_field(L, 1, IMAGES_FIELD);
-  for (job->count = 0; job->count < count; job->count++)
-    job->images[job->count].id = 0;
-  return 0;
-}
-
-/* add_restored(group, job, order, ...) adds an idle timer. The rest is as core.saved_timer gives
- * it.
- */
-int twl_core_add_restored(lua_State *L) {
-  enum { JOB = 2, ORDER, METHOD, NAME, KEY, ENTRY, IS_DATED, WHEN, WHEN_REST };
-  enum { PERIOD = WHEN_REST + 1, PERIOD_REST, TIMES, CATCHUP, PAUSED, SOON, DURATION };
-  enum { ARGUMENTS = DURATION + 2 };
-  const restore_job *job = lua_touserdata(L, JOB);
-  twl_self self = {job->restore.job.call.scheduler, twl_core_group(lua_touserdata(L, 1)), 0, 2};
-  twl_request request = {.delay = (tw_time)join_parts(L, DURATION),
-                         .date = TW_NO_DATE,
-                         .callback = lua_tostring(L, METHOD),
-                         .values = {.callback = METHOD, .name = NAME},
-                         .options = {.period = (tw_time)join_parts(L, PERIOD),
-                                     .tag = TWL_METHOD | (lua_toboolean(L, NAME) ? TWL_NAMED : 0),
-                                     .catchup = lua_toboolean(L, CATCHUP),
-                                     .times = (uint32_t)lua_tonumber(L, TIMES),
-                                     .kept = true}};
-  twl_take_arguments(L, &request, ARGUMENTS, lua_gettop(L));
-  if (lua_toboolean(L, KEY))
-    twl_take_key(L, &request, KEY);
-  if (lua_toboolean(L, ENTRY))
-    twl_take_cron_entry(&request, ENTRY);
-  bool is_dated = lua_toboolean(L, IS_DATED);
-  double rest = lua_tonumber(L, WHEN_REST);
-  job->images[(size_t)lua_tonumber(L, ORDER) - 1] =
-      (tw_image){.id = twl_insert(L, twl_with_roots(L, self), &request),
-                 .date = is_dated ? join_parts(L, WHEN) : TW_NO_DATE,
-                 .left = is_dated ? 0 : join_parts(L, WHEN),
-                 .fraction = rest - (double)(int64_t)rest,
-                 .soon = lua_toboolean(L, SOON),
-                 .paused = lua_toboolean(L, PAUSED)};
-  return 0;
-}
-
-static tw_status begin_replay(restore_job *job, tw_absence *absence, tw_part *parts, size_t count) {
-  twl_scheduler *scheduler = job->restore.job.call.scheduler;
-  tw_time now = twl_read_clock(scheduler);
-  tw_date gap = twl_read_date(scheduler, now) - absence->date;
-  tw_time since = gap <= 0                             ? 0
-                  : (tw_time)gap < TW_MAX_DELAY / 1000 ? (tw_time)gap * 1000
-                                                       : TW_MAX_DELAY;
-  absence->away = job->away == TW_NEVER ? since : job->away;
-  return tw_replay_begin_parts(twl_core(scheduler), now, absence, parts, count);
-}
-
-/* Pushes entries of the list at `list`, from the one after `skipped` on. Returns the first's index.
- */
-static int push_entries(lua_State *L, int list, size_t skipped, int count) {
-  for (int entry = 1; entry <= count; entry++)
-    lua_rawgeti(L, list, (int)skipped + entry);
-  return lua_gettop(L) - count + 1;
-}
-
-/* A cooldown that the save lacks has no period there, and starts the absence as it is now. */
-static void join_cooldown(lua_State *L, twl_cooldown *object, int period) {
-  double rest;
-  tw_cooldown past = twl_cooldown_at(object, twl_read_clock(object->scheduler), &rest);
-  if (lua_toboolean(L, period)) {
-    double debt_ns = lua_tonumber(L, period + 4);
-    past = (tw_cooldown){.period = (tw_time)join_parts(L, period),
-                         .charges = (uint64_t)lua_tonumber(L, period + 2),
-                         .full_at = (tw_time)join_parts(L, period + 3)};
-    rest = (double)(int64_t)debt_ns - debt_ns;
-  }
-  twl_cooldown_join(object, (twl_charges){tw_mark_before((tw_mark){0, 0}, rest), past});
-}
-
-/* begin_restore(job, at, at_us, phase_ns, parts, group_count, states): false if one of the groups
- * is being restored. `parts` has the groups and then the cooldowns; `states` is as core.snapshot's.
- */
-int twl_core_begin_restore(lua_State *L) {
-  enum { AT = 2, PHASE = AT + 2, PARTS, GROUP_COUNT, STATES, TOP };
-  restore_job *job = lua_touserdata(L, 1);
-  twl_scheduler *scheduler = job->restore.job.call.scheduler;
-  size_t count = (size_t)lua_tonumber(L, GROUP_COUNT);
-  tw_absence absence = {.phase = (tw_time)lua_tonumber(L, PHASE),
-                        .date = join_parts(L, AT),
-                        .images = job->images,
-                        .count = job->count};
-  tw_part *parts = lua_newuserdata(L, count * sizeof *parts);
-  for (size_t index = 0; index < count; index++, lua_settop(L, TOP)) {
-    int speed = push_entries(L, STATES, index * TWL_GROUP_STATE, TWL_GROUP_STATE);
-    parts[index] = (tw_part){twl_core_group(lua_touserdata(L, push_entries(L, PARTS, index, 1))),
-                             lua_tonumber(L, speed), lua_toboolean(L, speed + 1)};
-  }
-  if (tw_replay_top(twl_core(scheduler), job->restore.group))
-    return twl_return_status(L, TW_NONE);
-  lua_pushvalue(L, PARTS);
-  twl_set_field(L, 1, PARTS_FIELD);
-  twl_push_shared(L, scheduler->state, TWL_RESTORES);
-  lua_pushlightuserdata(L, job->restore.group);
-  lua_pushvalue(L, 1);
-  lua_rawset(L, -3);
-  tw_status status;
-  TWL_ATTEMPT(L, status, begin_replay(job, &absence, parts, count));
-  if (status != TW_OK)
-    return twl_return_status(L, status == TW_INVALID ? TW_NONE : status);
-  tw_replay_set_active(twl_core(scheduler), job->restore.group, false);
-  scheduler->restores++;
-  job->state = REPLAYING;
-  job->most_calls = job->has_own_limit ? job->most_calls : job->count + SPARE_CALLS;
-  for (size_t index = 0; count + index < lua_rawlen(L, PARTS); index++, lua_settop(L, TOP)) {
-    twl_cooldown *object = lua_touserdata(L, push_entries(L, PARTS, count + index, 1));
-    join_cooldown(L, object,
-                  push_entries(L, STATES, count * TWL_GROUP_STATE + index * TWL_COOLDOWN_STATE,
-                               TWL_COOLDOWN_STATE));
-  }
-  return twl_return_status(L, TW_OK);
-}
-
-bool twl_keep_for_restore(lua_State *L, twl_self self, int index) {
-  int top = lua_gettop(L);
-  twl_push_shared(L, self.scheduler->state, TWL_RESTORES);
-  lua_pushlightuserdata(L, tw_replay_top(twl_core(self.scheduler), self.group));
-  bool is_restoring = lua_rawget(L, -2) == LUA_TUSERDATA;
-  if (is_restoring) {
-    twl_get_field(L, top + 2, PARTS_FIELD);
-    lua_pushvalue(L, index);
-    lua_rawseti(L, -2, (int)lua_rawlen(L, -2) + 1);
-  }
-  lua_settop(L, top);
-  return is_restoring;
-}
 
 /* ---- Calling ---- */
 
 /* The call may block unseen, so it is suspended and described from the start. */
 static int start_next_restored(lua_State *L, twl_job *any) {
-  restore_job *job = (restore_job *)any;
+  twl_restore_job *job = (twl_restore_job *)any;
   twl_call *call = &any->call;
   tw_scheduler *core = twl_core(call->scheduler);
   tw_call *due = call->count < job->most_calls ? &call->due : NULL;
@@ -200,7 +18,7 @@ static int start_next_restored(lua_State *L, twl_job *any) {
   twl_follow_asker(L, call->scheduler);
   tw_status status;
   TWL_ATTEMPT(L, status, tw_replay_next(core, job->restore.group, due));
-  job->state = status == TW_NONE ? CAUGHT_UP : REPLAYING;
+  job->state = status == TW_NONE ? TWL_CAUGHT_UP : TWL_REPLAYING;
   if (status != TW_OK || !due)
     return -1;
   call->marks = TWL_SUSPENDED | TWL_HAS_DUE_DATE;
@@ -228,18 +46,18 @@ int twl_core_next_restored(lua_State *L) {
 
 /* Only the hook's handler can make it raise. */
 static int finish_restore(lua_State *L) {
-  restore_job *job = lua_touserdata(L, 1);
+  twl_restore_job *job = lua_touserdata(L, 1);
   twl_call *call = &job->restore.job.call;
   twl_self self = twl_self_of(L, 1, call->scheduler);
   job->restore.job.steps = NULL;
-  if (job->state == ADDING) {
+  if (job->state == TWL_FILLING) {
     for (size_t index = 0; index < job->count; index++)
       twl_cancel(L, self, job->images[index].id);
     return 0;
   }
   twl_end_call(L, self.roots, call);
   twl_leave_restore(L, &job->restore);
-  twl_get_field(L, 1, PARTS_FIELD);
+  twl_get_field(L, 1, TWL_PARTS_FIELD);
   for (int position = 1; lua_rawgeti(L, -1, position) != LUA_TNIL; position++, lua_pop(L, 1)) {
     twl_cooldown *cooldown = twl_test_object(L, self.scheduler->state, -1, TWL_COOLDOWN_CLASS);
     if (cooldown)
@@ -252,22 +70,23 @@ static int finish_restore(lua_State *L) {
 }
 
 static int return_restored(lua_State *L) {
-  const restore_job *job = lua_touserdata(L, 1);
+  const twl_restore_job *job = lua_touserdata(L, 1);
   if (job->restore.job.steps)
     finish_restore(L);
   twl_push_integer(L, job->restore.job.call.count);
-  lua_pushboolean(L, job->state == CAUGHT_UP);
+  lua_pushboolean(L, job->state == TWL_CAUGHT_UP);
   return 2;
 }
 
 /* The error on top has ended the restore. One that runs out of memory between its calls has added
  * its timers, so it says only that it has not caught up. */
 static int return_after_error(lua_State *L) {
-  const restore_job *job = lua_touserdata(L, 1);
+  const twl_restore_job *job = lua_touserdata(L, 1);
   const twl_call *call = &job->restore.job.call;
   int error = lua_gettop(L);
-  bool is_quiet = job->state != ADDING && job->restore.job.steps && call->state != TWL_IN_HANDLER &&
-                  !(call->marks & TWL_ESCAPES) && twl_is_text(L, error, "not enough memory");
+  bool is_quiet = job->state != TWL_FILLING && job->restore.job.steps &&
+                  call->state != TWL_IN_HANDLER && !(call->marks & TWL_ESCAPES) &&
+                  twl_is_text(L, error, "not enough memory");
   int count = return_restored(L);
   if (is_quiet)
     return count;
@@ -296,9 +115,9 @@ int twl_core_restored_failed(lua_State *L) {
 /* time_cut_short(job): the ms of the absence that were left, if the default limit has stopped it.
  */
 int twl_core_time_cut_short(lua_State *L) {
-  const restore_job *job = lua_touserdata(L, 1);
+  const twl_restore_job *job = lua_touserdata(L, 1);
   twl_scheduler *scheduler = job->restore.job.call.scheduler;
-  if (job->has_own_limit || job->state == CAUGHT_UP ||
+  if (job->has_own_limit || job->state == TWL_CAUGHT_UP ||
       job->restore.job.call.count < job->most_calls)
     return 0;
   tw_date left = twl_today(scheduler) - tw_replay_date(twl_core(scheduler), job->restore.group);
@@ -315,7 +134,7 @@ int twl_core_end_restore(lua_State *L) {
  * blocked has none, since the task's own step counts. */
 int twl_core_place_of(lua_State *L) {
   const twl_call *call = &((twl_job *)lua_touserdata(L, 1))->call;
-  if (twl_get_field(L, 1, TOP_GROUP_FIELD) > LUA_TNIL)
+  if (twl_get_field(L, 1, TWL_TOP_GROUP_FIELD) > LUA_TNIL)
     return 1;
   if (call->due.timer.tag & TWL_TASK_TIMER)
     return 0;
@@ -333,7 +152,7 @@ int twl_core_own_restores(lua_State *L) {
   twl_push_shared(L, twl_own_state(L), TWL_RESTORES);
   lua_pushlightuserdata(L, restore->job.call.thread);
   lua_rawget(L, -2);
-  for (; lua_isuserdata(L, -1); twl_get_field(L, lua_gettop(L), OUTER_FIELD))
+  for (; lua_isuserdata(L, -1); twl_get_field(L, lua_gettop(L), TWL_OUTER_FIELD))
     luaL_checkstack(L, 2, NULL);
   lua_pop(L, 1);
   return lua_gettop(L) - top - 1;
@@ -342,7 +161,7 @@ int twl_core_own_restores(lua_State *L) {
 /* ---- The public call ---- */
 
 static void read_restore_option(lua_State *L, twl_value value, int which, void *target) {
-  restore_job *job = target;
+  twl_restore_job *job = target;
   if (which == 0)
     job->away = twl_check_any_delay(L, value);
   else
@@ -350,10 +169,10 @@ static void read_restore_option(lua_State *L, twl_value value, int which, void *
 }
 
 /* Leaves the job, the group and the saved table on the stack. */
-static restore_job *push_restore_job(lua_State *L, twl_self self) {
+static twl_restore_job *push_restore_job(lua_State *L, twl_self self) {
   static const char *const names[] = {"away", "calls", NULL};
   static const twl_job_steps steps = {.abandon = finish_restore};
-  restore_job options = {.away = TW_NEVER, .most_calls = TW_NEVER};
+  twl_restore_job options = {.away = TW_NEVER, .most_calls = TW_NEVER};
   if (!lua_istable(L, 2))
     twl_refuse_type(L, twl_argument(2), "table from save");
   if (lua_toboolean(L, 3))
@@ -362,8 +181,8 @@ static restore_job *push_restore_job(lua_State *L, twl_self self) {
     luaL_error(L, "the group has no owner to call methods on; make it with group(owner)");
   if (twl_is_closed(self.scheduler))
     twl_raise(L, TW_CLOSED);
-  restore_job *job =
-      twl_push_job(L, twl_with_roots(L, self), sizeof *job, PARTS_FIELD - TWL_JOB_FIELDS);
+  twl_restore_job *job =
+      twl_push_job(L, twl_with_roots(L, self), sizeof *job, TWL_PARTS_FIELD - TWL_JOB_FIELDS);
   job->restore.job.steps = &steps;
   job->restore.group = self.group;
   job->away = options.away;
@@ -372,7 +191,7 @@ static restore_job *push_restore_job(lua_State *L, twl_self self) {
   lua_insert(L, 1);
   lua_settop(L, 3);
   lua_pushvalue(L, 2);
-  twl_set_field(L, 1, TOP_GROUP_FIELD);
+  twl_set_field(L, 1, TWL_TOP_GROUP_FIELD);
   return job;
 }
 

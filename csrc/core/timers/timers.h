@@ -23,6 +23,8 @@ enum {
   TW_GROUP_UNSORTED = 1 << 5, /* its own list is not in the order of birth */
   TW_GROUP_OWNED = 1 << 6,    /* made by tw_group_new */
   TW_GROUP_RESUMED = 1 << 7,  /* only during tw_groups_restore */
+  /* The timers of such a group cannot take the short paths. */
+  TW_UNUSUAL_GROUP = TW_GROUP_HELD | TW_GROUP_SCALED | TW_GROUP_REPLAYS
 };
 
 /* What most calls need comes last, next to anything that a host keeps behind the group. */
@@ -281,6 +283,15 @@ TW_INTERNAL void tw_release(tw_scheduler *scheduler, tw_node *node, uint32_t slo
 /* tw_cancel by slot, for the calls that clear. */
 TW_INTERNAL bool tw_cancel_slot(tw_scheduler *scheduler, uint32_t slot, tw_visitor *visit,
                                 void *context);
+
+/* `period` is the one that the timer has so far. */
+TW_INTERNAL bool tw_options_are_valid(const tw_options *options, tw_time period);
+
+/* Applies the options that tw_reset may change. */
+TW_INTERNAL void tw_apply_options(tw_pool *pool, tw_node *node, uint32_t slot,
+                                  const tw_options *options);
+
+/* ---- changes.c ---- */
 
 /* The time left of a cyclic timer once it has skipped the periods that `left` is overdue by. */
 TW_INTERNAL tw_exact tw_skip_periods(tw_exact left, tw_time period, uint64_t *skipped);

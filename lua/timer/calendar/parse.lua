@@ -308,13 +308,12 @@ return function(given, days)
   fields.either_day = not (days.both or starts_open(words[4]) or starts_open(words[6]))
   if reason or not can_occur(fields) then
     return nil,
-      reason
-        or ("the rule can never occur: no day '%s' in month '%s' is weekday '%s'%s"):format(
-          words[4],
-          words[5],
-          words[6],
-          days.every and " and one of its 'days'" or ""
-        )
+      reason or ("the rule can never occur: no day '%s' in month '%s' is weekday '%s'%s"):format(
+        words[4],
+        words[5],
+        words[6],
+        days.every and " and one of its 'days'" or ""
+      )
   end
   return fields, has_seconds and dialects.doubt(words, fields) or nil
 end

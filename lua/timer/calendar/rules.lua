@@ -161,9 +161,11 @@ function rules.make(text, settings)
     return nil, ("the rule is longer than the limit of %d bytes"):format(LONGEST_TEXT)
   end
   local shared = settings and by_settings_and_text or by_text
-  local key = settings
-      and zone_key(settings.zone) .. (settings.catchup and " + " or " - ") .. window_key(settings) .. text
-    or text
+  local key = text
+  if settings then
+    local catchup = settings.catchup and " + " or " - "
+    key = zone_key(settings.zone) .. catchup .. window_key(settings) .. text
+  end
   local known = shared[key]
   if known then
     return known

@@ -29,7 +29,8 @@ local function occurrences(given, count, after)
     assert.is_true(index == 1 or rule:previous(list[index] - 1) == list[index - 1])
   end
   for index, time in ipairs(list) do
-    local day = ("%d-%02d-%02d"):format(civil.date_of(math.floor(time / DAY))) -- Windows has no year past 3000
+    -- os.date has no year past 3000 on Windows.
+    local day = ("%d-%02d-%02d"):format(civil.date_of(math.floor(time / DAY)))
     list[index] = day .. os.date("! %H:%M", time % DAY)
   end
   return table.concat(list, ", ")
@@ -170,7 +171,7 @@ describe("a rule", function()
     assert.equal(
       "2027-03-12 10:00, 2027-03-14 09:00, 2027-03-16 09:00",
       occurrences(
-        { "0 5 * * *", zone = "America/New_York", from = "2027-03-12", to = "2027-03-16", days = 2 },
+        { "TZ=America/New_York 0 5 * * *", from = "2027-03-12", to = "2027-03-16", days = 2 },
         5
       )
     )

@@ -53,7 +53,7 @@ describe("the city's worker #process #once", function()
 
   it("wakes on the real clock only the cities whose raid is due", function()
     database:prepare(support.nothing)
-    for id, minutes in ipairs { 40, 50 } do -- each has a farm to finish by then, and the second a raid
+    for id, minutes in ipairs { 40, 50 } do -- each has finished a farm; the second has also raided
       local past = support.scheduler()
       past:walltime(os.time() - minutes * 60)
       local row = City.found(past, id):row()

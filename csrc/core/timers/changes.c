@@ -1,0 +1,242 @@
+/* Changing when a timer is due: resetting, renewing, shortening and pausing it. As in life.c, each
+ * call gets all its memory first. */
+#include "timers.h"
+
+/* ---- Resetting ---- */
+
+static TW_HOT void withdraw(tw_scheduler *scheduler, const tw_node *node, uint32_t slot) {
+  if (tw_node_pending(node))
+    tw_disarm(scheduler, node, slot);
+  else
+    tw_count(scheduler, node, slot, 1);
+}
+
+static TW_COLD bool restart_on_any_clock(tw_scheduler *scheduler, tw_time now, uint32_t slot,
+                                         tw_time delay) {
+  const tw_node *node = tw_pool_node(&scheduler->pool, slot);
+  tw_clock clock =
+      tw_clock_for_arming(scheduler, now, tw_group_of(&scheduler->pool, node, slot), node->flags);
+  if (!tw_reserve_start(scheduler, &clock, slot, tw_exact_of(delay)))
+    return false;
+  withdraw(scheduler, node, slot);
+  tw_start(scheduler, &clock, slot, tw_exact_of(delay));
+  return true;
+}
+
+static TW_HOT bool restart(tw_scheduler *scheduler, tw_time now, tw_node *node, uint32_t slot,
+                           tw_time delay) {
+  const tw_group *group = tw_group_of(&scheduler->pool, node, slot);
+  if (delay == 0 || node->scaled || node->flags & TW_PAUSED ||
+      (group && group->flags & TW_UNUSUAL_GROUP))
+    return restart_on_any_clock(scheduler, now, slot, delay);
+  if (!tw_queue_reserve(&scheduler->line.queue, tw_tick_after(now + delay)))
+    return false;
+  withdraw(scheduler, node, slot);
+  node->flags &= (uint8_t)~TW_AT_ONCE;
+  node->deadline = now + delay;
+  tw_enqueue(scheduler, &scheduler->line, node, slot);
+  return true;
+}
+
+TW_HOT tw_status tw_reset(tw_scheduler *scheduler, tw_time now, tw_id id, tw_time delay,
+                          const tw_options *change) {
+  tw_pool *pool = &scheduler->pool;
+  uint32_t slot;
+  tw_node *node = tw_pool_find(pool, id, &slot);
+  if (!node)
+    return TW_NONE;
+  if (delay > TW_MAX_DELAY || node->flags & TW_DATED ||
+      (change && !tw_options_are_valid(change, tw_node_period(node))))
+    return TW_INVALID;
+  if ((change && change->times && !tw_pool_reserve_column(pool, slot, TW_TIMES_COLUMN)) ||
+      !restart(scheduler, tw_clamp(scheduler, now), node, slot, delay))
+    return TW_NO_MEMORY;
+  if (node->period & TW_DURATION)
+    node->period = TW_DURATION | delay;
+  if (change)
+    tw_apply_options(pool, node, slot, change);
+  return TW_OK;
+}
+
+TW_HOT bool tw_can_renew(const tw_scheduler *scheduler, const tw_timer *timer) {
+  const tw_node *node = tw_pool_node(&scheduler->pool, timer->slot);
+  return node->state == TW_QUEUED && !node->busy && !node->scaled &&
+         !(node->flags & (TW_DATED | TW_HAS_DATA)) &&
+         (node->generation + 1) % TW_GENERATIONS != 0 && scheduler->running != timer->slot &&
+         !(timer->group->flags & TW_UNUSUAL_GROUP);
+}
+
+TW_HOT tw_status tw_renew(tw_scheduler *scheduler, tw_time now, uint32_t slot, tw_time delay,
+                          const tw_options *options, tw_id *id) {
+  tw_pool *pool = &scheduler->pool;
+  tw_node *node = tw_pool_node(pool, slot);
+  tw_time deadline = tw_clamp(scheduler, now) + delay;
+  if ((options->times && !tw_pool_reserve_column(pool, slot, TW_TIMES_COLUMN)) ||
+      !tw_queue_reserve(&scheduler->line.queue, tw_tick_after(deadline)))
+    return TW_NO_MEMORY;
+  tw_queue_remove(&scheduler->line.queue, node);
+  if (options->group->timers.last != slot) {
+    tw_chain_remove(&options->group->timers, pool, tw_member_links, slot);
+    tw_chain_append(&options->group->timers, pool, tw_member_links, slot);
+  }
+  node->generation++; /* NOLINT(bugprone-narrowing-conversions): it stops well inside its field */
+  node->deadline = deadline;
+  node->period = 0;
+  node->tag = 0;
+  node->flags = TW_GROUPED;
+  tw_apply_options(pool, node, slot, options);
+  tw_enqueue(scheduler, &scheduler->line, node, slot);
+  *id = tw_pool_id(pool, node, slot);
+  return TW_OK;
+}
+
+static tw_status move_to_date(tw_scheduler *scheduler, tw_time now, tw_id id, tw_date date,
+                              bool keeps_place) {
+  uint32_t slot;
+  const tw_node *node = tw_pool_find(&scheduler->pool, id, &slot);
+  if (!node)
+    return TW_NONE;
+  if (date < 0 || date > TW_MAX_DATE || !(node->flags & TW_DATED))
+    return TW_INVALID;
+  now = tw_clamp(scheduler, now);
+  const tw_group *group = tw_group_of(&scheduler->pool, node, slot);
+  tw_clock clock = keeps_place ? tw_clock_of(scheduler, now, slot)
+                               : tw_clock_for_arming(scheduler, now, group, node->flags);
+  if (!tw_reserve_dated(scheduler, &clock, slot))
+    return TW_NO_MEMORY;
+  withdraw(scheduler, node, slot);
+  tw_dated *dated = tw_pool_dated(&scheduler->pool, slot);
+  uint64_t next_serial = scheduler->serial;
+  dated->date = date;
+  scheduler->serial = keeps_place ? dated->serial : next_serial;
+  tw_start_dated(scheduler, &clock, slot);
+  scheduler->serial = next_serial + 1;
+  return TW_OK;
+}
+
+tw_status tw_reset_at(tw_scheduler *scheduler, tw_time now, tw_id id, tw_date date) {
+  tw_status status = move_to_date(scheduler, now, id, date, false);
+  uint32_t slot = tw_pool_slot(&scheduler->pool, id);
+  if (status == TW_OK && tw_pool_node(&scheduler->pool, slot)->period & TW_DURATION) {
+    tw_clock clock = tw_clock_of(scheduler, tw_clamp(scheduler, now), slot);
+    tw_date ahead = date - tw_date_at(clock.line, clock.now);
+    tw_keep_duration(scheduler, slot, ahead > 0 ? (uint64_t)ahead : 0);
+  }
+  return status;
+}
+
+TW_HOT void tw_keep_duration(tw_scheduler *scheduler, uint32_t slot, uint64_t duration) {
+  tw_pool_node(&scheduler->pool, slot)->period = TW_DURATION | duration;
+}
+
+tw_status tw_correct_date(tw_scheduler *scheduler, tw_time now, tw_id id, tw_date date) {
+  return move_to_date(scheduler, now, id, date, true);
+}
+
+tw_status tw_continue_at(tw_scheduler *scheduler, tw_time now, tw_id id, tw_date date) {
+  tw_status status = move_to_date(scheduler, now, id, date, false);
+  if (status == TW_OK)
+    tw_pool_node(&scheduler->pool, tw_pool_slot(&scheduler->pool, id))->deadline = TW_CONTINUED;
+  return status;
+}
+
+static tw_status shorten_dated(tw_scheduler *scheduler, tw_time now, tw_id id, tw_date today,
+                               tw_date date, double sooner) {
+  double moved = (double)(date - today) - sooner / TW_MICROSECOND;
+  if (moved <= 0 && date <= today)
+    return TW_OK;
+  if (moved > (double)(TW_MAX_DATE - today))
+    return TW_INVALID;
+  return move_to_date(scheduler, now, id,
+                      moved > 0 ? date - (tw_date)(sooner / TW_MICROSECOND) : today, false);
+}
+
+/* A timer that is due, and would still be, keeps its place. */
+tw_status tw_shorten(tw_scheduler *scheduler, tw_time now, tw_id id, double sooner) {
+  uint32_t slot;
+  const tw_node *node = tw_pool_find(&scheduler->pool, id, &slot);
+  if (!node || !tw_node_pending(node))
+    return TW_NONE;
+  tw_clock from = tw_clock_as_seen(scheduler, tw_clamp(scheduler, now), slot);
+  tw_date date = tw_date_of(&scheduler->pool, node, slot);
+  if (node->flags & TW_DATED)
+    return date == TW_NO_DATE
+               ? TW_OK
+               : shorten_dated(scheduler, now, id, tw_date_at(from.line, from.now), date, sooner);
+  tw_exact before = tw_time_to_next_call(scheduler, &from, slot);
+  tw_exact left =
+      sooner > before.high ? (tw_exact){0, 0} : tw_exact_subtract(before, (tw_exact){sooner, 0});
+  if (left.high <= 0 && before.high <= 0)
+    return TW_OK;
+  if (left.high > (double)TW_MAX_DELAY)
+    return TW_INVALID;
+  tw_clock clock = tw_clock_for_arming(scheduler, tw_clamp(scheduler, now),
+                                       tw_group_of(&scheduler->pool, node, slot), node->flags);
+  if (!tw_reserve_start(scheduler, &clock, slot, left))
+    return TW_NO_MEMORY;
+  tw_disarm(scheduler, node, slot);
+  tw_start(scheduler, &clock, slot, left);
+  return TW_OK;
+}
+
+/* ---- Pausing ---- */
+
+tw_exact tw_skip_periods(tw_exact left, tw_time period, uint64_t *skipped) {
+  *skipped = 0;
+  /* One pass is enough unless the count has more digits than a double. */
+  for (int pass = 0; pass < 4 && left.high <= 0; pass++) {
+    double count = -left.high / (double)period;
+    count = count < 0x1p52 ? (double)(int64_t)count + 1 : count * (1 - 0x1p-50);
+    left = tw_exact_add(left, tw_exact_multiply(tw_exact_of(period), count));
+    *skipped += count < 0x1p53 ? (uint64_t)count : UINT64_C(1) << 53;
+  }
+  return left;
+}
+
+tw_exact tw_time_to_next_call(const tw_scheduler *scheduler, const tw_clock *clock, uint32_t slot) {
+  const tw_node *node = tw_pool_node(&scheduler->pool, slot);
+  tw_exact left = tw_time_left(scheduler, clock, slot);
+  uint64_t skipped;
+  return node->state == TW_SKIPPING ? tw_skip_periods(left, node->period, &skipped) : left;
+}
+
+/* A dated timer keeps its date, not its time left. */
+bool tw_hold(tw_scheduler *scheduler, const tw_clock *from, const tw_clock *clock, uint32_t slot) {
+  const tw_node *node = tw_pool_node(&scheduler->pool, slot);
+  if (!tw_node_pending(node) ||
+      (from->line == clock->line && clock->held == (node->state == TW_HELD)))
+    return true;
+  if (tw_date_of(&scheduler->pool, node, slot) != TW_NO_DATE) {
+    if (!tw_reserve_dated(scheduler, clock, slot))
+      return false;
+    tw_disarm(scheduler, node, slot);
+    tw_start_dated(scheduler, clock, slot);
+    return true;
+  }
+  tw_exact left = tw_time_to_next_call(scheduler, from, slot);
+  if (node->flags & TW_AT_ONCE && node->state != TW_HELD)
+    left = (tw_exact){0, 0};
+  if (!tw_reserve_start(scheduler, clock, slot, left))
+    return false;
+  tw_disarm(scheduler, node, slot);
+  tw_start(scheduler, clock, slot, left);
+  return true;
+}
+
+tw_status tw_set_paused(tw_scheduler *scheduler, tw_time now, tw_id id, bool paused) {
+  uint32_t slot;
+  tw_node *node = tw_pool_find(&scheduler->pool, id, &slot);
+  if (!node || !tw_node_pending(node) || paused == ((node->flags & TW_PAUSED) != 0))
+    return TW_NONE;
+  node->flags ^= TW_PAUSED;
+  now = tw_clamp(scheduler, now);
+  tw_clock from = tw_clock_as_seen(scheduler, now, slot);
+  tw_clock clock = from.replay
+                       ? tw_clock_for_arming(scheduler, now,
+                                             tw_group_of(&scheduler->pool, node, slot), node->flags)
+                       : from;
+  if (tw_hold(scheduler, &from, &clock, slot))
+    return TW_OK;
+  node->flags ^= TW_PAUSED;
+  return TW_NO_MEMORY;
+}
