@@ -52,6 +52,7 @@ SCHEDULER_TEST(a_slot_with_no_alias_left_stays_retired_when_its_page_comes_back)
   for (int wave = 0; wave < 6; wave++) {
     for (int index = 0; index < TIMERS; index++) {
       tw_id id = add_once(scheduler, 0, MS);
+      assert_true(tw_find(scheduler, id, &(tw_timer){0}));
       assert_true(wave < 4 || tw_pool_slot(&scheduler->pool, id) != RETIRED);
     }
     if (wave == 0 || wave == 2)

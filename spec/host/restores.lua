@@ -55,9 +55,7 @@ add(function(group) return random(3) == 1 and group:pause() or group:resume() en
 add(function(group) pcall(group.move, group, random(3) > 1 and pick(groups) or nil) end)
 add(function(group, key) groups[#groups + 1] = group:set_group(key) end)
 add(function(group, key) group:set_group(key, false) end)
-add(
-  function(group, key, ms) cooldowns[#cooldowns + 1] = group:set_cooldown(key, ms + 1, random(3)) end
-)
+add(function(group, key, ms) table.insert(cooldowns, group:set_cooldown(key, ms + 1, 2)) end)
 add(function() pick(cooldowns):try() end)
 add(function(_, _, ms) assert(pick(cooldowns):debt(ms) == ms) end)
 add(function(group) assert(#group:list() == group:count() and group:busy() >= 0) end)

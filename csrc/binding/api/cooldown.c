@@ -114,11 +114,10 @@ static int change_cooldown(lua_State *L) {
   return 0;
 }
 
-const luaL_Reg *twl_cooldown_calls(void) {
-  static const luaL_Reg calls[] = {
-      {"try", try_to_spend},         {"remaining", cooldown_remaining},
-      {"charges", cooldown_charges}, {"next_charge", cooldown_next_charge},
-      {"reset", refill_cooldown},    {"debt", cooldown_debt},
-      {"set", change_cooldown},      {NULL, NULL}};
-  return calls;
-}
+static const luaL_Reg cooldown_calls[] = {
+    {"try", try_to_spend},         {"remaining", cooldown_remaining},
+    {"charges", cooldown_charges}, {"next_charge", cooldown_next_charge},
+    {"reset", refill_cooldown},    {"debt", cooldown_debt},
+    {"set", change_cooldown},      {NULL, NULL}};
+
+const luaL_Reg *twl_cooldown_calls(void) { return cooldown_calls; }

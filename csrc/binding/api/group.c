@@ -113,38 +113,37 @@ static int move_group(lua_State *L) {
   return 0;
 }
 
-const luaL_Reg *twl_group_calls(void) {
-  static const luaL_Reg calls[] = {/* Adding */
-                                   {"add", twl_add_to_group},
-                                   {"set", twl_set_in_group},
-                                   {"at", twl_at},
-                                   {"set_at", twl_set_at},
-                                   {"cron", twl_cron},
-                                   {"set_cron", twl_set_cron},
-                                   {"spawn", twl_spawn},
-                                   {"group", twl_new_group},
-                                   {"cooldown", twl_new_cooldown},
-                                   {"set_group", twl_set_group},
-                                   {"set_cooldown", twl_set_cooldown},
-                                   /* By key */
-                                   {"find", find_by_key},
-                                   {"cancel", cancel_by_key},
-                                   {"remaining", twl_remaining},
-                                   {"info", twl_info},
-                                   {"shorten", twl_shorten},
-                                   /* The group as a whole */
-                                   {"clear", twl_clear_timers},
-                                   {"pause", pause_group},
-                                   {"resume", resume_group},
-                                   {"speed", group_speed},
-                                   {"move", move_group},
-                                   {"count", twl_count},
-                                   {"list", twl_list},
-                                   {"when", twl_when},
-                                   {"busy", twl_busy},
-                                   {"save", twl_save_group},
-                                   {"restore", twl_restore_group},
-                                   {"__close", close_group},
-                                   {NULL, NULL}};
-  return calls;
-}
+static const luaL_Reg group_calls[] = {/* Adding */
+                                       {"add", twl_add_to_group},
+                                       {"set", twl_set_in_group},
+                                       {"at", twl_at},
+                                       {"set_at", twl_set_at},
+                                       {"cron", twl_cron},
+                                       {"set_cron", twl_set_cron},
+                                       {"spawn", twl_spawn},
+                                       {"group", twl_new_group},
+                                       {"cooldown", twl_new_cooldown},
+                                       {"set_group", twl_set_group},
+                                       {"set_cooldown", twl_set_cooldown},
+                                       /* By key */
+                                       {"find", find_by_key},
+                                       {"cancel", cancel_by_key},
+                                       {"remaining", twl_remaining},
+                                       {"info", twl_info},
+                                       {"shorten", twl_shorten},
+                                       /* The group as a whole */
+                                       {"clear", twl_clear_timers},
+                                       {"pause", pause_group},
+                                       {"resume", resume_group},
+                                       {"speed", group_speed},
+                                       {"move", move_group},
+                                       {"count", twl_count},
+                                       {"list", twl_list},
+                                       {"when", twl_when},
+                                       {"busy", twl_busy},
+                                       {"save", twl_save_group},
+                                       {"restore", twl_restore_group},
+                                       {"__close", close_group},
+                                       {NULL, NULL}};
+
+const luaL_Reg *twl_group_calls(void) { return group_calls; }

@@ -159,50 +159,49 @@ static int close_scheduler(lua_State *L) {
   return 0;
 }
 
-const luaL_Reg *twl_scheduler_calls(void) {
-  static const luaL_Reg calls[] = {/* Timers */
-                                   {"add", twl_add_to_scheduler},
-                                   {"at", twl_at},
-                                   {"cron", twl_cron},
-                                   {"cancel", twl_cancel_by_id},
-                                   {"reset", twl_reset},
-                                   {"reset_at", twl_reset_at},
-                                   {"pause", twl_pause_timer},
-                                   {"resume", twl_resume_timer},
-                                   {"clear", twl_clear_timers},
-                                   /* Other objects */
-                                   {"spawn", twl_spawn},
-                                   {"group", twl_new_group},
-                                   {"cooldown", twl_new_cooldown},
-                                   /* Running */
-                                   {"trigger", twl_trigger},
-                                   {"advance", twl_advance},
-                                   {"run", twl_run_until_idle},
-                                   {"stop", twl_stop},
-                                   {"on_error", twl_on_error},
-                                   {"current", twl_current},
-                                   {"due", twl_due},
-                                   {"when", twl_when},
-                                   {"busy", twl_busy},
-                                   {"blocked", twl_blocked},
-                                   /* Time */
-                                   {"now", twl_clock_now},
-                                   {"speed", twl_clock_speed},
-                                   {"skip", twl_skip},
-                                   {"walltime", twl_walltime},
-                                   {"next_due", twl_next_due},
-                                   {"on_earlier", twl_on_earlier},
-                                   /* Looking inside */
-                                   {"remaining", twl_remaining},
-                                   {"info", twl_info},
-                                   {"list", twl_list},
-                                   {"count", twl_count},
-                                   {"stats", twl_stats},
-                                   {"profile", twl_profile},
-                                   /* Not for the module */
-                                   {"close", close_scheduler},
-                                   {"__close", close_scheduler},
-                                   {"__gc", finalize_scheduler},
-                                   {NULL, NULL}};
-  return calls;
-}
+static const luaL_Reg scheduler_calls[] = {/* Timers */
+                                           {"add", twl_add_to_scheduler},
+                                           {"at", twl_at},
+                                           {"cron", twl_cron},
+                                           {"cancel", twl_cancel_by_id},
+                                           {"reset", twl_reset},
+                                           {"reset_at", twl_reset_at},
+                                           {"pause", twl_pause_timer},
+                                           {"resume", twl_resume_timer},
+                                           {"clear", twl_clear_timers},
+                                           /* Other objects */
+                                           {"spawn", twl_spawn},
+                                           {"group", twl_new_group},
+                                           {"cooldown", twl_new_cooldown},
+                                           /* Running */
+                                           {"trigger", twl_trigger},
+                                           {"advance", twl_advance},
+                                           {"run", twl_run_until_idle},
+                                           {"stop", twl_stop},
+                                           {"on_error", twl_on_error},
+                                           {"current", twl_current},
+                                           {"due", twl_due},
+                                           {"when", twl_when},
+                                           {"busy", twl_busy},
+                                           {"blocked", twl_blocked},
+                                           /* Time */
+                                           {"now", twl_clock_now},
+                                           {"speed", twl_clock_speed},
+                                           {"skip", twl_skip},
+                                           {"walltime", twl_walltime},
+                                           {"next_due", twl_next_due},
+                                           {"on_earlier", twl_on_earlier},
+                                           /* Looking inside */
+                                           {"remaining", twl_remaining},
+                                           {"info", twl_info},
+                                           {"list", twl_list},
+                                           {"count", twl_count},
+                                           {"stats", twl_stats},
+                                           {"profile", twl_profile},
+                                           /* Not for the module */
+                                           {"close", close_scheduler},
+                                           {"__close", close_scheduler},
+                                           {"__gc", finalize_scheduler},
+                                           {NULL, NULL}};
+
+const luaL_Reg *twl_scheduler_calls(void) { return scheduler_calls; }

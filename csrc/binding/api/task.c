@@ -29,7 +29,6 @@ static int cancel_task(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg *twl_task_calls(void) {
-  static const luaL_Reg calls[] = {{"wake", wake_task}, {"cancel", cancel_task}, {NULL, NULL}};
-  return calls;
-}
+static const luaL_Reg task_calls[] = {{"wake", wake_task}, {"cancel", cancel_task}, {NULL, NULL}};
+
+const luaL_Reg *twl_task_calls(void) { return task_calls; }
