@@ -9,14 +9,19 @@ local is_yieldable = coroutine and coroutine.isyieldable
 
 local blocking = {}
 
----Returns `body(job, ...)`. From Lua 5.4 on, the job is closed if this coroutine is killed first:
----the fourth value of a `for` is to be closed, in a syntax that older versions accept.
+---Makes a `for` run once. From Lua 5.4 on, its fourth value is to be closed, in a syntax that older
+---versions accept. Lua 5.1 miscompiles a `for` that lists four values itself.
+---@param job userdata
+---@return function, table, nil, userdata
+local function once_closing(job) return next, { true }, nil, job end
+
+---Returns `body(job, ...)`. From Lua 5.4 on, the job is closed if this coroutine is killed first.
 ---@param body function
 ---@param job userdata
 ---@param ... any
 ---@return any ...
 function blocking.holding(body, job, ...)
-  for _ in next, { true }, nil, job do -- luacheck: ignore 512
+  for _ in once_closing(job) do -- luacheck: ignore 512
     return select(2, nil, body(job, ...)) -- before 5.4.3, a tail call here would skip the closing
   end
 end
