@@ -4,6 +4,9 @@ local process = require "spec.support.process"
 local support = require "spec.support"
 local nothing, on_collect = support.nothing, support.on_collect
 
+-- Lua 5.3 at its most eager walks the whole heap, busted's included, for each allocation.
+local ROUNDS = _VERSION == "Lua 5.3" and 25 or 150
+
 describe("re-entry", function()
   local s, g, books
   before_each(function()
@@ -27,7 +30,7 @@ describe("re-entry", function()
     describe("with the " .. mode .. " collector at its most eager:", function()
       local function repeatedly(action)
         with_eager_collector(mode, function()
-          for _ = 1, 150 do
+          for _ = 1, ROUNDS do
             action()
             meddle()
           end
