@@ -257,6 +257,16 @@ int twl_core_is_integer(lua_State *L) {
   return 1;
 }
 
+/* to_whole(value): a number with no fraction that fits 64 bits, as an integer; else nil. */
+int twl_core_to_whole(lua_State *L) {
+  int64_t integer;
+  if (lua_type(L, 1) == LUA_TNUMBER && twl_to_integer(L, 1, &integer))
+    twl_push_signed(L, integer);
+  else
+    lua_pushnil(L);
+  return 1;
+}
+
 /* to_hex(number, as_integer): its 64 bits as hexadecimal digits. */
 int twl_core_to_hex(lua_State *L) {
   double number = lua_tonumber(L, 1);

@@ -61,6 +61,7 @@
   X(describe_elsewhere)                                                                            \
   X(cron_history)                                                                                  \
   X(has_method)                                                                                    \
+  X(to_whole)                                                                                      \
   X(is_integer)                                                                                    \
   X(to_hex)                                                                                        \
   X(from_hex)                                                                                      \

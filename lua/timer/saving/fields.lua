@@ -1,8 +1,9 @@
 -- Reads single fields of the saved format. Each function returns a value within its limits, or
 -- refuses the whole save by the field's name.
+local core = require "timer.core"
 local values = require "timer.saving.values"
 
-local floor, type = math.floor, type
+local to_whole, type = core.to_whole, type
 
 local HEX_FIELDS = {
   method = "method_hex",
@@ -57,8 +58,9 @@ end
 ---@return integer?
 local function whole(reader, record, field, least, most)
   local value = record[field]
-  if type(value) == "number" and value >= least and value <= most and value % 1 == 0 then
-    return floor(value)
+  local integer = value and to_whole(value)
+  if integer and integer >= least and integer <= most then
+    return integer
   elseif value ~= nil and not is_null(value) then
     damaged(reader, field, "is not a whole number within its limits")
   end
@@ -92,16 +94,16 @@ end
 ---@return string?
 local function text(reader, record, field)
   local value = record[field]
-  if value == nil and reader.format == 1 then
-    return nil
-  elseif type(value) ~= "string" and is_null(value) then
+  local is_text = value and type(value) == "string"
+  if value == nil or not is_text and is_null(value) then
     local digits = reader.format > 1 and record[HEX_FIELDS[field]] or nil
     if digits == nil or is_null(digits) then
       return nil
     end
     value = type(digits) == "string" and #digits <= 2 * MOST_BYTES and values.read_bytes(digits)
+    is_text = value
   end
-  if type(value) == "string" and #value <= MOST_BYTES then
+  if is_text and #value <= MOST_BYTES then
     return value
   end
   return damaged(reader, field, "is not a string within the limit of 1000 bytes")

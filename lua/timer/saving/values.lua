@@ -4,7 +4,8 @@
 -- change becomes its 64 bits in hexadecimal. Saved data is input: reading checks everything.
 local core = require "timer.core"
 
-local floor, huge, select, type, is_integer = math.floor, math.huge, select, type, core.is_integer
+local floor, huge, select, type = math.floor, math.huge, select, type
+local is_integer, to_whole = core.is_integer, core.to_whole
 
 local MOST_DEPTH, MOST_VALUES, MOST_ARGUMENTS = 32, 2000000, 4096
 local MOST_KNOWN, LONGEST_KNOWN = 256, 40
@@ -43,10 +44,7 @@ end
 ---@param saved any
 ---@return integer?
 function values.read_integer(saved)
-  if type(saved) == "number" then
-    return saved >= -2 ^ 63 and saved < 2 ^ 63 and saved % 1 == 0 and floor(saved + 0) or nil
-  end
-  return is_hex(saved) and core.from_hex(saved, true) or nil
+  return to_whole(saved) or is_hex(saved) and core.from_hex(saved, true) or nil
 end
 
 ---@param saved any
@@ -185,13 +183,6 @@ function values.write_arguments(budget, ...)
   return list
 end
 
----@param count any
----@param most integer
----@return boolean
-local function is_count(count, most)
-  return type(count) == "number" and count >= 0 and count <= most and count % 1 == 0
-end
-
 ---Each returns the position after the value at `position`, and the value; or nil, and what is
 ---wrong.
 ---@type fun(list: any[], at: integer, depth: integer, budget: timer.ValueBudget): integer?, any
@@ -204,11 +195,11 @@ local read_value
 ---@return integer? position
 ---@return any value
 local function read_table(list, position, depth, budget)
-  local count, result = list[position], {}
+  local count, result = to_whole(list[position]) or -1, {}
   local key, item
   if depth == MOST_DEPTH then
     return nil, "has tables nested past the limit of 32"
-  elseif not is_count(count, MOST_VALUES) then
+  elseif count < 0 or count > MOST_VALUES then
     return nil, "has a wrong count"
   end
   position = position + 1
@@ -260,11 +251,11 @@ end
 ---@return integer? last That of the last argument; or nil, and what is wrong.
 ---@return string? problem
 function values.read_arguments(budget, list, target, last)
-  local count = list[1]
+  local count = to_whole(list[1]) or -1
   local value
   ---@type integer?
   local position = 2
-  if not is_count(count, MOST_ARGUMENTS) then
+  if count < 0 or count > MOST_ARGUMENTS then
     return nil, "has a wrong count"
   end
   for _ = 1, count do
