@@ -94,16 +94,14 @@ end
 ---@return string?
 local function text(reader, record, field)
   local value = record[field]
-  local is_text = value and type(value) == "string"
-  if value == nil or not is_text and is_null(value) then
+  if value == nil or type(value) ~= "string" and is_null(value) then
     local digits = reader.format > 1 and record[HEX_FIELDS[field]] or nil
     if digits == nil or is_null(digits) then
       return nil
     end
     value = type(digits) == "string" and #digits <= 2 * MOST_BYTES and values.read_bytes(digits)
-    is_text = value
   end
-  if is_text and #value <= MOST_BYTES then
+  if type(value) == "string" and #value <= MOST_BYTES then
     return value
   end
   return damaged(reader, field, "is not a string within the limit of 1000 bytes")
