@@ -91,7 +91,7 @@ int twl_add_to_scheduler(lua_State *L) {
   return add_countdown(L, self, lua_gettop(L), false);
 }
 
-static TW_COLD int add_or_set(lua_State *L, bool keyed) {
+static TW_HOT int add_or_set(lua_State *L, bool keyed) {
   int given = lua_gettop(L);
   return add_countdown(L, twl_quick_group(L, given), given, keyed);
 }

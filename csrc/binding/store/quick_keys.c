@@ -39,14 +39,16 @@ TW_HOT unsigned twl_quick_key_of(const tw_timer *timer, bool removes) {
   return TWL_NO_PLACE;
 }
 
-/* Long strings, and in some hosts short ones, are not unique by address. */
+/* Long strings, and in some hosts short ones, are not unique by address. Keys of one length often
+ * share a prefix, as "buff1" and "buff2" do, so the last byte is the first to be compared. */
 TW_HOT bool twl_find_quick_key(twl_self self, const char *text, size_t length, uint32_t *slot) {
   const uint32_t *entries = entries_of(self.group);
+  size_t last = length - (length > 0);
   for (int index = entries_used(self.group); index-- > 0;) {
     const twl_common *key = &self.scheduler->common[place_in(entries[index])];
     if (key->length == length &&
-        (key->address == text ||
-         (*(const char *)key->address == *text && memcmp(key->address, text, length) == 0))) {
+        (key->address == text || (((const char *)key->address)[last] == text[last] &&
+                                  memcmp(key->address, text, length) == 0))) {
       *slot = entries[index] / KEY_PLACES;
       return true;
     }

@@ -140,6 +140,19 @@ describe("an owner's timers:", function()
       assert.equal(id, g:find(("longlong"):rep(125)))
     end)
 
+    it("differs from one with any other byte, also when many groups use both", function()
+      local keys = { "", "a-1", "b-1", "a+1", "a-2" }
+      for _ = 1, 3 do
+        local group, ids = s:group(player), {}
+        for index, key in ipairs(keys) do
+          ids[index] = group:set(key, 5, nothing)
+        end
+        for index, key in ipairs(keys) do
+          assert.equal(ids[index], group:find(key))
+        end
+      end
+    end)
+
     it("can be set from its own callback, where find is nil", function()
       function player.again(_, count)
         log[#log + 1] = g:find "chain" or count
