@@ -3,6 +3,7 @@
 #include "../c/support/speeds.h"
 
 static model world;
+static const tw_queue_kind queues[] = {TW_WHEEL, TW_HEAP, TW_HEAP_THEN_WHEEL};
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
@@ -10,10 +11,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
   choices source = {.bytes = bytes, .left = size};
   if (size % 3 == 1) {
     uint64_t fail_at = choose(&source, 30);
-    speeds_play(&source, size % 2 ? TW_HEAP : TW_WHEEL, 300, fail_at);
+    speeds_play(&source, queues[size / 3 % 3], 300, fail_at);
     return 0;
   }
-  script_open(&world, &source, (tw_config){.queue = choose(&source, 2) ? TW_HEAP : TW_WHEEL});
+  script_open(&world, &source, (tw_config){.queue = queues[choose(&source, 3)]});
   if (choose(&source, 2)) {
     uint64_t nth = 1 + choose(&source, 100);
     ledger_fail(&world.accounts, nth, choose(&source, 2));

@@ -5,8 +5,9 @@
  * is at the end of time, and the heap takes all. */
 #include "queue.h"
 
-/* Up to here a heap is as quick as the wheel, whose levels take 16 KiB each. */
-enum { MOST_FOR_A_HEAP = 64 };
+/* The pool's first two pages hold 48 timers. For so few, a heap is as quick as the wheel, whose
+ * levels take 16 KiB each. */
+enum { MOST_PAGES_FOR_A_HEAP = 2 };
 
 void tw_queue_init(tw_queue *queue, tw_queue_kind kind, const tw_pool *pool, tw_tick now) {
   *queue = (tw_queue){.heap.pool = pool};
@@ -42,7 +43,7 @@ static TW_COLD void move_to_wheel(tw_queue *queue, tw_tick now) {
 }
 
 TW_HOT void tw_queue_grow(tw_queue *queue, tw_tick now) {
-  if (queue->wheel.is_awaited && queue->heap.count >= MOST_FOR_A_HEAP)
+  if (queue->wheel.is_awaited && queue->heap.pool->page_count > MOST_PAGES_FOR_A_HEAP)
     move_to_wheel(queue, now);
 }
 

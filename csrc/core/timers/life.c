@@ -39,13 +39,17 @@ TW_HOT void tw_apply_options(tw_pool *pool, tw_node *node, uint32_t slot,
   }
 }
 
-/* Finds the next slot, with the columns for these options, and updates the group's flags. */
-static TW_HOT tw_status reserve_node(tw_pool *pool, const tw_options *options, uint32_t *slot) {
+/* Finds the next slot, with the columns for these options, and updates the group's flags. Every
+ * kind of timer passes here, so this is also where the queue grows. */
+static TW_HOT tw_status reserve_node(tw_scheduler *scheduler, const tw_options *options,
+                                     uint32_t *slot) {
+  tw_pool *pool = &scheduler->pool;
   if (!tw_options_are_valid(options, 0))
     return TW_INVALID;
   tw_status status = tw_pool_reserve(pool, slot);
   if (status != TW_OK)
     return status;
+  tw_queue_grow(&scheduler->line.queue, scheduler->line.tick);
   tw_group *group = options->group;
   if (group && group->parent && !(group->flags & TW_GROUP_LISTED))
     tw_tree_inherit(group);
@@ -99,8 +103,7 @@ TW_HOT tw_status tw_add(tw_scheduler *scheduler, tw_time now, tw_time delay,
                         const tw_options *options, tw_id *id) {
   const tw_options given = options ? *options : (tw_options){0};
   uint32_t slot;
-  tw_status status =
-      delay > TW_MAX_DELAY ? TW_INVALID : reserve_node(&scheduler->pool, &given, &slot);
+  tw_status status = delay > TW_MAX_DELAY ? TW_INVALID : reserve_node(scheduler, &given, &slot);
   if (status != TW_OK)
     return status;
   now = tw_clamp(scheduler, now);
@@ -110,7 +113,6 @@ TW_HOT tw_status tw_add(tw_scheduler *scheduler, tw_time now, tw_time delay,
       *id = added;
     return added ? TW_OK : TW_NO_MEMORY;
   }
-  tw_queue_grow(&scheduler->line.queue, scheduler->line.tick);
   if (!tw_queue_reserve(&scheduler->line.queue, tw_tick_after(now + delay)))
     return TW_NO_MEMORY;
   tw_node *node = make_node(&scheduler->pool, slot, &given);
@@ -129,7 +131,7 @@ tw_status tw_add_at(tw_scheduler *scheduler, tw_time now, tw_date date, const tw
   if (date < 0 || date > TW_MAX_DATE || given.kept)
     return TW_INVALID;
   uint32_t slot;
-  tw_status status = reserve_node(&scheduler->pool, &given, &slot);
+  tw_status status = reserve_node(scheduler, &given, &slot);
   if (status != TW_OK)
     return status;
   tw_clock clock = tw_clock_for_arming(scheduler, tw_clamp(scheduler, now), given.group, TW_DATED);

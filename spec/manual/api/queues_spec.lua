@@ -37,6 +37,32 @@ describe("the heap queue", function()
     assert.is_true(small:stats().bytes < 4096)
   end)
 
+  it("is left for a wheel whatever the kind of the timers", function()
+    local function sleeper(s) s:spawn(timer.sleep, 5) end
+    local function at_once(s) s:add(0, print) end
+    local function dated(s) s:at(os.time() + 5, print) end
+    local function hasted(s)
+      local group = s:group()
+      group:speed(2)
+      group:add(5, print)
+    end
+    local function restored(s)
+      local owner = { print = print }
+      local source = timer.new({ speed = 0 }):group(owner)
+      source:add(5, "print")
+      s:group(owner):restore(source:save(), { away = 0 })
+    end
+    for _, add_one in ipairs { sleeper, at_once, dated, hasted, restored } do
+      local s = timer.new { speed = 0 }
+      for _ = 1, 48 do
+        add_one(s)
+      end
+      local before = s:stats().bytes
+      add_one(s)
+      assert.is_true(before < 16384 and s:stats().bytes > before + 16384)
+    end
+  end)
+
   it("takes at most 1 KiB when empty, and 4 KiB with ten timers", function()
     local rooms, before = {}, support.memory()
     local function size() return (support.memory() - before) / #rooms + rooms[1]:stats().bytes end
