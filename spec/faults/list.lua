@@ -15,6 +15,7 @@ return {
   { "csrc/core/queue/wheel.c", "    chunk->live--;\n", "" },
   { "csrc/core/queue/queue.c", "position << 8 | node->location", "position << 8", "inspect" },
   { "csrc/core/queue/queue.h", "one->serial < other->serial", "one->slot < other->slot" },
+  { "csrc/core/timers/life.c", "tw_queue_grow(&scheduler->line.queue, scheduler->line.tick);", "", "queues" },
   { "csrc/core/queue/heap.c", "rise(heap, hole, &last)", "hole" },
   { "csrc/core/queue/pool.c", "tw_pool_id(pool, node, *slot) == id && ", "", "lifetime" },
   { "csrc/core/queue/pool.c", " && node->state != TW_FREE ?", " ?" },
