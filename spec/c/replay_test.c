@@ -73,6 +73,18 @@ SCHEDULER_TEST(a_cooldown_follows_a_group) {
   assert_int_equal(tw_cooldown_try(&cooldown, tw_group_elapsed(group, 30 * MS, &mark)), 40 * MS);
 }
 
+static void a_cooldown_regains_its_spent_charges_one_by_one(void **state) {
+  (void)state;
+  tw_cooldown cooldown = {.period = 100 * MS, .charges = 3};
+  assert_int_equal(tw_cooldown_spend(&cooldown, 0, 2), 0);
+  assert_int_equal(tw_cooldown_try(&cooldown, 30 * MS), 0);
+  assert_int_equal(tw_cooldown_debt(&cooldown, 30 * MS), 270 * MS);
+  assert_int_equal(tw_cooldown_try(&cooldown, 30 * MS), 70 * MS);
+  assert_int_equal(tw_cooldown_spend(&cooldown, 100 * MS, 2), 100 * MS);
+  assert_int_equal(tw_cooldown_charges(&cooldown, 100 * MS), 1);
+  assert_int_equal(tw_cooldown_charges(&cooldown, 300 * MS), 3);
+}
+
 SCHEDULER_TEST(what_is_out_of_range_or_closed_is_refused) {
   tw_group *group = new_group(scheduler, NULL);
   tw_id id;
@@ -167,6 +179,7 @@ int main(void) {
       cmocka_unit_test(a_replay_that_has_no_memory_changes_nothing),
       cmocka_unit_test(a_far_move_that_has_no_memory_changes_nothing),
       cmocka_unit_test(a_cooldown_follows_a_group),
+      cmocka_unit_test(a_cooldown_regains_its_spent_charges_one_by_one),
       cmocka_unit_test(what_is_out_of_range_or_closed_is_refused),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

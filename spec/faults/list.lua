@@ -28,7 +28,7 @@ return {
   { "csrc/core/timers/round.c", "node->period <= line->round", "node->period < line->round", "timing" },
   { "csrc/core/timers/round.c", "node->deadline + (call->missed + 1) * node->period", "line->round + node->period", "timing" },
   { "csrc/core/timers/round.c", ".key <= line->reached", ".key < line->reached", "calendar" },
-  { "csrc/core/timers/cooldown.c", "now + tw_cooldown_debt(cooldown, now)", "now", "cooldown" },
+  { "csrc/core/timers/cooldown.c", "now + tw_cooldown_debt(cooldown, now)", "now" },
   -- Storage and dispatch
   { "csrc/binding/store/values.c", "if (plain & 1)", "if (plain | 1)", "storage" },
   { "csrc/binding/store/common.c", "[place].users == 0)", "[place].users <= 1)", "storage" },
