@@ -1,9 +1,9 @@
 std = "max"
 max_line_length = 100
-include_files = { "lua/**/*.lua", "spec/**/*.lua", "docs/**/*.lua", "tools/*.lua", "rockspec/*.rockspec" }
+include_files = { "lua/**/*.lua", "spec/**/*.lua", "docs/**/*.lua", "tools/**/*.lua", "rockspec/*.rockspec" }
 files["spec"] = { std = "+busted" }
 files["lua/timer/types.lua"] = { unused = false, unused_args = false, max_line_length = 140 }
-files["spec/nginx"] = { max_line_length = 150 }
-files["spec/host"] = { read_globals = { "host" } }
+files["spec/hosts/nginx"] = { max_line_length = 150 }
+files["spec/memory"] = { read_globals = { "host" } }
 files["spec/fuzz"] = { read_globals = { "host" } }
-files["spec/faults/list.lua"] = { max_line_length = 140 }
+files["tools/faults/list.lua"] = { max_line_length = 140 }

@@ -1,33 +1,5 @@
-# make          builds the module into build/
-# make demo     runs the arena
-# make demo-city wakes offline cities that are kept in SQLite
-# make test     runs the C tests and the specs
-# make bench    runs the benchmark
-# make bench-city measures the city worker, on SQLite and on the PostgreSQL in POSTGRESQL_BIN
-# make core     builds the core alone, as a static and a shared library; install-core puts it under PREFIX
-# make single   writes the whole module as one C file and its header, into build/single/
-# make rock     packs a source rock into build/; with URL=https://..., writes a rockspec to upload
-# make lint     runs the formatters' checks, the linters and the type checker
-# make layers   checks that each folder of csrc/ uses only the layers below it
-# make strict   compiles with warnings as errors, under gcc and clang
-# make sanitize runs both suites under ASan and UBSan
-# make versions runs the specs on Lua 5.3, 5.1 and LuaJIT
-# make zones    checks every installed zone against zdump
-# make nginx    runs tasks in nginx
-# make tarantool runs timers among Tarantool's fibers
-# make postgresql runs the cities on a PostgreSQL whose programs are in POSTGRESQL_BIN
-# make ports    runs the C tests as 32-bit code
-# make cmake    builds the examples with CMake, outside the checkout
-# make windows  builds build/windows/timer/core.dll, and runs the tests under Wine
-# make platforms runs the tests on musl, and on aarch64 and s390x under qemu
-# make threads  runs Lua states on threads under ThreadSanitizer
-# make fuzz     runs each fuzzer for FUZZ_SECONDS
-# make soak     simulates SOAK_DAYS of a game
-# make coverage checks the tests' coverage of the C code
-# make faults   plants faults in a copy, and checks that the tests find each
-#
-# The demo, the benchmark and the checks install the Debian packages that they lack, unless
-# AUTO_INSTALL=0. The targets that only build install none.
+# `make help` lists the targets. Those that need more than a compiler first run `make deps`, which
+# installs the Debian packages that are missing; with AUTO_INSTALL=0 it only names them.
 
 LUA ?= lua5.4
 LUA_PACKAGE ?= $(notdir $(LUA))
@@ -47,9 +19,9 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
 CORE := $(call objects,csrc/one_core.c csrc/core/check.c)
 BINDING := $(call objects,csrc/one_module.c)
 MODULE := $(BUILD)/timer/core.so
-C_SUPPORT := $(call objects,spec/c/support/*.c)
-C_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard spec/c/*_test.c spec/host/*_test.c))
-C_FILES = $(shell find csrc spec docs -name '*.[ch]' -o -name '*.cpp')
+C_SUPPORT := $(call objects,spec/core/support/*.c)
+C_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard spec/*/*_test.c))
+C_FILES = $(shell find csrc spec docs tools -name '*.[ch]' -o -name '*.cpp')
 
 VERSION := $(shell sed -n 's/^.define TW_VERSION "\(.*\)"/\1/p' csrc/core/tickwheel.h)
 LIBRARY := $(BUILD)/libtickwheel.a
@@ -59,29 +31,51 @@ SINGLE := build/single/tickwheel_lua.c
 EXAMPLES := $(BUILD)/embed $(BUILD)/spawner
 PREFIX ?= /usr/local
 
-BASE_PACKAGES := gcc libc6-dev pkg-config lua5.4 liblua5.4-dev
-CITY_PACKAGES := lua-cjson lua-sql-sqlite3 tzdata
-TEST_PACKAGES := $(BASE_PACKAGES) libcmocka-dev lua-busted luarocks git zip unzip faketime locales \
-  g++ lua-luv lua-socket lua-cqueues $(CITY_PACKAGES) lua-dkjson
-BENCH_PACKAGES := $(BASE_PACKAGES) lua-luv lua-binaryheap libev-dev libuv1-dev libevent-dev valgrind \
-  $(CITY_PACKAGES) luajit libluajit-5.1-dev
+# The packages of each target. `make deps FOR=bench` installs those of one.
+NEEDS_demo := gcc libc6-dev pkg-config lua5.4 liblua5.4-dev
+NEEDS_demo-city := $(NEEDS_demo) lua-cjson lua-sql-sqlite3 tzdata
+NEEDS_test := $(NEEDS_demo-city) libcmocka-dev lua-busted luarocks git zip unzip faketime locales \
+  g++ lua-luv lua-socket lua-cqueues lua-dkjson
+NEEDS_versions := $(NEEDS_test) lua5.3 liblua5.3-dev lua5.1 liblua5.1-0-dev luajit libluajit-5.1-dev
+NEEDS_bench := $(NEEDS_demo-city) lua-luv lua-binaryheap libev-dev libuv1-dev libevent-dev valgrind \
+  luajit libluajit-5.1-dev
+NEEDS_postgresql := $(NEEDS_demo-city) lua-sql-postgres
+NEEDS_lint := $(NEEDS_test) $(NEEDS_bench) clang clang-format clang-tidy lua-check
+NEEDS_fuzz := $(NEEDS_demo-city) clang libclang-rt-dev
+NEEDS_coverage := $(NEEDS_test) gcovr
+NEEDS_nginx := $(NEEDS_versions) libssl3 libpcre2-8-0
+NEEDS_tarantool := $(NEEDS_versions) libcurl3-gnutls libgomp1 libicu72 libreadline8 libssl3 \
+  libunwind8 libyaml-0-2 libzstd1
+NEEDS_ports := $(NEEDS_demo) gcc-multilib libcmocka-dev:i386 liblua5.4-dev:i386
+NEEDS_cmake := $(NEEDS_demo) cmake g++ xz-utils
+NEEDS_windows := $(NEEDS_test) $(NEEDS_cmake) wine wine64 gcc-mingw-w64-x86-64-win32 \
+  g++-mingw-w64-x86-64-posix
+NEEDS_platforms := $(NEEDS_test) clang xz-utils qemu-user musl-tools binutils-aarch64-linux-gnu \
+  binutils-s390x-linux-gnu \
+  $(foreach machine,arm64 s390x,libc6-dev-$(machine)-cross libgcc-12-dev-$(machine)-cross)
+
 BENCH_PROGRAMS := $(BUILD)/native.so $(addprefix $(BUILD)/peer-,wheel libev libuv libevent)
 
 export LUA_PATH := $(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(CURDIR)/?.lua;$(CURDIR)/?/init.lua;;
 export LUA_CPATH := $(abspath $(BUILD))/?.so;;
 unexport LUA_PATH_5_4 LUA_CPATH_5_4
 
-.PHONY: all programs demo test test-c test-lua bench rock lint format sanitize clean
-.PHONY: threads fuzz fuzz-core fuzz-binding fuzz-cron soak coverage faults
-.PHONY: test-c-wheel test-c-heap test-lua-wheel test-lua-heap
-.PHONY: bench-city demo-city postgresql fuzz-restore zones nginx tarantool core install-core single layers versions test-plain ports cmake windows platforms strict bench-programs
+.PHONY: $(shell sed -n 's/^\([a-z][a-z0-9 -]*\):.*/\1/p' Makefile)
 .SECONDARY:
 
-all: $(MODULE)
+all: $(MODULE) ## builds the module into build/
+
+help: ## lists these targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1 /p' Makefile | awk '{ name = $$1; $$1 = ""; printf "make %-13s%s\n", name, $$0 }'
+
+deps: deps-$(or $(FOR),test) ## installs the packages of `make test`, or of the target in FOR
+
+deps-%:
+	@.ci/need $(or $(NEEDS_$*),$(error no packages are listed for '$*'))
 
 programs: $(MODULE) $(C_TESTS) $(EXAMPLES)
 
-core: $(LIBRARY) $(BUILD)/$(SHARED_NAME)
+core: $(LIBRARY) $(BUILD)/$(SHARED_NAME) ## builds the core alone, as a static and a shared library
 
 $(LIBRARY): $(CORE:$(BUILD)/%=$(BUILD)/hidden/%)
 	rm -f $@
@@ -91,9 +85,9 @@ $(BUILD)/$(SHARED_NAME): $(CORE)
 	$(CC) $(CFLAGS) -shared $(if $(IS_DARWIN),,-Xlinker -soname=$(SHARED_NAME)) $^ $(LDFLAGS) -o $@
 
 # There is no libtickwheel.so, so that a plain -ltickwheel still links statically.
-install-core: core
+install-core: core ## puts the core under PREFIX
 	install -d $(DESTDIR)$(PREFIX)/include $(DESTDIR)$(PREFIX)/lib/pkgconfig
-	install -m 644 csrc/core/tickwheel.h csrc/core/tickwheel_host.h $(DESTDIR)$(PREFIX)/include
+	install -m 644 csrc/core/tickwheel.h $(DESTDIR)$(PREFIX)/include
 	install -m 644 $(LIBRARY) $(DESTDIR)$(PREFIX)/lib
 	install -m 755 $(BUILD)/$(SHARED_NAME) $(DESTDIR)$(PREFIX)/lib
 	ln -sf $(SHARED_NAME) $(DESTDIR)$(PREFIX)/lib/libtickwheel-shared.so
@@ -101,7 +95,7 @@ install-core: core
 	  sed "s|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|; s|@NAME@|$$name|" csrc/tickwheel.pc.in \
 	    >$(DESTDIR)$(PREFIX)/lib/pkgconfig/$$name.pc; done
 
-single: $(SINGLE)
+single: $(SINGLE) ## writes the whole module as one C file, into build/single/
 
 $(SINGLE): tools/single.lua $(shell find csrc lua -type f ! -name '*.o')
 	@mkdir -p $(@D)
@@ -114,7 +108,7 @@ $(BUILD)/embed: docs/examples/embed.c $(SINGLE)
 $(BUILD)/spawner: docs/examples/spawner.cpp $(LIBRARY)
 	$(CXX) -std=c++11 -Wall -Wextra -Wpedantic $(CFLAGS) -Icsrc/core $^ $(LDFLAGS) -o $@
 
-$(BUILD)/real-clock: $(call objects,spec/c/real_clock.c spec/c/support/ledger.c csrc/os/*.c) $(CORE)
+$(BUILD)/real-clock: $(call objects,spec/core/real_clock.c spec/core/support/ledger.c csrc/os/*.c) $(CORE)
 	$(CC) $(CFLAGS) $^ $(LDFLAGS) -o $@
 
 $(MODULE): $(BINDING)
@@ -133,12 +127,12 @@ $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) $(LUA_INCLUDES) -c $< -o $@
 
-$(BUILD)/spec/c/%_test: $(BUILD)/spec/c/%_test.o $(C_SUPPORT) $(CORE)
+$(BUILD)/spec/core/%_test: $(BUILD)/spec/core/%_test.o $(C_SUPPORT) $(CORE)
 	$(CC) $(CFLAGS) $^ $(LDFLAGS) -lcmocka -o $@
 
-HOST := $(BUILD)/spec/host/host.o $(BUILD)/spec/c/support/ledger.o $(BUILD)/csrc/core/check.o $(BINDING)
+HOST := $(BUILD)/spec/memory/host.o $(BUILD)/spec/core/support/ledger.o $(BUILD)/csrc/core/check.o $(BINDING)
 
-$(BUILD)/spec/host/%_test: $(BUILD)/spec/host/%_test.o $(HOST)
+$(BUILD)/spec/memory/%_test: $(BUILD)/spec/memory/%_test.o $(HOST)
 	$(CC) $(CFLAGS) $^ $(LDFLAGS) $(LUA_LIBS) -lcmocka -pthread -o $@
 
 $(BUILD)/fuzz-core: $(BUILD)/spec/fuzz/core.o $(C_SUPPORT) $(CORE)
@@ -147,31 +141,27 @@ $(BUILD)/fuzz-core: $(BUILD)/spec/fuzz/core.o $(C_SUPPORT) $(CORE)
 $(BUILD)/fuzz-binding: $(BUILD)/spec/fuzz/binding.o $(HOST)
 	$(CC) $(CFLAGS) -fsanitize=fuzzer $^ $(LUA_LIBS) -o $@
 
-$(BUILD)/native.so: $(call objects,spec/bench/native.c csrc/os/*.c)
+$(BUILD)/native.so: $(call objects,tools/bench/native.c csrc/os/*.c)
 	$(CC) $(CFLAGS) $(SHARED) $^ $(LDFLAGS) -o $@
 
-$(BUILD)/peer-%: $(BUILD)/spec/bench/c/%.o $(call objects,spec/bench/c/driver.c csrc/os/*.c) $(CORE)
+$(BUILD)/peer-%: $(BUILD)/tools/bench/c/%.o $(call objects,tools/bench/c/driver.c csrc/os/*.c) $(CORE)
 	$(CC) $(CFLAGS) $^ $(LDFLAGS) $(patsubst lib%,-l%,$(filter lib%,$*)) -o $@
 
-demo:
-	@.ci/need $(BASE_PACKAGES)
+demo: deps-demo ## runs the arena
 	@echo "Building the module, which takes some seconds the first time."
 	@$(MAKE) -s all
 	@$(LUA) docs/examples/arena.lua
 
-demo-city:
-	@.ci/need $(BASE_PACKAGES) $(CITY_PACKAGES)
+demo-city: deps-demo-city ## wakes offline cities that are kept in SQLite
 	@$(MAKE) -s all
 	@rm -f build/cities.db*
 	@$(LUA) docs/examples/city/worker.lua build/cities.db
 
-test:
-	@.ci/need $(TEST_PACKAGES)
+test: deps-test ## runs the C tests and the specs
 	@$(MAKE) -s -j2 programs
 	@tools/totals $(MAKE) -s $(TWO_AT_ONCE) test-lua test-c
 
 test-c: test-c-wheel test-c-heap
-test-lua: test-lua-wheel test-lua-heap
 
 test-c-wheel test-c-heap: test-c-%: $(C_TESTS)
 	set -e; for test in $^; do TIMER_QUEUE=$* $$test; done
@@ -180,28 +170,32 @@ test-c-wheel test-c-heap: test-c-%: $(C_TESTS)
 RUN_LUA = $(if $(PRELOAD),env LD_PRELOAD=$(PRELOAD) )$(LUA)
 BUSTED = BUILD=$(BUILD) LUA='$(RUN_LUA)' $(RUN_LUA) "$$(command -v busted)" $(BUSTED_FLAGS)
 
-test-lua-wheel: $(MODULE) $(EXAMPLES)
-	TIMER_QUEUE=wheel $(BUSTED) --exclude-tags=$(or $(EXCLUDE),none)
+# The second pass gives every scheduler a wheel at once. By default a small one has only a heap.
+test-lua: test-lua-default test-lua-wheel
 
-test-lua-heap: $(MODULE) $(EXAMPLES)
-	TIMER_QUEUE=heap $(BUSTED) --exclude-tags=install,once,$(or $(EXCLUDE),none)
+test-lua-default: $(MODULE) $(EXAMPLES)
+	$(BUSTED) --exclude-tags=$(or $(EXCLUDE),none)
+
+test-lua-wheel: $(MODULE) $(EXAMPLES)
+	TIMER_QUEUE=wheel $(BUSTED) --exclude-tags=install,once,$(or $(EXCLUDE),none)
+
+spec: $(MODULE) ## runs one spec: make spec NAME=cooldown
+	@$(BUSTED) --pattern='^$(or $(NAME),$(error name the spec, as in NAME=cooldown))_spec'
 
 bench-programs: $(MODULE) $(BENCH_PROGRAMS)
 
-bench:
-	@.ci/need $(BENCH_PACKAGES)
+bench: deps-bench ## runs the benchmark
 	@$(MAKE) -s -j2 bench-programs
 	@$(MAKE) -s -j2 all build/luajit/native.so LUA=luajit
-	@BUILD=$(BUILD) LUA=$(LUA) $(LUA) spec/bench/main.lua $(BENCH_FLAGS)
+	@BUILD=$(BUILD) LUA=$(LUA) $(LUA) tools/bench/main.lua $(BENCH_FLAGS)
 
-rock:
+rock: ## packs a source rock into build/; with URL=..., writes a rockspec to upload
 	@rockspec/pack build '$(URL)'
 
 # The tags left out are for what a version lacks: to-be-closed variables, finalizers on tables, and
 # in LuaJIT a limit on the C stack and hooks in compiled code.
 versions: export PEER_LUA = env LUA_CPATH='$(abspath $(BUILD))/?.so;;' $(LUA)
-versions: all
-	@.ci/need $(TEST_PACKAGES) lua5.3 liblua5.3-dev lua5.1 liblua5.1-0-dev luajit libluajit-5.1-dev
+versions: deps-versions all ## runs the specs on Lua 5.3, 5.1 and LuaJIT
 	@$(MAKE) -s $(TWO_AT_ONCE) test-lua LUA=lua5.3 EXCLUDE=install,close
 	@$(MAKE) -s $(TWO_AT_ONCE) test-lua LUA=lua5.1 EXCLUDE=install,close,table_gc
 	@$(MAKE) -s $(TWO_AT_ONCE) test-lua LUA=luajit EXCLUDE=install,close,table_gc,c_stack,count_hook
@@ -209,94 +203,80 @@ versions: all
 # Debian's nginx is unpacked, not installed, so that apt starts no service.
 NGINX_ROOT ?= $(CURDIR)/build/nginx
 
-nginx:
-	@.ci/need $(BASE_PACKAGES) lua-socket luajit libluajit-5.1-dev libssl3 libpcre2-8-0
+nginx: deps-nginx ## runs tasks in nginx
 	@.ci/unpack $(NGINX_ROOT) nginx libnginx-mod-http-ndk libnginx-mod-http-lua lua-resty-core \
 	  lua-resty-lrucache libluajit2-5.1-2 libpcre3
 	@$(MAKE) -s all LUA=luajit
-	BUILD=build/luajit $(LUA) spec/nginx/main.lua $(NGINX_ROOT)
+	BUILD=build/luajit $(LUA) spec/hosts/nginx/main.lua $(NGINX_ROOT)
 
 TARANTOOL_ROOT ?= $(CURDIR)/build/tarantool
 
-tarantool:
-	@.ci/need $(BASE_PACKAGES) luajit libluajit-5.1-dev libcurl3-gnutls libgomp1 libicu72 libreadline8 \
-	  libssl3 libunwind8 libyaml-0-2 libzstd1
+tarantool: deps-tarantool ## runs timers among Tarantool's fibers
 	@.ci/unpack $(TARANTOOL_ROOT) tarantool
 	@$(MAKE) -s all LUA=luajit
-	LUA_CPATH='build/luajit/?.so' timeout 60 $(TARANTOOL_ROOT)/usr/bin/tarantool spec/tarantool/main.lua
+	LUA_CPATH='build/luajit/?.so' timeout 60 $(TARANTOOL_ROOT)/usr/bin/tarantool spec/hosts/tarantool/main.lua
 
-zones: all
-	@.ci/need tzdata
+zones: deps-test all ## checks every installed zone against zdump
 	$(LUA) spec/support/compare_zones.lua
 
 POSTGRESQL_BIN ?= $(shell pg_config --bindir)
 
-postgresql: all
-	@.ci/need $(CITY_PACKAGES) lua-sql-postgres
-	LUA=$(LUA) $(LUA) spec/postgresql/main.lua $(POSTGRESQL_BIN)
+postgresql: deps-postgresql all ## runs the cities on the PostgreSQL in POSTGRESQL_BIN
+	LUA=$(LUA) $(LUA) spec/recipes/postgresql/main.lua $(POSTGRESQL_BIN)
 
-bench-city: all
-	@.ci/need $(CITY_PACKAGES) lua-sql-postgres
-	@LUA=$(LUA) $(LUA) spec/bench/cities.lua $(POSTGRESQL_BIN)
+bench-city: deps-postgresql all ## measures the city worker on both databases
+	@LUA=$(LUA) $(LUA) tools/bench/cities.lua $(POSTGRESQL_BIN)
 
 # For a Lua that busted does not run on.
 test-plain: $(MODULE)
 	$(LUA) spec/plain.lua
 
-ports:
-	@.ci/need $(BASE_PACKAGES) gcc-multilib libcmocka-dev:i386 liblua5.4-dev:i386
+ports: deps-ports ## runs the C tests as 32-bit code
 	@$(MAKE) -s $(TWO_AT_ONCE) test-c build/32-bit/real-clock CC=gcc BUILD=build/32-bit CFLAGS='-O2 -m32 -Werror'
 	build/32-bit/real-clock
 
 SOURCES ?= $(CURDIR)/build/sources
 
-cmake:
-	@.ci/need $(BASE_PACKAGES) cmake g++ xz-utils
+cmake: deps-cmake ## builds the examples with CMake
 	@tools/sources $(SOURCES)
 	@tools/cmake-examples $(SOURCES)/lua5.4/src
 
-windows:
-	@.ci/need $(TEST_PACKAGES) cmake xz-utils wine wine64 gcc-mingw-w64-x86-64-win32 g++-mingw-w64-x86-64-posix
+windows: deps-windows ## builds for Windows, and runs the tests under Wine
 	@$(MAKE) -s all single
 	@tools/sources $(SOURCES)
 	@tools/cross windows $(SOURCES)
 
-platforms:
-	@.ci/need $(TEST_PACKAGES) clang xz-utils qemu-user musl-tools binutils-aarch64-linux-gnu binutils-s390x-linux-gnu \
-	  $(foreach machine,arm64 s390x,libc6-dev-$(machine)-cross libgcc-12-dev-$(machine)-cross)
+platforms: deps-platforms ## runs the tests on musl, aarch64 and s390x
 	@$(MAKE) -s all
 	@tools/sources $(SOURCES)
 	@set -e; for machine in $(or $(MACHINES),musl aarch64 s390x); do tools/cross $$machine $(SOURCES); done
 
-strict:
-	@.ci/need $(TEST_PACKAGES) $(BENCH_PACKAGES) clang
+strict: deps-lint ## compiles with warnings as errors, under gcc and clang
 	@set -e; for compiler in gcc clang; do \
 	  $(MAKE) -s -j2 programs bench-programs CC=$$compiler BUILD=build/strict-$$compiler \
 	    CFLAGS='-O2 -Werror'; done
 
-layers:
-	@.ci/need $(BASE_PACKAGES)
+layers: deps-demo ## checks that each folder of csrc/ uses only the layers below it
 	@tools/layers $(LUA_CFLAGS)
 
 SANITIZERS := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 
-sanitize:
+sanitize: deps-test ## runs both suites under ASan and UBSan
 	@$(MAKE) -s $(TWO_AT_ONCE) test-lua test-c CC=gcc BUILD=build/sanitize CFLAGS='-O1 -g $(SANITIZERS)' \
 	  LDFLAGS=-Wl,-z,nodelete PRELOAD="$$(gcc -print-file-name=libasan.so)" \
 	  EXCLUDE=install,once,faketime,capped
 
 # ThreadSanitizer needs a fixed address space on kernels with wide randomization.
-threads:
-	@$(MAKE) -s -j2 build/threads/spec/host/threads_test CC=gcc BUILD=build/threads \
+threads: deps-test ## runs Lua states on threads under ThreadSanitizer
+	@$(MAKE) -s -j2 build/threads/spec/memory/threads_test CC=gcc BUILD=build/threads \
 	  CFLAGS='-O1 -g -fsanitize=thread'
-	setarch -R build/threads/spec/host/threads_test
+	setarch -R build/threads/spec/memory/threads_test
 
 FUZZ_SECONDS ?= 60
 FUZZ_SEED ?= 0
 FUZZERS ?= core binding cron restore
 
-fuzz:
-	@.ci/need $(BASE_PACKAGES) clang libclang-rt-dev
+fuzz: deps-fuzz ## runs each fuzzer for FUZZ_SECONDS
 	@$(MAKE) -s all
 	@$(MAKE) -s -j2 build/fuzz/fuzz-core build/fuzz/fuzz-binding CC=clang BUILD=build/fuzz \
 	  CFLAGS='-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link'
@@ -312,18 +292,16 @@ fuzz-cron:
 	$(LUA) spec/fuzz/cron.lua $(FUZZ_SECONDS) $(FUZZ_SEED)
 
 fuzz-restore:
-	@.ci/need $(CITY_PACKAGES)
 	@$(MAKE) -s all CC=gcc BUILD=build/sanitize CFLAGS='-O1 -g $(SANITIZERS)' LDFLAGS=-Wl,-z,nodelete
 	LUA_CPATH='build/sanitize/?.so;;' LD_PRELOAD=$$(gcc -print-file-name=libasan.so) \
 	  $(LUA) spec/fuzz/restore.lua $(FUZZ_SECONDS) $(FUZZ_SEED)
 
 SOAK_DAYS ?= 400
 
-soak: all
+soak: all ## simulates SOAK_DAYS of a game
 	$(LUA) spec/soak/main.lua $(SOAK_DAYS)
 
-coverage:
-	@.ci/need $(TEST_PACKAGES) gcovr
+coverage: deps-coverage ## checks the tests' coverage of the C code
 	@rm -rf build/coverage
 	@$(MAKE) -s -j2 programs CC=gcc BUILD=build/coverage CFLAGS='-O0 --coverage -fprofile-update=atomic'
 	@$(MAKE) -s $(TWO_AT_ONCE) test-lua test-c BUILD=build/coverage EXCLUDE=install >build/coverage/tests.log 2>&1 \
@@ -331,13 +309,11 @@ coverage:
 	gcovr build/coverage --filter csrc/ --exclude csrc/core/check.c --print-summary \
 	  --fail-under-line 99 --fail-under-branch 96
 
-faults:
-	@.ci/need $(TEST_PACKAGES)
-	@$(LUA) spec/faults/plant.lua
+faults: deps-test ## plants faults in a copy, and checks that the tests find each
+	@$(LUA) tools/faults/plant.lua
 
 # stylua and lua-language-server must be on the path; .ci/run shows where to get them.
-lint:
-	@.ci/need $(TEST_PACKAGES) $(BENCH_PACKAGES) clang clang-format clang-tidy lua-check
+lint: deps-lint ## runs the linters and the type checker
 	@$(MAKE) -s single
 	clang-format --dry-run --Werror $(C_FILES)
 	printf '%s\n' $(filter-out csrc/one_% %/core/core.c %/binding/binding.c,$(filter %.c,$(C_FILES))) | xargs -P2 -I{} clang-tidy --quiet {} -- -std=c11 \
@@ -348,11 +324,11 @@ lint:
 	stylua --check lua spec docs tools
 	lua-language-server --check . --checklevel=Warning --logpath=$(CURDIR)/build/luals
 
-format:
+format: ## formats the C and the Lua
 	clang-format -i $(C_FILES)
 	stylua lua spec docs tools
 
-clean:
+clean: ## removes all that was built
 	rm -rf build timer
 	find csrc -name '*.o' -delete
 

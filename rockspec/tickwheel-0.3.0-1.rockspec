@@ -56,4 +56,4 @@ build = {
   },
 }
 
-test = { type = "command", command = "make test" }
+test = { type = "command", command = "make test AUTO_INSTALL=0" }

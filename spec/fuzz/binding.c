@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "../host/host.h"
+#include "../memory/host.h"
 
 static void give_up(const char *error) {
   (void)fprintf(stderr, "%s\n", error);

@@ -1,6 +1,6 @@
 /* libFuzzer: operations on each queue against the model, some with failing memory. */
-#include "../c/support/script.h"
-#include "../c/support/speeds.h"
+#include "../core/support/script.h"
+#include "../core/support/speeds.h"
 
 static model world;
 static const tw_queue_kind queues[] = {TW_WHEEL, TW_HEAP, TW_HEAP_THEN_WHEEL};

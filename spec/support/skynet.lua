@@ -1,4 +1,4 @@
--- Runs the services in spec/skynet/ on the skynet that is built in SKYNET_ROOT.
+-- Runs the services in spec/hosts/skynet/ on the skynet that is built in SKYNET_ROOT.
 local process = require "spec.support.process"
 
 local skynet = { ROOT = os.getenv "SKYNET_ROOT" }
@@ -10,7 +10,7 @@ local CONFIG = [[
   start = "START"
   cpath = "ROOT/cservice/?.so"
   lualoader = "ROOT/lualib/loader.lua"
-  luaservice = "ROOT/service/?.lua;spec/skynet/?.lua"
+  luaservice = "ROOT/service/?.lua;spec/hosts/skynet/?.lua"
   lua_path = "ROOT/lualib/?.lua;lua/?.lua;lua/?/init.lua;?.lua"
   lua_cpath = "ROOT/luaclib/?.so;FOLDER/?.so"
 ]]

@@ -2,13 +2,13 @@
 -- one repeating think, 0.5 refreshes of an idle kick, 0.5 buffs set by key with an argument, 0.25
 -- time-outs (95% of them cancelled four frames later), and a 1 in 60 chance of being replaced. Each
 -- packet leaves garbage. The time that is measured includes the game's own code.
-local measure = require "spec.bench.measure"
+local measure = require "tools.bench.measure"
 
 local FRAME, BUFFS, random = 16, { "haste", "shield", "poison" }, math.random
 
 local libraries = {}
 
-function libraries.baseline() return require "spec.bench.baseline" end
+function libraries.baseline() return require "tools.bench.baseline" end
 
 function libraries.wheel()
   local timer = require "timer"

@@ -1,5 +1,5 @@
 /* The Lua module in a host whose allocator fails, and among finalizers. */
-#include "../c/support/fixture.h"
+#include "../core/support/fixture.h"
 #include "host.h"
 
 #define USE_MODULE                                                                                 \
@@ -16,27 +16,27 @@ static void run_and_close(const char *source) {
 
 static void every_call_survives_each_failure(void **state) {
   (void)state;
-  run_and_close("require 'spec.host.failing_calls'");
+  run_and_close("require 'spec.memory.failing_calls'");
 }
 
 static void finalizers_may_call_anything(void **state) {
   (void)state;
-  run_and_close("require 'spec.host.finalizers'");
+  run_and_close("require 'spec.memory.finalizers'");
 }
 
 static void a_task_cannot_be_stranded(void **state) {
   (void)state;
-  run_and_close("require 'spec.host.interruptions'");
+  run_and_close("require 'spec.memory.interruptions'");
 }
 
 static void restores_survive_what_others_do(void **state) {
   (void)state;
-  run_and_close("require 'spec.host.restores'");
+  run_and_close("require 'spec.memory.restores'");
 }
 
 static void calls_survive_fibers_and_failures_under_a_host(void **state) {
   (void)state;
-  run_and_close("require 'spec.host.hosted'");
+  run_and_close("require 'spec.memory.hosted'");
 }
 
 static void garbage_is_collected_when_memory_is_refused(void **state) {
@@ -51,7 +51,7 @@ static void garbage_is_collected_when_memory_is_refused(void **state) {
 static bool require_survives(uint64_t nth, bool persistent) {
   ledger accounts = {0};
   lua_State *L = host_open(&accounts);
-  assert_string_equal(host_run(L, "require 'spec.host.preload'"), "");
+  assert_string_equal(host_run(L, "require 'spec.memory.preload'"), "");
   luaL_loadstring(L, "require 'timer'");
   ledger_fail(&accounts, nth, persistent);
   int status = lua_pcall(L, 0, 0, 0);

@@ -11,7 +11,7 @@ describe("errors:", function()
     finally(function() package.loaded.spec_data = nil end)
     s:add(0, package.loaded.spec_data.row)
     s:trigger()
-    support.contains(errors[1].traceback, "in function <spec/manual/api/errors_spec.lua:")
+    support.contains(errors[1].traceback, "in function <spec/api/errors_spec.lua:")
   end)
 
   it("a deep traceback keeps both ends", function()

@@ -1,7 +1,7 @@
 -- The worst frames. Each figure is a list of ms, one for each frame: the runner takes each frame's
 -- best of several identical runs, then the worst frame.
-local libraries = require "spec.bench.libraries"
-local measure = require "spec.bench.measure"
+local libraries = require "tools.bench.libraries"
+local measure = require "tools.bench.measure"
 local timer = require "timer"
 
 local stalls = {}

@@ -11,7 +11,7 @@
 #include <lauxlib.h>
 #include <lua.h>
 
-#include "../c/support/ledger.h"
+#include "../core/support/ledger.h"
 
 lua_State *host_open(ledger *accounts);
 

@@ -1,6 +1,6 @@
 local condition = require "cqueues.condition"
 local cqueues = require "cqueues"
-local guarantees = require "spec.blocking.guarantees"
+local guarantees = require "spec.hosts.blocking_checks"
 local support = require "spec.support"
 local timer = require "timer"
 local attach = require("timer.cqueues").attach

@@ -1,6 +1,6 @@
 -- Many calendar timers at once.
 local civil = require "timer.calendar.civil"
-local measure = require "spec.bench.measure"
+local measure = require "tools.bench.measure"
 local timer = require "timer"
 
 local NOON, RULE, BUDGET = 1798200030, "CRON_TZ=America/New_York * * * * *", { ms = 1 }

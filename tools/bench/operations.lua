@@ -1,6 +1,6 @@
 -- Workloads that every Lua library can do. Each returns its figures by name; less is better.
-local libraries = require "spec.bench.libraries"
-local measure = require "spec.bench.measure"
+local libraries = require "tools.bench.libraries"
+local measure = require "tools.bench.measure"
 local native = require "native"
 
 local operations = {}

@@ -1,7 +1,7 @@
 /* Lua states share nothing, and none is tied to a thread. `make threads` adds ThreadSanitizer. */
 #include <pthread.h>
 
-#include "../c/support/fixture.h"
+#include "../core/support/fixture.h"
 #include "host.h"
 
 enum { THREADS = 8 };

@@ -1,5 +1,5 @@
 -- How memory behaves over time.
-local measure = require "spec.bench.measure"
+local measure = require "tools.bench.measure"
 local timer = require "timer"
 
 local memory = {}

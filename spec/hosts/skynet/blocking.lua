@@ -1,5 +1,5 @@
 -- The blocking guarantees, and what only skynet can get wrong. Prints a line for each check.
-local guarantees = require "spec.blocking.guarantees"
+local guarantees = require "spec.hosts.blocking_checks"
 local skynet = require "skynet.manager"
 local timer = require "timer"
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "../../../csrc/os/system.h"
-#include "../../c/support/choices.h"
+#include "../../../spec/core/support/choices.h"
 #include "peer.h"
 
 int main(int argc, char **argv) {

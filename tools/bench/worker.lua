@@ -2,7 +2,7 @@
 -- name, a tab, and its value or values.
 local workload, library, size = arg[1], arg[2], tonumber(arg[3])
 local file, name = workload:match "^(.-)%.(.*)$"
-local run = require("spec.bench." .. file)[name]
+local run = require("tools.bench." .. file)[name]
 math.randomseed(1)
 
 -- A small size is over too soon to time once, so the best of several is taken.

@@ -1,6 +1,6 @@
 -- Tasks and the calendar.
 local calendar = require "timer.calendar"
-local measure = require "spec.bench.measure"
+local measure = require "tools.bench.measure"
 local timer = require "timer"
 
 local scripts = {}

@@ -1,6 +1,6 @@
 -- Workloads for callgrind, which counts only what runs inside `native.counted`.
-local libraries = require "spec.bench.libraries"
-local measure = require "spec.bench.measure"
+local libraries = require "tools.bench.libraries"
+local measure = require "tools.bench.measure"
 local native = require "native"
 local timer = require "timer"
 

@@ -1,15 +1,15 @@
 -- Usage: main.lua [--quick | --publish]
 -- Runs every job of the plan in a process of its own, several times over, and prints the results.
 -- --quick uses small sizes and judges nothing. --publish also rewrites the manual's figures.
-local chart = require "spec.bench.chart"
-local manual = require "spec.bench.manual"
+local chart = require "tools.bench.chart"
+local manual = require "tools.bench.manual"
 local process = require "spec.support.process"
-local report = require "spec.bench.report"
+local report = require "tools.bench.report"
 local skynet = require "spec.support.skynet"
 
 local mode, build = arg[1], os.getenv "BUILD"
 assert(mode == nil or mode == "--quick" or mode == "--publish", "unknown option")
-local plan = require "spec.bench.plan"(mode == "--quick")
+local plan = require "tools.bench.plan"(mode == "--quick")
 
 -- Returns "figure<tab>values" lines.
 local function run(job)
@@ -23,7 +23,7 @@ local function run(job)
     local command = skynet.command(folder, "quiet", ("library = %q"):format(job.library))
     return process.check(("%s; rm -rf %s"):format(command, folder))
   end
-  local worker = ("%s spec/bench/worker.lua %s %s %d"):format(
+  local worker = ("%s tools/bench/worker.lua %s %s %d"):format(
     job.library:find "^luajit" and "LUA_CPATH='build/luajit/?.so;;' luajit" or process.LUA,
     job.workload,
     job.library,

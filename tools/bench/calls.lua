@@ -1,6 +1,6 @@
 -- Add plus fire for each way that a game makes a timer. The floor makes the same call to an empty C
 -- function, and then calls the callback with `lua_pcall` and the same arguments.
-local measure = require "spec.bench.measure"
+local measure = require "tools.bench.measure"
 local native = require "native"
 local timer = require "timer"
 

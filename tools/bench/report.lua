@@ -1,5 +1,5 @@
 -- The results as Markdown. `result(figure, library [, size])` gives one, or nil.
-local targets = require "spec.bench.targets"
+local targets = require "tools.bench.targets"
 
 local LIBRARIES = { "floor", "wheel", "crowded", "heap", "luv", "binaryheap" }
 local ROWS = {

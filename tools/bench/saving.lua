@@ -1,6 +1,6 @@
 -- Saving and restoring.
 local cjson = require "cjson"
-local measure = require "spec.bench.measure"
+local measure = require "tools.bench.measure"
 local timer = require "timer"
 
 local OWNER = { tick = measure.callback }

@@ -1,5 +1,5 @@
 -- Workloads on a stopped clock that is moved a frame at a time, which only this module can do.
-local measure = require "spec.bench.measure"
+local measure = require "tools.bench.measure"
 local timer = require "timer"
 
 local scenarios = {}
