@@ -64,6 +64,7 @@ static void preload(lua_State *L, const char *name) {
 TWL_EXPORT int luaopen_tickwheel(lua_State *L);
 
 int luaopen_tickwheel(lua_State *L) {
+  luaL_checkversion(L);
   lua_getglobal(L, "package");
   if (lua_istable(L, -1))
     lua_getfield(L, -1, "preload");

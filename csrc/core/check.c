@@ -1,5 +1,5 @@
 /* The invariant checker. Only tests call it, and the Lua module is built without it. */
-#include "timers/timers.h"
+#include "saving/saving.h"
 
 typedef struct audit {
   const tw_scheduler *scheduler;
@@ -35,7 +35,7 @@ static void check_page(audit *check, const tw_page *page) {
   }
   EXPECT(live == page->live);
   uint32_t offset = page->nodes ? page->first_free : TW_NO_SLOT;
-  for (; offset != TW_NO_SLOT && usable > 0; offset = page->nodes[offset].place.next_free, usable--)
+  for (; offset != TW_NO_SLOT && usable > 0; offset = page->nodes[offset].next_free, usable--)
     EXPECT(page->nodes[offset].state == TW_FREE);
   EXPECT(offset == TW_NO_SLOT && usable == 0);
 }
@@ -63,11 +63,11 @@ static void check_chunk(audit *check, const tw_wheel *wheel, const tw_chunk *chu
       continue;
     const tw_node *node = placed(check, chunk->entries[offset], TW_QUEUED);
     tw_tick due = tw_node_due(node);
-    EXPECT(node->place.chunk == chunk && node->location == offset);
+    EXPECT(node->chunk == chunk && node->location == offset);
     EXPECT(bucket == tw_wheel_bucket(wheel, level, due) && bucket->earliest <= due);
     EXPECT(due >= wheel->cursor && (level == 0 || due >= wheel->horizon[level - 1]));
     EXPECT(due < wheel->horizon[level] + tw_span(level + 1));
-    EXPECT(due / tw_span(level) - wheel->cursor / tw_span(level) < TW_RING);
+    EXPECT(due / tw_span(level) - wheel->cursor / tw_span(level) < TW_LEVEL_BUCKETS);
     live++;
   }
   EXPECT(live > 0 && live == chunk->live);
@@ -91,11 +91,11 @@ static void check_bucket(audit *check, const tw_wheel *wheel, const tw_bucket *b
 static void check_wheel(audit *check, const tw_wheel *wheel) {
   if (wheel->cursor == TW_NEVER)
     return;
-  EXPECT(wheel->cursor * TW_MILLISECOND <= check->scheduler->line.round);
+  EXPECT(wheel->cursor * TW_MILLISECOND <= check->scheduler->timeline.round);
   for (unsigned level = 1; level < TW_LEVELS; level++)
     EXPECT(wheel->horizon[level - 1] <= wheel->horizon[level]);
   for (unsigned level = 0; level < wheel->level_count; level++)
-    for (unsigned index = 0; index < TW_RING; index++)
+    for (unsigned index = 0; index < TW_LEVEL_BUCKETS; index++)
       check_bucket(check, wheel, &wheel->levels[level]->buckets[index]);
 }
 
@@ -118,7 +118,7 @@ static void check_heap(audit *check, const tw_heap *heap, tw_state state) {
   for (uint32_t position = 0; position < heap->count; position++) {
     const tw_heap_entry *entry = &heap->entries[position];
     const tw_node *node = placed(check, entry->slot, state);
-    EXPECT(node->place.position == position);
+    EXPECT(node->position == position);
     EXPECT(entry->key == (state == TW_QUEUED
                               ? tw_node_due(node)
                               : (uint64_t)tw_pool_dated(check->pool, entry->slot)->date));
@@ -126,21 +126,20 @@ static void check_heap(audit *check, const tw_heap *heap, tw_state state) {
   }
 }
 
-static void check_timeline(audit *check, const tw_timeline *line) {
-  const tw_heap *heap = &line->queue.heap;
-  check_wheel(check, &line->queue.wheel);
+static void check_timeline(audit *check, const tw_timeline *timeline) {
+  const tw_heap *heap = &timeline->queue.heap;
+  check_wheel(check, &timeline->queue.wheel);
   check_heap(check, heap, TW_QUEUED);
   for (uint32_t position = 0; position < heap->count; position++)
-    EXPECT(heap->entries[position].key < line->queue.wheel.cursor);
-  check_heap(check, &line->dates, TW_WAITING);
-  check->unplaced[TW_JOINING] -= check_chain(check, &line->joining, tw_joining_links);
+    EXPECT(heap->entries[position].key < timeline->queue.wheel.cursor);
+  check_heap(check, &timeline->dates, TW_WAITING);
+  check->unplaced[TW_JOINING] -= check_chain(check, &timeline->joining, tw_joining_links);
 }
 
-static void check_past(audit *check, const tw_past *past) {
-  EXPECT(tw_past_of(check->scheduler, past->group) == past);
-  EXPECT(!past->outer || past->outer->group == past->group->parent);
-  if (past == past->replay->pasts)
-    check_timeline(check, &past->replay->line);
+static void check_member(audit *check, const tw_replay_member *member) {
+  EXPECT(tw_member_of(check->scheduler, member->group) == member);
+  if (member == member->replay->members)
+    check_timeline(check, &member->replay->timeline);
 }
 
 /* For a group that has timers inside it. */
@@ -179,10 +178,10 @@ static void check_timer(audit *check, const tw_node *node, uint32_t slot) {
          slot == check->scheduler->running);
   if (!tw_node_pending(node))
     return;
-  tw_clock clock = tw_clock_of(check->scheduler, 0, slot);
+  tw_timer_clock clock = tw_clock_of(check->scheduler, 0, slot);
   EXPECT((node->state == TW_HELD) == clock.held);
   EXPECT(node->state != TW_DEFERRED || node->busy);
-  EXPECT(node->state != TW_SKIPPING || clock.replay);
+  EXPECT(node->state != TW_SKIPPING || node->apart);
   EXPECT(node->scaled || clock.speed == 1 || clock.held);
   EXPECT(!node->scaled || tw_pool_page(check->pool, slot)->columns[TW_REMAINDER_COLUMN]);
 }
@@ -222,10 +221,12 @@ const char *tw_check(const tw_scheduler *scheduler) {
   for (int kind = TW_IDLE + 1; kind < TW_STATES; kind++)
     pending += check->unplaced[kind];
   EXPECT(pending == scheduler->pending);
-  check_timeline(check, &scheduler->line);
-  for (size_t bucket = 0; scheduler->pasts && bucket < scheduler->pasts->size; bucket++)
-    for (const tw_past *past = scheduler->pasts->buckets[bucket]; past; past = past->collision)
-      check_past(check, past);
+  check_timeline(check, &scheduler->timeline);
+  const tw_members *members = scheduler->replaying;
+  for (size_t bucket = 0; members && bucket < members->size; bucket++)
+    for (const tw_replay_member *member = members->buckets[bucket]; member;
+         member = member->collision)
+      check_member(check, member);
   EXPECT(check->unplaced[TW_QUEUED] == 0 && check->unplaced[TW_WAITING] == 0);
   EXPECT(check->unplaced[TW_JOINING] == 0);
   check_timers(check);

@@ -5,7 +5,7 @@
 #include "queue/prefetch.c"
 #include "queue/queue.c"
 #include "queue/wheel.c"
-#include "timers/capture.c"
+
 #include "timers/changes.c"
 #include "timers/cooldown.c"
 #include "timers/exact.c"
@@ -14,9 +14,12 @@
 #include "timers/labels.c"
 #include "timers/life.c"
 #include "timers/listing.c"
-#include "timers/past.c"
-#include "timers/replay.c"
 #include "timers/round.c"
-#include "timers/scheduler.c"
 #include "timers/timeline.c"
 #include "timers/tree.c"
+
+#include "saving/members.c"
+#include "saving/replay.c"
+#include "saving/snapshot.c"
+
+#include "scheduler.c"

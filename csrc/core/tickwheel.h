@@ -15,9 +15,9 @@
 #define TICKWHEEL_H
 
 #if !defined(__cplusplus) && !defined(_MSC_VER) &&                                                 \
-    (!defined(__STDC_VERSION__) || __STDC_VERSION__ < 199901L)
+    (!defined(__STDC_VERSION__) || __STDC_VERSION__ < 201112L)
 #error                                                                                             \
-    "tickwheel needs C99 or later: add -std=c11 to the compiler's flags (for LuaRocks, to CFLAGS)"
+    "tickwheel needs C11 or later: add -std=c11 to the compiler's flags (for LuaRocks, to CFLAGS)"
 #endif
 
 #include <stdbool.h>
@@ -110,7 +110,7 @@ typedef struct tw_options {
   uint16_t tag;   /* the caller's */
   bool catchup;   /* needs a period: after a stall, make every missed call instead of one */
   uint32_t times; /* needs a period: the calls to make, or 0 for no end */
-  bool kept; /* starts with no call to come, and lasts until it is cancelled: tw_reset arms it */
+  bool kept; /* starts with no call to come, and lasts until it is cancelled: tw_reset starts it */
   tw_group *group; /* one of this scheduler's, or NULL */
 } tw_options;
 
@@ -139,7 +139,8 @@ TW_API tw_status tw_add(tw_scheduler *scheduler, tw_time now, tw_time delay,
 TW_API tw_status tw_reset(tw_scheduler *scheduler, tw_time now, tw_id id, tw_time delay,
                           const tw_options *change);
 
-/* Pauses a timer, which keeps its time left, or resumes it. TW_NONE if that changes nothing. */
+/* Pauses a timer, which keeps its time left, or resumes it. With `catchup` it also keeps its
+ * overdue calls. TW_NONE if that changes nothing. */
 TW_API tw_status tw_set_paused(tw_scheduler *scheduler, tw_time now, tw_id id, bool paused);
 
 /* Ends a timer, and describes it in `ended` unless that is NULL. True if that prevented a call,
@@ -209,8 +210,8 @@ TW_API tw_status tw_set_date(tw_scheduler *scheduler, tw_time now, tw_date date,
 TW_API tw_date tw_get_date(const tw_scheduler *scheduler, tw_time now);
 
 /* Adds a timer that is due when the date reaches `date`; a pause does not move that. Overdue
- * ones run by date. Later calls, if it has a period, go by the clock. tw_reset refuses such a
- * timer, and tw_reset_at any other. */
+ * ones run by date, and those with one date in the order of adding. Later calls, if it has a
+ * period, go by the clock. tw_reset refuses such a timer, and tw_reset_at any other. */
 TW_API tw_status tw_add_at(tw_scheduler *scheduler, tw_time now, tw_date date,
                            const tw_options *options, tw_id *id);
 TW_API tw_status tw_reset_at(tw_scheduler *scheduler, tw_time now, tw_id id, tw_date date);
@@ -231,8 +232,8 @@ typedef struct tw_call {
  * after TW_NO_MEMORY from either function: the rest stays due, in order. */
 TW_API tw_status tw_begin(tw_scheduler *scheduler, tw_time now);
 
-/* Gives the round's next call, by due millisecond and then in the order of arming, or TW_NONE.
- * A cyclic timer is already armed again. */
+/* Gives the round's next call, by due millisecond and then in the order of starting, or TW_NONE.
+ * A cyclic timer is already started again. */
 TW_API tw_status tw_next(tw_scheduler *scheduler, tw_call *call);
 
 /* What tw_next would return, without taking the call. It also completes a round that was left with

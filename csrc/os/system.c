@@ -68,6 +68,11 @@ void tw_system_sleep(tw_time span) {
 
 #endif
 
+tw_date tw_system_shown_date(tw_date date) {
+  tw_date latest = in_range((tw_date)time(NULL) * 1000000 + 999999);
+  return date < latest ? date : latest;
+}
+
 bool tw_system_local_offset(int64_t seconds, int32_t *offset) {
   struct tm local;
   struct tm universal;

@@ -6,12 +6,12 @@ local core = require "timer.core"
 ---@field post fun(job: fun()) Runs a job in a coroutine of the host's.
 
 ---@class timer.Attachments
----@field by_scheduler table<timer.Scheduler, timer.Attachment>
+---@field by_scheduler table<timer.Scheduler, timer.Attachment> Weak: the hook keeps an attachment.
 ---@field guarding? timer.Attachment A host that needs guards serves every scheduler of its state.
 ---@field guarded table<function, string> The names of its blocking functions.
 ---@field plain_calls table<string, function> The calls that timer/host.lua has wrapped.
 local attachments = core.attachments
-  or { by_scheduler = setmetatable({}, { __mode = "k" }), guarded = {}, plain_calls = {} }
+  or { by_scheduler = setmetatable({}, { __mode = "kv" }), guarded = {}, plain_calls = {} }
 
 core.attachments = attachments -- where a reload of this file finds them
 

@@ -1,7 +1,7 @@
 -- `busy` and `blocked`: the calls that have begun and not ended.
 --
--- A job (a run, a restore, or a step of a task) is listed here while it may be waiting. Its "place"
--- is its group, or else its scheduler. Each place keeps a count that includes the groups inside it,
+-- A job (a run, a restore, or a step of a task) is listed here while it may be waiting. Its "container"
+-- is its group, or else its scheduler. Each container keeps a count that includes the groups inside it,
 -- so asking costs the same however many calls are blocked.
 local core = require "timer.core"
 
@@ -9,25 +9,26 @@ local core = require "timer.core"
 local function weak_keys() return setmetatable({}, { __mode = "k" }) end
 
 ---In the C module's table, where a reload of this file finds it.
----@type { places: table<userdata, any>, counts: table<any, integer>, moves: integer }
-local waiting = core.waiting or { places = weak_keys(), counts = weak_keys(), moves = core.moves() }
+---@type { containers: table<userdata, any>, counts: table<any, integer>, moves: integer }
+local waiting = core.waiting
+  or { containers = weak_keys(), counts = weak_keys(), moves = core.moves() }
 core.waiting = waiting
 
----The group around a place, or else its scheduler; nil for a scheduler.
----@param place any
+---The group around a container, or else its scheduler; nil for a scheduler.
+---@param container any
 ---@return any
-local function outer(place)
-  local scheduler = core.scheduler_of(place)
-  return place ~= scheduler and (core.parent_of(place) or scheduler) or nil
+local function outer(container)
+  local scheduler = core.scheduler_of(container)
+  return container ~= scheduler and (core.parent_of(container) or scheduler) or nil
 end
 
 ---@param counts table<any, integer>
----@param place any
+---@param container any
 ---@param change integer
-local function add(counts, place, change)
-  while place do
-    local count = (counts[place] or 0) + change
-    counts[place], place = count > 0 and count or nil, outer(place)
+local function add(counts, container, change)
+  while container do
+    local count = (counts[container] or 0) + change
+    counts[container], container = count > 0 and count or nil, outer(container)
   end
 end
 
@@ -36,8 +37,8 @@ end
 local function fresh_counts()
   if waiting.moves ~= core.moves() then
     local counts = weak_keys()
-    for _, place in pairs(waiting.places) do
-      add(counts, place, 1)
+    for _, container in pairs(waiting.containers) do
+      add(counts, container, 1)
     end
     waiting.counts, waiting.moves = counts, core.moves()
   end
@@ -47,29 +48,30 @@ end
 local busy = {}
 
 ---@param job userdata
-function busy.enter(job)
-  local place = core.place_of(job)
-  waiting.places[job] = place
-  add(waiting.counts, place, 1)
+---@param container? timer.Group Default: that of its call.
+function busy.enter(job, container)
+  container = container or core.container_of(job)
+  waiting.containers[job] = container
+  add(waiting.counts, container, 1)
 end
 
 ---@param job userdata
 function busy.leave(job)
-  local place = waiting.places[job]
-  if place then
-    waiting.places[job] = nil
-    add(waiting.counts, place, -1)
+  local container = waiting.containers[job]
+  if container then
+    waiting.containers[job] = nil
+    add(waiting.counts, container, -1)
   end
 end
 
----@param place any
+---@param container any
 ---@param top any
 ---@return boolean
-local function is_inside(place, top)
-  while place and place ~= top do
-    place = outer(place)
+local function is_inside(container, top)
+  while container and container ~= top do
+    container = outer(container)
   end
-  return place ~= nil
+  return container ~= nil
 end
 
 ---@param top timer.Scheduler|timer.Group
@@ -78,7 +80,7 @@ function busy.count(top)
   local scheduler, count = core.scheduler_of(top), fresh_counts()[top] or 0
   if count > 0 then
     for _, job in ipairs { core.own_restores(scheduler) } do
-      count = count - (is_inside(waiting.places[job], top) and 1 or 0)
+      count = count - (is_inside(waiting.containers[job], top) and 1 or 0)
     end
   end
   for position = 1, math.huge do
@@ -96,23 +98,25 @@ end
 ---@param id timer.Id?
 ---@param name string?
 ---@param key timer.Key?
----@param _ timer.Group?
+---@param group timer.Group?
 ---@param started number?
 ---@param traceback string?
 ---@return boolean
-local function add_row(rows, id, name, key, _, started, traceback)
-  rows[#rows + 1] = id and { id = id, name = name, key = key, ms = started, traceback = traceback }
+local function add_row(rows, id, name, key, group, started, traceback)
+  rows[#rows + 1] = id
+    and { id = id, name = name, key = key, group = group, ms = started, traceback = traceback }
   return id ~= nil
 end
 
 ---@param scheduler timer.Scheduler
+---@param with_groups? boolean
 ---@return timer.BlockedRow[]
-function busy.rows(scheduler)
+function busy.rows(scheduler, with_groups)
   local rows, own, position = {}, {}, 1
   for _, job in ipairs { core.own_restores(scheduler) } do
     own[job] = true
   end
-  for job in pairs(waiting.places) do
+  for job in pairs(waiting.containers) do
     if not own[job] and core.scheduler_of(job) == scheduler then
       add_row(rows, core.describe_job(job))
     end
@@ -122,7 +126,7 @@ function busy.rows(scheduler)
   end
   local now = core.real_ms()
   for _, row in ipairs(rows) do
-    row.ms = now - row.ms
+    row.ms, row.group = now - row.ms, with_groups and row.group or nil
   end
   table.sort(rows, function(one, other) return one.ms > other.ms end)
   return rows

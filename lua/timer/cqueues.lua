@@ -24,6 +24,7 @@ function adapter.attach(controller, scheduler)
   end
 
   return host.attach(scheduler, {
+    is_block = function(first) return first == cqueues._POLL end,
     alarm = function(ms, ring)
       deadline = ms and cqueues.monotime() + ms / 1000
       changed:signal()

@@ -4,9 +4,10 @@
 -- When the date is put back, no occurrence up to a timer's last call runs again. The exception is
 -- the "gaps": stretches of time that a forward step jumped over, and that have not been lived
 -- through. A cron with `catchup` has none: it makes the calls that a step jumps over.
+local core = require "timer.core"
 local rules = require "timer.calendar.rules"
 
-local WEEK, MOST_GAPS = 7 * 86400, 32
+local WEEK, MOST_GAPS, NEW = 7 * 86400, 32, {}
 
 -- With more rules than this, looking at each costs more than spreading a new plan over triggers.
 local MOST_RULES_TO_ASK = 32
@@ -22,11 +23,11 @@ local MOST_RULES_TO_ASK = 32
 
 ---@class timer.CronEntry
 ---@field rule timer.Rule
----@field done_until number The wall time of its last call ...
----@field era integer ... which counts only in this era of the history.
----@field moved? integer The last occurrence that `shorten` has moved. It never comes at its own
----time.
----@field is_moved? true The timer's date stands for that occurrence.
+---@field era integer The rest counts only in this era of the history.
+---@field done_until number The wall time of its last call.
+---@field moved integer|false The occurrence that `shorten` has moved. It never comes at its own time.
+---@field is_moved boolean The timer's date stands for that occurrence.
+---@field first_missed? number It waits to fire once for the occurrences from this one on.
 
 local cron = {}
 
@@ -38,11 +39,25 @@ function cron.new_history(now)
 end
 
 ---@param history timer.CronHistory
+---@param rule timer.Rule
+---@param state table The other fields, where they are not a new timer's.
+---@return timer.CronEntry
+local function new_entry(history, rule, state)
+  history.rules[rule] = true
+  local entry = { rule = rule, era = state.era or history.era, done_until = state.done_until or 0 }
+  entry.moved, entry.is_moved = state.moved or false, state.is_moved or false
+  entry.first_missed = state.first_missed
+  return entry
+end
+
+---After a correction of the date, a cron starts afresh.
 ---@param entry timer.CronEntry
----@return number
-local function done_until(history, entry)
-  local is_remembered = entry.era == history.era
-  return is_remembered and entry.done_until or 0
+---@param history timer.CronHistory
+local function follow_era(entry, history)
+  if entry.era ~= history.era then
+    entry.era, entry.done_until, entry.first_missed = history.era, 0, nil
+    entry.moved, entry.is_moved = false, false
+  end
 end
 
 ---The first occurrence after `now` that has not run; nil if there is none, or the timer was moved.
@@ -51,10 +66,11 @@ end
 ---@param now number
 ---@return integer?
 function cron.replan(entry, history, now)
+  follow_era(entry, history)
   if entry.is_moved then
     return nil
   end
-  local done = done_until(history, entry)
+  local done = entry.done_until
   now = math.max(now, entry.moved or now)
   if done <= now then
     return rules.next(entry.rule, now)
@@ -68,61 +84,77 @@ function cron.replan(entry, history, now)
   return rules.next(entry.rule, done)
 end
 
+---True if the key's last cron has already fired this rule's last occurrence, early.
+---@param rule timer.Rule
+---@param group timer.Group?
+---@param key timer.Key?
+---@return boolean
+local function has_ended_early(rule, group, key)
+  local link = group and rule.has_end and core.link_of(group)
+  local moved = link and link.ended_crons and link.ended_crons[key]
+  return moved and moved == rules.previous(rule, math.huge) or false
+end
+
 ---A cron that replaces one with the same rule goes on from where that one is.
 ---@param history timer.CronHistory
 ---@param rule any A rule, or its text.
 ---@param now number
+---@param group timer.Group? With the key, if it has one.
+---@param key timer.Key?
 ---@param old_entry timer.CronEntry?
 ---@param old_due number?
 ---@return number? due
 ---@return timer.CronEntry|string? entry Or why the rule is refused. Both are nil if it has ended.
-function cron.add(history, rule, now, old_entry, old_due)
+function cron.add(history, rule, now, group, key, old_entry, old_due)
   local reason
   rule, reason = rules.from(rule)
   if rule and old_entry and old_entry.rule.identity == rule.identity then
-    history.rules[rule] = true
-    return old_due,
-      {
-        rule = rule,
-        done_until = old_entry.done_until,
-        era = old_entry.era,
-        moved = old_entry.moved,
-        is_moved = old_entry.is_moved,
-      }
+    return old_due, new_entry(history, rule, old_entry)
   end
   local due = rule and rules.next(rule, now)
-  if rule and not due and rule.has_end then
+  if rule and rule.has_end and (not due or has_ended_early(rule, group, key)) then
     return nil
   elseif not (rule and due) then
     return nil, reason or "the rule does not occur again before the year 10000"
   end
-  history.rules[rule] = true
-  return due, { rule = rule, done_until = 0, era = 0 }
+  return due, new_entry(history, rule, NEW)
 end
 
----Notes a call for the occurrence `due`, and returns the next.
+---The timer has come due for the date `due`, and the calls can reach the date `now`.
 ---@param entry timer.CronEntry
 ---@param history timer.CronHistory
 ---@param now number
 ---@param due number
----@return integer?
+---@return integer? date To wait for next; nil if it ends.
+---@return boolean fires False if it has missed later occurrences, and first moves to the last.
+---@return number? first_missed
 function cron.called(entry, history, now, due)
-  now = entry.rule.settings.catchup and math.min(due, entry.is_moved and entry.moved or due)
-    or math.max(now, due)
-  entry.is_moved = nil
-  local next_due = cron.replan(entry, history, now)
-  entry.done_until, entry.era = math.max(done_until(history, entry), now), history.era
-  history.last_call = math.max(history.last_call, now)
-  return next_due
+  follow_era(entry, history)
+  local catches_up, first_missed = entry.rule.settings.catchup, entry.first_missed
+  local reached = catches_up and entry.is_moved and math.min(due, entry.moved or due) or due
+  entry.is_moved = false
+  local next_due = cron.replan(entry, history, reached)
+  if not catches_up and next_due and next_due <= now then
+    entry.first_missed = math.min(first_missed or due, due)
+    return rules.previous(entry.rule, now), false
+  end
+  reached = catches_up and reached or math.max(now, due)
+  entry.done_until, entry.first_missed = math.max(entry.done_until, reached), nil
+  entry.moved = entry.moved and entry.moved > reached and entry.moved
+  history.last_call = math.max(history.last_call, reached)
+  return next_due, true, first_missed and math.min(first_missed, due)
 end
 
----Notes that `shorten` is moving a timer from `date`.
+---A cron is making its last call. If that is early, its key remembers, for the next `set_cron`.
+---@param _ any Its name.
+---@param key timer.Key?
+---@param group timer.Group?
 ---@param entry timer.CronEntry
----@param date number
-function cron.moving(entry, date)
-  if not entry.is_moved then
-    entry.moved = math.floor(date)
-    entry.is_moved = true
+function cron.ended(_, key, group, entry)
+  if key and entry.moved then
+    local link = core.link_of(group, true)
+    link.ended_crons = link.ended_crons or {}
+    link.ended_crons[key] = entry.moved
   end
 end
 
@@ -132,37 +164,52 @@ end
 ---@return number?
 function cron.ends_at(entry, date)
   local last = entry.rule.has_end and rules.previous(entry.rule, math.huge)
-  return last and (entry.is_moved and entry.moved >= last and date or math.max(last, date)) or nil
+  return last and (entry.is_moved and (entry.moved or 0) >= last and date or math.max(last, date))
+    or nil
 end
 
----The second of a cron's last call, for a save; nil if it has made none.
+---Writes what a saved cron needs besides its rule and its date.
 ---@param entry timer.CronEntry
 ---@param history timer.CronHistory
----@return integer?
-function cron.last_call(entry, history)
-  local done = math.floor(done_until(history, entry))
-  return done > 0 and done or nil
+---@param record table
+function cron.save(entry, history, record)
+  if entry.era == history.era then
+    record.done = entry.done_until >= 1 and math.floor(entry.done_until) or nil
+    record.first_missed = entry.first_missed and math.floor(entry.first_missed)
+    record.moved, record.is_moved = entry.moved or nil, entry.is_moved or nil
+  end
 end
 
----A date that is before the save's, or long before the last call, has been put back.
+---The local zone, or a zone's rules, may have changed since the save. The occurrence nearest to the
+---saved date then stands for it, so that the day's call is neither doubled nor skipped.
+---@param rule timer.Rule
+---@param date integer
+---@param earliest integer Only occurrences after this count.
+---@return integer
+local function nearest_occurrence(rule, date, earliest)
+  local after = rules.next(rule, date - 1)
+  local before = after ~= date and rules.previous(rule, date)
+  local is_nearer = before and before > earliest and date - before < (after or math.huge) - date
+  return is_nearer and before or after or date
+end
+
+---A date that is before the save's has been put back.
 ---@param history timer.CronHistory
 ---@param rule timer.Rule
----@param saved { at: integer, done: integer, due: integer, moved: integer?, is_moved: true? }
+---@param saved table Its `date`, what cron.save wrote, and the second `at` which.
 ---@param now number
 ---@return timer.CronEntry
----@return integer due
+---@return integer? new_date If it is not the saved one.
 function cron.restore(history, rule, saved, now)
-  local is_corrected = saved.done - now > WEEK
-  local entry = {
-    rule = rule,
-    done_until = is_corrected and 0 or saved.done,
-    era = history.era,
-    moved = saved.moved,
-    is_moved = saved.is_moved,
-  }
-  local replanned = (is_corrected or now < saved.at) and cron.replan(entry, history, now)
-  history.rules[rule] = true
-  return entry, math.min(saved.due, replanned or saved.due)
+  local is_corrected = math.max(saved.at, saved.done or 0) - now > WEEK
+  saved.done_until = saved.done
+  local entry, date = new_entry(history, rule, is_corrected and NEW or saved), saved.date
+  if not entry.is_moved then
+    date = nearest_occurrence(rule, date, math.max(saved.done or saved.at, saved.moved or 0))
+  end
+  date =
+    math.min(date, (is_corrected or now < saved.at) and cron.replan(entry, history, now) or date)
+  return entry, date ~= saved.date and date or nil
 end
 
 ---What is left of the gaps once the time up to `lived_to` has been lived through.

@@ -110,11 +110,14 @@ function hosts.attach(scheduler, host)
     error(arguments.bad("attach", 2, reason), 2)
   end
   local attached, jobs, first_job, last_job = true, {}, 1, 0
-  local driven, ring
+  local attachment, driven, ring = { host = host }, nil, nil
 
   local function plan()
     local wait = attached and adapter.wait(driven)
-    host.alarm(jobs[first_job] and 0 or wait and not core.is_reserved(driven) and wait or nil, ring)
+    attachment.host.alarm(
+      jobs[first_job] and 0 or wait and not core.is_reserved(driven) and wait or nil,
+      ring
+    )
   end
 
   -- A run calls the hook, which plans, when it blocks and when it ends.
@@ -130,13 +133,13 @@ function hosts.attach(scheduler, host)
   end
 
   ---@param job fun()
-  local function post(job)
+  function attachment.post(job)
     jobs[last_job + 1], last_job = job, last_job + 1
     host.alarm(0, ring)
   end
 
   driven = adapter.claim(scheduler, plan)
-  register(driven, { host = host, post = post })
+  register(driven, attachment)
   plan()
 
   return function()

@@ -18,22 +18,38 @@ for _, name in ipairs { "call", "rawcall", "tracecall", "sleep", "wait", "exit" 
   GUARDED["skynet." .. name] = skynet[name]
 end
 
----@type table<function, string>?
-local channel_calls
+-- A request sends before it waits, so it must not even begin.
+GUARDED["request:select"] = skynet.request and skynet.request().select
 
----The database drivers send before they wait, through a module that few services load.
+-- So do the database drivers, and the first call to another node leaves others waiting for it. Few
+-- services load these modules. For each: where its blocking functions are, and their names.
+local LOADED_LATER = {
+  ["skynet.socketchannel"] = {
+    holder = function(channels) return channels.channel { host = "", port = 0 } end,
+    names = { "connect", "request", "response" },
+  },
+  ["skynet.cluster"] = {
+    holder = function(cluster) return cluster end,
+    names = { "call", "query" },
+  },
+}
+
+---@type table<function, string>, table<string, true>
+local late_calls, is_listed = {}, {}
+
 ---@param call function
 ---@return string?
 local function find_guarded(call)
-  local channels = not channel_calls and package.loaded["skynet.socketchannel"]
-  if type(channels) == "table" then
-    local unconnected = channels.channel { host = "", port = 0 }
-    channel_calls = {}
-    for _, name in ipairs { "connect", "request", "response" } do
-      channel_calls[unconnected[name]] = "socketchannel." .. name
+  for module, blocking in pairs(LOADED_LATER) do
+    if not is_listed[module] and type(package.loaded[module]) == "table" then
+      local holder = blocking.holder(package.loaded[module])
+      for _, name in ipairs(blocking.names) do
+        late_calls[holder[name]] = module:match "%.(.*)" .. "." .. name
+      end
+      is_listed[module] = true
     end
   end
-  return channel_calls and channel_calls[call]
+  return late_calls[call]
 end
 
 ---@param command any
@@ -66,6 +82,10 @@ local function new_alarm(scheduler)
     -- The ticks are those of the system's monotonic clock, and part of this one has gone.
     local gone = ms > 0 and scheduler:speed() > 0 and core.real_ms() % TICK_MS or 0
     local now, ticks = skynet.now(), math.min(math.ceil((ms + gone) / TICK_MS), LONGEST_TICKS)
+    -- One that is late may never come, as after the console's `killtask`.
+    while pending[1] and pending[#pending] < now do
+      pending[#pending] = nil
+    end
     if pending[1] and pending[#pending] <= now + ticks then
       return
     end

@@ -1,28 +1,18 @@
 -- Text as people type and paste it.
+local core = require "timer.core"
+
 local text = {}
 
 local LONGEST_QUOTE = 60
 
 local CHARACTER = "[\194-\244][\128-\191]+"
 
----@param character string In UTF-8.
----@return integer? code Nil if it has the wrong length.
-local function code_of(character)
-  local first = character:byte()
-  local length = first < 224 and 2 or first < 240 and 3 or 4
-  local code = first % 2 ^ (7 - length)
-  for position = 2, #character do
-    code = code * 64 + character:byte(position) % 64
-  end
-  return #character == length and math.floor(code) or nil
-end
-
 local LOOKALIKES = { [0xA0] = " ", [0x2007] = " ", [0x202F] = " ", [0x3000] = " ", [0x2212] = "-" }
 
 ---@param character string
 ---@return string?
 local function to_ascii(character)
-  local code = code_of(character) or 0
+  local code = core.decode_text(character) or 0
   return LOOKALIKES[code] or code >= 0xFF01 and code <= 0xFF5E and string.char(code - 0xFEE0) or nil
 end
 
@@ -45,17 +35,32 @@ function text.lower(given)
   return (given:gsub("[A-Z]", function(letter) return string.char(letter:byte() + 32) end))
 end
 
+---@param byte string
+---@return string
+local function spell_byte(byte) return ("<0x%02X>"):format(byte:byte()) end
+
+---@param character string
+---@return string?
+local function spell_character(character)
+  local code = core.decode_text(character)
+  return code and ("<U+%04X>"):format(code)
+end
+
 ---For a message: short, and with all but visible ASCII spelled out.
 ---@param value any
 ---@return string
 function text.quote(value)
-  local shown = tostring(value):sub(1, LONGEST_QUOTE):gsub(
-    CHARACTER,
-    function(character) return code_of(character) and ("<U+%04X>"):format(code_of(character)) end
-  )
-  return "'"
-    .. shown:gsub("[^ -~]", function(byte) return ("<0x%02X>"):format(byte:byte()) end)
-    .. "'"
+  local shown = tostring(value):sub(1, LONGEST_QUOTE):gsub(CHARACTER, spell_character)
+  return "'" .. shown:gsub("[^ -~]", spell_byte) .. "'"
+end
+
+---For a log: further lines are indented, and control characters are spelled out.
+---@param given string
+---@return string
+function text.escape(given)
+  local shown =
+    given:gsub("[^\t\n -~\128-\255]", spell_byte):gsub("\194[\128-\159]", spell_character)
+  return (shown:gsub("\n\t?", "\n\t"))
 end
 
 return text

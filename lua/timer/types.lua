@@ -659,3 +659,19 @@ function Cooldown:next_charge() end
 ---The module's own scheduler.
 ---@return timer.Scheduler
 function timer.default() end
+
+---The inner group that saves leave out, made on first use. It may hold anything.
+---@return timer.Group
+function Group:transient() end
+
+---Whose timer it is. Nil if it has ended, or is in no group.
+---@param id timer.Id|false|nil
+---@return any owner
+---@return timer.Group? group
+function timer.owner(id) end
+
+---Whose timer it is. Nil if it has ended, or is in no group.
+---@param id timer.Id|false|nil
+---@return any owner
+---@return timer.Group? group
+function Scheduler:owner(id) end

@@ -109,26 +109,6 @@ describe("a rule", function()
     end
   end)
 
-  it(
-    "that another scheduler reads otherwise is read as cron's, with one warning #process",
-    function()
-      local output = process.lua [[
-      local rule = require("timer.calendar").rule
-      local texts = { "0 15 10 ? * 2-6", "0 15 10 ? * MON-FRI", "15 10 ? * 2-6", "0 0 0 13 * FRI" }
-      for _, text in ipairs(texts) do
-        timer.cron(text, print) collectgarbage() timer.cron(text, print)
-      end
-      io.write(os.date("!%a", rule("0 15 10 ? * 2-6", { utc_offset = "Z" }):next(1798200000)))
-    ]]
-      assert.same({ 1, 1, 2 }, {
-        select(2, output:gsub("Quartz", "")),
-        select(2, output:gsub("Spring", "")),
-        select(2, output:gsub("\n", "")),
-      })
-      support.contains(output, "Sat")
-    end
-  )
-
   it("is read the same in a Turkish locale #process #once", function()
     local folder = process.temporary_folder()
     finally(function() process.check("rm -rf " .. folder) end)

@@ -1,6 +1,6 @@
 /* What a host of the core's does without the Lua module: replays, its own groups, and bad calls. */
 #include "support/fixture.h"
-#include "tickwheel_host.h"
+#include "tickwheel_saving.h"
 
 static tw_group *new_group(tw_scheduler *scheduler, tw_group *parent) {
   tw_group *group = NULL;
@@ -8,45 +8,44 @@ static tw_group *new_group(tw_scheduler *scheduler, tw_group *parent) {
   return group;
 }
 
-static tw_image idle_timer(tw_scheduler *scheduler, tw_group *group, int64_t left) {
+static tw_timing idle_timer(tw_scheduler *scheduler, tw_group *group, int64_t left) {
   tw_id id = add_timer(scheduler, 0, 0, (tw_options){.group = group, .kept = true});
-  return (tw_image){.id = id, .date = TW_NO_DATE, .left = left};
+  return (tw_timing){.id = id, .date = TW_NO_DATE, .left = left};
 }
 
 SCHEDULER_TEST(one_group_replays_its_absence) {
   tw_group *group = new_group(scheduler, NULL);
-  tw_image images[] = {idle_timer(scheduler, group, 100 * MS),
-                       idle_timer(scheduler, group, 1000 * MS),
-                       idle_timer(scheduler, group, 50 * MS)};
-  tw_absence absence = {
-      .away = 200 * MS, .date = 1000000, .speed = 2, .images = images, .count = COUNT(images)};
-  assert_int_equal(tw_absence_first_call(&absence), 1025000);
-  tw_cancel(scheduler, images[2].id, NULL);
-  assert_int_equal(tw_replay_begin(scheduler, 0, group, &absence), TW_OK);
-  assert_int_equal(tw_replay_begin(scheduler, 0, group, &absence), TW_INVALID);
+  tw_timing timings[] = {idle_timer(scheduler, group, 100 * MS),
+                         idle_timer(scheduler, group, 1000 * MS),
+                         idle_timer(scheduler, group, 50 * MS)};
+  tw_group_state state = {group, 2, false};
+  tw_absence absence = {.away = 200 * MS,
+                        .groups = &state,
+                        .group_count = 1,
+                        .timings = timings,
+                        .count = COUNT(timings)};
+  tw_cancel(scheduler, timings[2].id, NULL);
+  assert_int_equal(tw_replay_begin(scheduler, 0, &absence), TW_OK);
+  assert_int_equal(tw_replay_begin(scheduler, 0, &absence), TW_INVALID);
   tw_call call;
   assert_int_equal(tw_replay_next(scheduler, group, &call), TW_OK);
-  assert_int_equal(call.timer.id, images[0].id);
+  assert_int_equal(call.timer.id, timings[0].id);
   assert_int_equal(tw_group_set_speed(scheduler, 0, group, 4), TW_OK);
   assert_true(tw_group_speed(group) == 4 && tw_finish(scheduler, NULL));
   assert_int_equal(tw_replay_next(scheduler, group, &call), TW_NONE);
-  tw_replay_end(scheduler, group);
+  tw_replay_end(scheduler, 0, group);
   assert_int_equal(tw_next_due(scheduler), 75 * MS);
 }
 
-SCHEDULER_TEST(a_part_must_be_inside_the_replay) {
+SCHEDULER_TEST(a_group_is_in_one_replay_at_a_time) {
   tw_group *top = new_group(scheduler, NULL);
-  tw_group *other = new_group(scheduler, NULL);
-  tw_group *inner = new_group(scheduler, other);
-  tw_absence absence = {.speed = 1};
-  assert_int_equal(tw_replay_adopt(scheduler, inner), TW_NONE);
-  for (int round = 0; round < 2; round++) {
-    tw_part parts[] = {{top, 1, false}, {inner, 1, false}};
-    assert_int_equal(tw_replay_begin_parts(scheduler, 0, &absence, parts, COUNT(parts)),
-                     TW_INVALID);
-    assert_int_equal(tw_replay_begin(scheduler, 0, other, &absence), round ? TW_INVALID : TW_OK);
-  }
-  assert_true(!tw_replay_is_active(scheduler, top) && tw_replay_top(scheduler, other) == other);
+  tw_group *inner = new_group(scheduler, top);
+  tw_group_state both[] = {{top, 1, false}, {inner, 1, false}};
+  assert_int_equal(
+      tw_replay_begin(scheduler, 0, &(tw_absence){.groups = both + 1, .group_count = 1}), TW_OK);
+  assert_int_equal(tw_replay_begin(scheduler, 0, &(tw_absence){.groups = both, .group_count = 2}),
+                   TW_INVALID);
+  assert_true(!tw_replay_top(scheduler, top) && tw_replay_top(scheduler, inner) == inner);
 }
 
 SCHEDULER_TEST(owned_groups_count_for_depth_until_they_are_freed) {
@@ -111,7 +110,7 @@ SCHEDULER_TEST(what_is_out_of_range_or_closed_is_refused) {
   assert_int_equal(tw_group_new(scheduler, NULL, &group), TW_CLOSED);
   assert_int_equal(tw_group_set_speed(scheduler, 0, memory, 2), TW_CLOSED);
   assert_int_equal(tw_group_move(scheduler, 0, memory, NULL), TW_CLOSED);
-  assert_int_equal(tw_replay_begin(scheduler, 0, memory, &(tw_absence){.speed = 1}), TW_CLOSED);
+  assert_int_equal(tw_replay_begin(scheduler, 0, &(tw_absence){0}), TW_CLOSED);
   free(memory);
 }
 
@@ -123,25 +122,26 @@ SCHEDULER_TEST(a_replay_that_has_no_memory_changes_nothing) {
   tw_id held = 0;
   for (int index = 0; index < 20; index++)
     held = add_timer(scheduler, 0, 1000000 * MS, (tw_options){.group = inner});
-  tw_image image = idle_timer(scheduler, group, 0);
-  image.date = 5000000;
-  tw_absence absence = {.images = &image, .count = 1};
+  tw_timing timing = idle_timer(scheduler, group, 0);
+  timing.date = 5000000;
   tw_status status = TW_NO_MEMORY;
   for (uint64_t nth = 1; status == TW_NO_MEMORY; nth++) {
     tw_info info;
     assert_true(tw_inspect(scheduler, 0, held, &info) && info.paused && tw_group_speed(inner) == 1);
-    tw_part parts[] = {{group, 1, false}, {inner, 0.001, false}};
+    tw_group_state states[] = {{group, 1, false}, {inner, 0.001, false}};
+    tw_absence absence = {
+        .groups = states, .group_count = COUNT(states), .timings = &timing, .count = 1};
     ledger_fail(accounts, 1 + nth / 8, true);
-    status = tw_replay_begin_parts(scheduler, 0, &absence, parts, COUNT(parts));
+    status = tw_replay_begin(scheduler, 0, &absence);
     ledger_recover(accounts);
     assert_sound(scheduler);
   }
   assert_int_equal(status, TW_OK);
   ledger_fail(accounts, 1, true);
-  tw_replay_end(scheduler, group);
+  tw_replay_end(scheduler, 0, group);
   ledger_recover(accounts);
-  tw_set_date(scheduler, 0, image.date, true);
-  expect_round(scheduler, MS, &image.id, 1);
+  tw_set_date(scheduler, 0, timing.date, true);
+  expect_round(scheduler, MS, &timing.id, 1);
 }
 
 /* A wheel that has only its lowest level cannot take a far deadline without memory. */
@@ -174,7 +174,7 @@ static void a_far_move_that_has_no_memory_changes_nothing(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(one_group_replays_its_absence),
-      cmocka_unit_test(a_part_must_be_inside_the_replay),
+      cmocka_unit_test(a_group_is_in_one_replay_at_a_time),
       cmocka_unit_test(owned_groups_count_for_depth_until_they_are_freed),
       cmocka_unit_test(a_replay_that_has_no_memory_changes_nothing),
       cmocka_unit_test(a_far_move_that_has_no_memory_changes_nothing),

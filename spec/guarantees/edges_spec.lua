@@ -81,10 +81,14 @@ describe("at the edges,", function()
   it("a restore beside a sleeping task and a running one-shot takes neither for a clash", function()
     g:set("key", 5, "note")
     local saved = g:save()
-    g:clear()
+    g = s:group { note = nothing }
     g:spawn(timer.sleep, 50)
     g:set("key", 0, function()
-      g:spawn(function() log[1] = g:restore(saved, { away = 1e12 }) .. " " .. g:save().unsaved end)
+      g:spawn(
+        function()
+          log[1] = g:restore(saved, { away = 1e12 }) .. " " .. g:save({ force = true }).unsaved
+        end
+      )
     end)
     s:trigger()
     assert.equal("1 2", log[1])
@@ -153,7 +157,7 @@ describe("at the edges,", function()
     assert.equal(100, (g:restore(saved)))
   end)
 
-  it("a part that is moved out of a paused group during a restore stays in its past", function()
+  it("a part that is moved out of a paused group during a restore runs from then on", function()
     local owner =
       { note = note "method", move = function() g:set_group("a"):set_group("b"):move() end }
     g = s:group(owner)
@@ -164,7 +168,7 @@ describe("at the edges,", function()
     local saved = g:save()
     g:clear()
     g = s:group(owner)
-    assert.same({ 1, 10 }, { g:restore(saved, { away = 100 }), s:next_due() })
+    assert.same({ 2, 0 }, { g:restore(saved, { away = 100 }), s:count() })
   end)
 
   it("no group fits inside the deepest, and a rule that has ended needs no old key", function()
@@ -173,7 +177,7 @@ describe("at the edges,", function()
       deepest = deepest:group()
     end
     refuses("nested past the limit", function() s:group():move(deepest) end)
-    assert.is_nil(g:set_cron("none", { "@daily", to = 5 }, "note"))
+    assert.is_nil(g:set_cron("none", { "@daily", to = 1e9 }, "note"))
   end)
 
   it("the default handler may be set again by hand", function()

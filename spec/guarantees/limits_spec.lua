@@ -86,9 +86,9 @@ describe("limits:", function()
           timer.add(0, (loadstring or load)(("\n"):rep(line) .. "error 'failed'"))
         end
         timer.trigger()
-        for scheduler in pairs(require("timer.core").schedulers) do
-          scheduler:skip(10000) -- the handler's own clock
-        end
+        local core = require "timer.core"
+        local later = core.real_ms() + 10000
+        function core.real_ms() return later end
         timer.add(0, error)
         timer.trigger()
       ]]

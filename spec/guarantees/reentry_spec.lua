@@ -161,7 +161,7 @@ describe("re-entry", function()
       { s:cancel(id), s:clear(), g:clear(), g:pause(), g:count(), s:list() }
     )
     support.refuses("scheduler is closed", function() s:add(1, nothing) end)
-    support.refuses("scheduler is closed", function() s:at(1, nothing) end)
+    support.refuses("scheduler is closed", function() s:at(2e9, nothing) end)
     support.refuses("scheduler is closed", function() s:group() end)
     support.refuses("group is closed", function() g:group() end)
   end)

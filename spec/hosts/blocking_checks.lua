@@ -152,7 +152,7 @@ guarantees["errors after a block reach a handler that blocks too"] = function(wo
   end
   s:on_error(function(err, traceback)
     world.block()
-    world.note(traceback:find "guarantees.lua" and err)
+    world.note(traceback:find "blocking_checks.lua" and err)
   end)
   s:spawn(fail, "task")
   s:add(1, fail, { times = 2 }, "callback")
@@ -173,7 +173,7 @@ guarantees["the profile names the game's function, without the time blocked"] = 
   local blocked = real:now() - blocked_from
   gate.open()
   local row = s:profile()[1]
-  assert(row.name:find "guarantees.lua" and row.calls == 1)
+  assert(row.name:find "blocking_checks.lua" and row.calls == 1)
   assert(row.total_ms <= real:now() - start - blocked + 3)
 end
 
@@ -215,7 +215,7 @@ guarantees["restore waits for each call, while the rest stays in the present"] =
   s:add(1, function() world.note("calls=" .. group:restore(saved)) end)
   s:add(5, world.note, false, "beat")
   world.pass(1)
-  group:add(7, world.note, false, "present")
+  group:transient():add(7, world.note, false, "present")
   world.pass(5)
   gate.open()
   gate.open()

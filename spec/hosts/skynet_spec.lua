@@ -49,6 +49,19 @@ describe("the skynet adapter", function()
     assert.is_true(host.most <= 18)
   end)
 
+  it("does not trust a time-out that never came", function()
+    detach = attach(s)
+    local lost = s:add(100, support.nothing)
+    host.pending, host.ticks = {}, 50
+    s:skip(500)
+    s:cancel(lost)
+    s:add(100, support.nothing)
+    while #host.pending > 0 do
+      host.run_next(s)
+    end
+    assert.equal(0, s:count())
+  end)
+
   it("follows a skynet that is fast-forwarded, until it is detached", function()
     local ran
     s:walltime(1798200000)

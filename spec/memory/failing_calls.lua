@@ -23,7 +23,7 @@ local function new_world()
   end
   function world.finish()
     host.check(s)
-    local parts = world.filled:save().cooldown_count or 0
+    local parts = world.filled:save({ force = true }).cooldown_count or 0
     world.paused:resume()
     s:advance(200000 - s:now())
     host.check(s)
@@ -80,6 +80,8 @@ local calls = {
   list_group = function(w) assert(#w.group:list() == 13) end,
   method = function(w) w.group:add(70000, "note", false, 23) end,
   move = function(w) w.group:move(w.slow) end,
+  move_with_key = function(w) w.filled:set_group("part"):move(w.slow, "new") end,
+  transient = function(w) w.filled:transient() end,
   move_to_pause = function(w) w.group:move(w.paused) end,
   owner = function(w) w.group:group({}, {}):cooldown(5):set(7, 2) end,
   reset_at = function(w, s) s:reset_at(w.dated, NOON + 1) end,

@@ -12,7 +12,10 @@ local owner, actions = {}, {}
 
 local function act()
   local group = pick(groups)
-  pick(actions)(group, pick(KEYS), ({ 0, 1, 40, 700, 90000 })[random(5)])
+  local ok, message = pcall(pick(actions), group, pick(KEYS), ({ 0, 1, 40, 700, 90000 })[random(5)])
+  if not ok and not message:find "being restored" and not message:find "is saved" then
+    error(message, 0)
+  end
 end
 
 function owner.call()
@@ -25,7 +28,7 @@ function owner.call()
 end
 
 local function restore()
-  local group = random(4) == 1 and pick(groups) or pick(groups):group()
+  local group = random(4) == 1 and pick(groups) or pick(groups):transient():group()
   groups[#groups + 1] = group
   local ok, message =
     pcall(group.restore, group, saved, { away = random(3000), calls = random(30) })
@@ -52,7 +55,11 @@ add(function(group, key) s:pause(group:find(key)) end)
 add(function(group, key) s:resume(group:find(key)) end)
 add(function(group) group:speed(pick { 1, 2, 0.3 }) end)
 add(function(group) return random(3) == 1 and group:pause() or group:resume() end)
-add(function(group) pcall(group.move, group, random(3) > 1 and pick(groups) or nil) end)
+add(
+  function(group)
+    pcall(group.move, group, random(3) > 1 and pick(groups) or nil, random(2) == 1 and pick(KEYS))
+  end
+)
 add(function(group, key) groups[#groups + 1] = group:set_group(key) end)
 add(function(group, key) group:set_group(key, false) end)
 add(function(group, key, ms) table.insert(cooldowns, group:set_cooldown(key, ms + 1, 2)) end)
@@ -60,7 +67,7 @@ add(function() pick(cooldowns):try() end)
 add(function(_, _, ms) assert(pick(cooldowns):debt(ms) == ms) end)
 add(function(group) assert(#group:list() == group:count() and group:busy() >= 0) end)
 add(function(group)
-  local taken = group:save()
+  local taken = group:save { force = true }
   saved = taken.count > 1 and taken.count < 30 and taken or saved
 end)
 add(function()
@@ -117,7 +124,7 @@ for world = 1, 150 do
   calls = calls + s:stats().fired
   if world % 5 == 0 then
     s:close()
-    assert(pick(groups):save().count == 0 and pick(cooldowns):charges() >= 0)
+    assert(pick(groups):save({ force = true }).count == 0 and pick(cooldowns):charges() >= 0)
   end
   for _, login in ipairs(logins) do
     coroutine.resume(login)

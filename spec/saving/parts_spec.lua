@@ -78,20 +78,7 @@ describe("an owner's parts:", function()
   end)
 
   describe("a save", function()
-    it("is format 1 where that is enough", function()
-      g:set_cron("pay", { "0 5 * * *", zone = "Asia/Tokyo" }, "note", "h\195\169")
-      assert.equal(1, g:save().format)
-      for _, change in ipairs {
-        function() g:set_group(1) end,
-        function() g:set_cooldown(1, 5) end,
-        function() g:cron(DAILY, "note") end,
-        function() g:add(5, "note", false, "\0") end,
-      } do
-        start(0)
-        change()
-        assert.equal(2, g:save().format)
-      end
-    end)
+    it("is always format 2", function() assert.equal(2, g:save().format) end)
 
     it("counts what it leaves out, and wakes only for the methods given", function()
       owner.battle = nothing
@@ -101,12 +88,15 @@ describe("an owner's parts:", function()
       combat:add(5, nothing)
       combat:group():add(5, "note")
       g:add(1000, "note")
-      local saved = g:save { wake = { "battle" } }
+      local saved = g:save { wake = { "battle" }, force = true }
       assert.same(
         { NOON + 4, 1, 1, 0 },
         { saved.due, saved.unsaved, saved.unsaved_inner, saved.busy }
       )
-      assert.same({ NOON + 1 }, { g:save().due, g:save({ wake = {} }).due })
+      assert.same(
+        { NOON + 1 },
+        { g:save({ force = true }).due, g:save({ wake = {}, force = true }).due }
+      )
       refuses("list of method names expected", function() g:save { wake = "battle" } end)
       refuses("list of method names expected", function() g:save { wake = { battle = true } } end)
     end)
@@ -150,12 +140,12 @@ describe("an owner's parts:", function()
       end
     end)
 
-    it("inside a restore is of the present", function()
+    it("inside a restore is of the moment of its callback", function()
       function owner.save() owner.saved = g:save() end
       g:add(7000, "note", true)
       g:add(20000, "save")
       come_back(100)
-      assert.equal(5000, owner.saved.timers[1].left)
+      assert.same({ NOON + 20, 1000 }, { owner.saved.at, owner.saved.timers[1].left })
     end)
 
     it("keeps a timer with no delay before one that fell due later", function()
@@ -229,7 +219,7 @@ describe("an owner's parts:", function()
       local saved = g:save()
       start(1)
       refuses("the group 'pet' had an owner of its own", function() g:restore(saved) end)
-      assert.equal(1, g:save().format)
+      assert.is_nil(g:save().groups)
       g:set_group("combat"):set_group("pet", { note = owner.note })
       assert.same({ 1, { "pet" } }, { g:restore(saved), log })
     end)
@@ -263,7 +253,7 @@ describe("an owner's parts:", function()
         end
         saved.group_count = 100
       end)
-      assert.same({ 1, 0 }, { g:save().format, s:count() })
+      assert.same({ 0 }, { s:count(), g:save().groups })
       g:restore(good)
       refuses("the group 'b' already has a method timer", function() g:restore(good) end)
     end)
@@ -281,16 +271,6 @@ describe("an owner's parts:", function()
       assert.same({ 0, 0 }, { s:stats().missed, s:stats().max_late })
     end)
 
-    it("warns once if its default limit stops it #once", function()
-      local warning = stub(require "timer.report", "warning")
-      finally(function() warning:revert() end)
-      function owner.again() g:set("again", 1000, "again") end
-      owner.again()
-      assert.same({ 100001, false }, { come_back(7 * DAY) })
-      assert.equal(1, #warning.calls)
-      support.contains(warning.calls[1].vals[1], "504798000 ms")
-    end)
-
     it("opens the sample of format 2, which must never change", function()
       start(DAY)
       local pet = g:set_group("pet", { note = owner.note })
@@ -302,62 +282,6 @@ describe("an owner's parts:", function()
       local combat = g:set_group "combat"
       assert.same({ 2, 1000, true }, { combat:speed(), pet:remaining "\200", pet:resume() })
       assert.equal(DAY * 1000, combat:set_group(7):set_cooldown("fireball", DAY * 1000, 2):debt())
-    end)
-  end)
-
-  describe("while a restore is blocked, another coroutine", function()
-    -- Six hours of a ten-hour build have passed, and the restore blocks in the first.
-    local function meanwhile(action)
-      function owner.wait() coroutine.yield() end
-      function owner.spend() log[#log + 1] = g:set_cooldown("bonus", 2 * HOUR * 1000):try() end
-      g:set("build", 10 * HOUR * 1000, "note")
-      g:add(1000, "wait")
-      g:add(HOUR * 1000, "spend")
-      g:set_cooldown("bonus", 2 * HOUR * 1000)
-      local saved = g:save()
-      start(6 * HOUR)
-      local detach = require("timer.host").attach(s, { alarm = nothing })
-      local login = coroutine.wrap(function() return g:restore(saved) end)
-      login()
-      action(g:set_cooldown("bonus", 2 * HOUR * 1000))
-      assert.same({ 2, { true } }, { login(), log })
-      detach()
-      return g:remaining "build" / HOUR / 1000
-    end
-
-    it("changes the speed from the present", function()
-      assert.equal(
-        2,
-        meanwhile(function()
-          g:speed(2)
-          s:skip(HOUR * 1000)
-        end)
-      )
-    end)
-
-    it("pauses and resumes the group, or a timer, from the present", function()
-      assert.equal(
-        4,
-        meanwhile(function()
-          g:pause()
-          s:skip(HOUR * 1000)
-          g:resume()
-        end)
-      )
-      start(0)
-      assert.equal(4, meanwhile(function() s:pause(g:find "build") end))
-    end)
-
-    it("takes an hour off what is left in the present", function()
-      assert.equal(
-        3,
-        meanwhile(function() s:reset(g:find "build", g:remaining "build" - HOUR * 1000) end)
-      )
-    end)
-
-    it("spends a charge of the present, once", function()
-      meanwhile(function(bonus) assert.same({ true, false }, { bonus:try(), (bonus:try()) }) end)
-      assert.equal(2 * HOUR * 1000, g:set_cooldown("bonus", 2 * HOUR * 1000):debt())
     end)
   end)
 

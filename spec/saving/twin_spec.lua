@@ -1,5 +1,5 @@
--- The promise of saving, for a whole owner: one that logs out at random ends as its twin that
--- stayed.
+-- The promise of saving, for any owner: a call or the save raises, or else one that logs out at
+-- random ends as its twin that stayed.
 local new_owner = require "spec.support.whole_owner"
 local support = require "spec.support"
 
@@ -9,16 +9,37 @@ local SERIALIZERS = { require "cjson", (require "dkjson") }
 local function plan(seed)
   local random, visits = support.random(seed), {}
   for index = 1, VISITS do
-    visits[index] = { online = random(2) == 1 and random(800) or 0, away = random(6000) }
+    visits[index] = {
+      online = random(2) == 1 and random(800) or 0,
+      away = random(6000),
+      stall = random(3) == 1 and random(1500) or 0,
+    }
   end
   return visits
 end
 
+-- The server stalls, and the player does something before the next trigger.
+local function stall(owner, visit)
+  if visit.stall > 0 then
+    owner.s:skip(visit.stall)
+    owner:play()
+  end
+end
+
+-- The twin is saved too, so that it refuses the same calls, but it stays.
 local function staying(seed)
   local owner = new_owner({ seed = seed * 7919, log = {} }, NOON, { speed = 0 }, support.nothing)
   for _, visit in ipairs(plan(seed)) do
     owner:play()
-    owner.s:advance(visit.online + visit.away)
+    if visit.online > 0 then
+      owner.s:advance(visit.online)
+    end
+    stall(owner, visit)
+    if not pcall(owner.timers.save, owner.timers) then
+      owner:note "refused"
+      return owner.state.log
+    end
+    owner.s:advance(visit.away)
   end
   owner:play()
   return owner.state.log
@@ -31,7 +52,7 @@ local function hosted(owner, body)
   repeat
     assert(coroutine.resume(thread))
     assert.equal(coroutine.status(thread) == "dead" and 0 or 1, owner.s:busy())
-    owner.timers:save()
+    owner.timers:list()
   until coroutine.status(thread) == "dead"
   detach()
 end
@@ -39,10 +60,10 @@ end
 local function logging_out(seed, spoil)
   local state, elapsed, text = { seed = seed * 7919, log = {} }, 0, nil
   local visits = plan(seed)
-  visits[VISITS + 1] = { online = 0, away = 0 }
+  visits[VISITS + 1] = { online = 0, away = 0, stall = 0 }
   for index, visit in ipairs(visits) do
     local json = SERIALIZERS[index % 2 + 1]
-    local settings = { speed = 0, queue = index % 3 == 0 and "heap" or "wheel", now = index * 977 }
+    local settings = { speed = 0, queue = index % 3 == 0 and "heap" or nil, now = index * 977 }
     local owner = new_owner(state, NOON + elapsed / 1000, settings, support.nothing)
     local function run(body)
       owner.block = coroutine.yield
@@ -56,7 +77,14 @@ local function logging_out(seed, spoil)
     end
     owner:play()
     run(function() return visit.online > 0 and owner.s:advance(visit.online) end)
-    text, elapsed = json.encode(owner.timers:save()), elapsed + visit.online + visit.away
+    stall(owner, visit)
+    local ok, saved = pcall(owner.timers.save, owner.timers)
+    if not ok then
+      support.contains(saved, "cannot save")
+      owner:note "refused"
+      break
+    end
+    text, elapsed = json.encode(saved), elapsed + visit.online + visit.stall + visit.away
   end
   return state.log
 end
@@ -101,7 +129,12 @@ describe("a whole owner that logs out", function()
           record[loss[2]] = loss[3]
         end
       end
-      assert.is_string(first_difference(1, spoil) or first_difference(2, spoil))
+      assert.is_string(
+        first_difference(1, spoil)
+          or first_difference(2, spoil)
+          or first_difference(3, spoil)
+          or first_difference(4, spoil)
+      )
     end)
   end
 end)

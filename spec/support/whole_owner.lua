@@ -1,5 +1,6 @@
--- A random owner with parts. Its callbacks change speeds, pause, spend charges, start dates and
--- crons, make and remove parts, and block. All its state is plain data, apart from the timers.
+-- A random owner, built from every call that a group has, careless ones too. Its callbacks change
+-- speeds, pause, spend charges, start dates and crons, make, move and remove groups, and block.
+-- All its state is plain data, apart from the timers.
 local timer = require "timer"
 
 local Owner = {}
@@ -81,16 +82,73 @@ function actions.remove(owner, group, key)
   end
 end
 
+function actions.reset(owner, group, key)
+  local info = group:info(key)
+  if info and not info.date then
+    owner.s:reset(
+      info.id,
+      owner:delay(),
+      owner:random(2) == 1 and { every = 300, times = 2, catchup = true }
+    )
+  elseif info and not info.rule then
+    owner.s:reset_at(info.id, group:when() + 0.5)
+  end
+end
+
+function actions.unkeyed_date(owner, group)
+  group:at(group:when() + owner:random(5) - 2, "call", "past")
+end
+function actions.clear(owner, group) return owner:random(4) == 1 and group:clear() end
+
+-- It may be refused: for a cycle, or for a key that is taken.
+function actions.move(owner, group)
+  local parent, key = owner:group(owner:pick(PATHS)), owner:pick { false, "a", "b", 1 }
+  owner:note(
+    "moved %s",
+    tostring(group ~= owner.timers and (pcall(group.move, group, parent, key)))
+  )
+end
+
+function actions.transient(owner, group)
+  group:transient():add(owner:delay(), function() end)
+  group:transient():cooldown(100):try()
+end
+
+local CARELESS = {
+  function(group)
+    group:add(5000, function() end)
+  end,
+  function(group) group:spawn(timer.sleep, 5000) end,
+  function(group) group:group():add(5000, "call", false, "inner") end,
+  function(group) group:cooldown(5000):try() end,
+  function(group) group:add(5000, "call", false, "object", io.stdout) end,
+}
+
+-- Once the owner has been saved, each of these raises. Until then, the save does.
+function actions.careless(owner, group)
+  owner:note("careless %s", tostring((pcall(owner:pick(CARELESS), group))))
+end
+
 function actions.block(owner) return owner.block() end
 
 local MIX = {}
 local NAMES = [[add add add repeating repeating date cron shorten cancel speed speed pause resume
-  resume hold release spend spend rebalance remove block]]
-for name in NAMES:gmatch "%a+" do
+  resume hold release spend spend rebalance remove block reset unkeyed_date clear move
+  transient careless]]
+for name in NAMES:gmatch "[%a_]+" do
   MIX[#MIX + 1] = name
 end
 
 function Owner:note(text, ...) table.insert(self.state.log, text:format(...)) end
+
+-- Those outside its transient groups.
+function Owner:rows(group)
+  local rows = {}
+  for _, row in ipairs(group:list()) do
+    rows[#rows + 1] = row.name == "call" and row or nil
+  end
+  return rows
+end
 
 function Owner:act()
   local name, group, key = self:pick(MIX), self:group(self:pick(PATHS)), self:pick(KEYS)
@@ -106,7 +164,7 @@ function Owner:call(label)
     group:remaining(self:pick(KEYS)) or -1,
     group:speed()
   )
-  for _ = 1, self:random(self.timers:count() < 12 and 4 or 2) - 1 do
+  for _ = 1, self:random(#self:rows(self.timers) < 12 and 4 or 2) - 1 do
     self:act()
   end
 end
@@ -117,7 +175,7 @@ function Owner:play()
     local group = self:group(path)
     self:note("debt %d", group:set_cooldown("x", 2000, 2):debt())
     local rows = {}
-    for index, row in ipairs(group:list()) do
+    for index, row in ipairs(self:rows(group)) do
       rows[index] = row.remaining
         .. (row.paused and " paused" or "")
         .. " of "

@@ -7,7 +7,8 @@ local folder = process.temporary_folder()
 -- A fault that does not compile is an error here, not a find. One that hangs runs out of time, so
 -- the limits are several times what sound code takes: a slow machine must not pass for a find.
 local TEST = "cd %s && unset MAKEFLAGS && make -s -j2 CFLAGS=-O1 %s && { %s || echo FOUND; }"
-local SPECS = "timeout 180 make -s test-lua-default EXCLUDE=install BUSTED_FLAGS='--no-keep-going %s'"
+local SPECS =
+  "timeout 180 make -s test-lua-default EXCLUDE=install BUSTED_FLAGS='--no-keep-going %s'"
 local EVERY_TEST = "timeout 120 make -s -j2 test-c && " .. SPECS:format ""
 
 local function write(path, text)

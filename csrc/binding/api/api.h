@@ -4,7 +4,7 @@
 #ifndef TWL_API_H
 #define TWL_API_H
 
-#include "../run/run.h"
+#include "../saving/saving.h"
 
 /* ---- timers.c: adding, changing and cancelling ---- */
 
@@ -55,6 +55,7 @@ TWL_INTERNAL tw_id twl_check_keyed(lua_State *L, twl_self *self);
 TWL_INTERNAL int twl_remaining(lua_State *L);
 TWL_INTERNAL int twl_info(lua_State *L);
 
+TWL_INTERNAL int twl_owner(lua_State *L);
 TWL_INTERNAL int twl_count(lua_State *L);
 TWL_INTERNAL int twl_list(lua_State *L);
 TWL_INTERNAL int twl_stats(lua_State *L);
@@ -62,45 +63,29 @@ TWL_INTERNAL int twl_profile(lua_State *L);
 
 /* ---- nesting.c. The groups are given by their stack indexes ---- */
 
-/* A group's link keeps its parent alive. It is that parent; or, once the group has parts, a table
- * with these entries. Its groups are listed both ways: by key, and the key by group. */
-enum { TWL_PARENT = 1, TWL_GROUP_PARTS, TWL_COOLDOWN_PARTS };
+/* Pushes a group, from the arguments (owner, methods). With `is_lasting`, its methods can be
+ * replaced later. */
+TWL_INTERNAL twl_group *twl_push_new_group(lua_State *L, twl_self self, bool is_lasting);
 
-/* Pushes one of those entries, and returns its type. It is false or nil if there is none. */
-TWL_INTERNAL int twl_push_linked(lua_State *L, const twl_state *state, int object, int entry);
-
-/* Pops a group's new parent, and takes its key in the old one away. The link is not nil. */
-TWL_INTERNAL void twl_set_parent(lua_State *L, const twl_state *state, int object);
-
-/* Notes that a group has at least `height` levels of groups inside it. */
-TWL_INTERNAL void twl_raise_heights(lua_State *L, const twl_state *state, int object, int height);
-
-/* False if a group would nest too deeply inside `parent`. Otherwise notes that it is to move. */
-TWL_INTERNAL bool twl_make_room_inside(lua_State *L, const twl_state *state, int object,
-                                       int parent);
-
-/* Pushes a group, from the arguments (owner, methods). */
-TWL_INTERNAL twl_group *twl_push_new_group(lua_State *L, twl_self self);
+/* Puts the group that is first on the stack inside the one at `parent`, or at the top if that is
+ * nil. Returns TW_LIMIT if they would nest too deeply. */
+TWL_INTERNAL tw_status twl_move_inside(lua_State *L, twl_self self, int parent);
 
 TWL_INTERNAL int twl_refuse_depth(lua_State *L);
 TWL_INTERNAL void twl_check_group_open(lua_State *L, twl_self self);
 
-/* ---- cooldown.c: what parts.c shares with that class ---- */
+/* ---- cooldown.c: what keyed.c shares with that class ---- */
 
-/* The arguments (ms [, charges]), of which `period` is the first. */
-TWL_INTERNAL tw_cooldown twl_check_rate(lua_State *L, int period, uint64_t usual_charges);
+/* Each takes the arguments (ms [, charges]), of which the first is at `period`. */
+TWL_INTERNAL void twl_push_cooldown(lua_State *L, twl_self self, int period);
 TWL_INTERNAL void twl_change_cooldown(lua_State *L, twl_cooldown *object, int period);
-TWL_INTERNAL twl_cooldown *twl_push_cooldown(lua_State *L, twl_self self, tw_cooldown rate,
-                                             bool has_key);
 
-/* ---- parts.c: the groups and cooldowns that have a key ---- */
+/* ---- keyed.c: the inner groups and the cooldowns that a group keeps ---- */
 
 TWL_INTERNAL int twl_set_group(lua_State *L);
 TWL_INTERNAL int twl_set_cooldown(lua_State *L);
-
-/* ---- saving.c ---- */
-
-TWL_INTERNAL int twl_save_group(lua_State *L);
+TWL_INTERNAL int twl_transient(lua_State *L);
+TWL_INTERNAL int twl_move_group(lua_State *L);
 
 /* ---- The classes ---- */
 

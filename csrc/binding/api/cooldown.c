@@ -1,7 +1,7 @@
 /* The class of cooldowns, which run on the time of a scheduler or of a group. */
 #include "api.h"
 
-tw_cooldown twl_check_rate(lua_State *L, int period, uint64_t usual_charges) {
+static tw_cooldown check_rate(lua_State *L, int period, uint64_t usual_charges) {
   tw_cooldown rate = {.period = twl_check_period(L, twl_argument(period)),
                       .charges = usual_charges};
   twl_value charges = twl_argument(period + 1);
@@ -12,61 +12,69 @@ tw_cooldown twl_check_rate(lua_State *L, int period, uint64_t usual_charges) {
   return rate;
 }
 
-twl_cooldown *twl_push_cooldown(lua_State *L, twl_self self, tw_cooldown rate, bool has_key) {
+void twl_push_cooldown(lua_State *L, twl_self self, int period) {
+  tw_cooldown rate = check_rate(L, period, 1);
   self = twl_with_roots(L, self);
-  twl_cooldown *object = twl_new_object(L, sizeof *object + (has_key ? sizeof *object->past : 0),
-                                        self.roots, self.group ? TWL_LINK_FIELD : 1);
-  *object =
-      (twl_cooldown){.scheduler = self.scheduler,
-                     .group = self.group,
-                     .present = {tw_group_time(self.group, twl_read_clock(self.scheduler)), rate}};
+  twl_cooldown *object =
+      twl_new_object(L, sizeof *object, self.roots, self.group ? TWL_LINK_FIELD : 1);
+  *object = (twl_cooldown){.scheduler = self.scheduler,
+                           .group = self.group,
+                           .mark = tw_group_time(self.group, twl_read_clock(self.scheduler)),
+                           .charges = rate};
   twl_set_class(L, self.scheduler->state, TWL_COOLDOWN_CLASS);
   if (self.group) {
     lua_pushvalue(L, 1);
     twl_set_field(L, lua_gettop(L) - 1, TWL_LINK_FIELD);
   }
-  return object;
 }
 
+/* A group cannot see such a cooldown go. So it notes where the first was made, for `save` to name.
+ */
 int twl_new_cooldown(lua_State *L) {
   twl_self self = twl_check_self(L);
-  twl_push_cooldown(L, self, twl_check_rate(L, self.first, 1), false);
+  twl_check_unsaved(L, self, "a cooldown that has no key",
+                    "use set_cooldown(key, ms), or g:transient()");
+  twl_push_cooldown(L, self, self.first);
+  int made = lua_gettop(L);
+  if (self.group && twl_push_linked(L, 1, "cooldown_at") == LUA_TNIL) {
+    twl_push_link_table(L, 1);
+    luaL_where(L, 1);
+    lua_setfield(L, -2, "cooldown_at");
+  }
+  lua_settop(L, made);
   return 1;
+}
+
+static tw_cooldown *charges_of(twl_cooldown *object) {
+  double fraction;
+  return twl_update_cooldown(object, twl_read_clock(object->scheduler), &fraction);
+}
+
+static tw_cooldown *charges_to_change(lua_State *L, twl_cooldown *object) {
+  twl_check_change(L, object->scheduler, object->group);
+  return charges_of(object);
 }
 
 void twl_change_cooldown(lua_State *L, twl_cooldown *object, int period) {
-  double rest;
-  tw_cooldown rate = twl_check_rate(L, period, twl_cooldown_seen(L, object, &rest).charges);
-  tw_cooldown *cooldown = twl_cooldown_to_change(L, object, true, false);
-  bool is_full_present =
-      object->is_restoring && cooldown == &object->present.cooldown && cooldown->full_at == 0;
-  if (is_full_present) /* the debt for added charges is the past's */
-    *cooldown = rate;
-  else
-    tw_cooldown_change(cooldown, 0, rate.period, rate.charges);
+  tw_cooldown rate = check_rate(L, period, object->charges.charges);
+  if (rate.period != object->charges.period || rate.charges != object->charges.charges)
+    tw_cooldown_change(charges_to_change(L, object), 0, rate.period, rate.charges);
 }
 
-static tw_cooldown check_cooldown(lua_State *L) {
-  double rest;
-  return twl_cooldown_seen(L, twl_check_object(L, "cooldown"), &rest);
-}
+static twl_cooldown *own_cooldown(lua_State *L) { return twl_check_object(L, "cooldown"); }
+static tw_cooldown check_cooldown(lua_State *L) { return *charges_of(own_cooldown(L)); }
 
 static int try_to_spend(lua_State *L) {
-  tw_cooldown seen = check_cooldown(L);
+  tw_cooldown *charges = charges_to_change(L, own_cooldown(L));
   uint64_t count =
       lua_isnoneornil(L, 2) ? 1 : (uint64_t)twl_check_range(L, twl_argument(2), 1, INT64_MAX);
-  twl_expect(L, count <= seen.charges, 2, "more charges than this cooldown can hold");
-  tw_time wait = tw_cooldown_spend(&seen, 0, count);
+  twl_expect(L, count <= charges->charges, 2, "more charges than this cooldown can hold");
+  tw_time wait = tw_cooldown_spend(charges, 0, count);
   lua_pushboolean(L, wait == 0);
-  if (wait > 0) {
-    twl_push_integer(L, twl_ceiling_ms(wait));
-    return 2;
-  }
-  twl_cooldown *object = lua_touserdata(L, 1);
-  tw_cooldown *own = object->is_restoring ? twl_cooldown_to_change(L, object, false, false)
-                                          : &object->present.cooldown;
-  own->full_at += count * seen.period;
-  return 1;
+  if (wait == 0)
+    return 1;
+  twl_push_integer(L, twl_ceiling_ms(wait));
+  return 2;
 }
 
 static int cooldown_remaining(lua_State *L) {
@@ -93,9 +101,9 @@ static int cooldown_charges(lua_State *L) {
 }
 
 static int refill_cooldown(lua_State *L) {
-  twl_cooldown *object = twl_check_object(L, "cooldown");
+  twl_cooldown *object = own_cooldown(L);
   twl_expect(L, lua_isnone(L, 2), 2, "no argument expected; debt(ms) sets the time left");
-  twl_cooldown_to_change(L, object, false, true)->full_at = 0;
+  charges_to_change(L, object)->full_at = 0;
   return 0;
 }
 
@@ -103,14 +111,14 @@ static int cooldown_debt(lua_State *L) {
   tw_time debt = check_cooldown(L).full_at;
   if (!lua_isnoneornil(L, 2)) {
     debt = twl_check_any_delay(L, twl_argument(2));
-    twl_cooldown_to_change(L, lua_touserdata(L, 1), false, true)->full_at = debt;
+    charges_to_change(L, lua_touserdata(L, 1))->full_at = debt;
   }
   twl_push_integer(L, twl_ceiling_ms(debt));
   return 1;
 }
 
 static int change_cooldown(lua_State *L) {
-  twl_change_cooldown(L, twl_check_object(L, "cooldown"), 2);
+  twl_change_cooldown(L, own_cooldown(L), 2);
   return 0;
 }
 

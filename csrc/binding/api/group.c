@@ -6,8 +6,16 @@
 /* ---- Making ---- */
 
 int twl_new_group(lua_State *L) {
-  twl_push_new_group(L, twl_check_self(L));
+  twl_self self = twl_check_self(L);
+  twl_check_unsaved(L, self, "an inner group that has no key",
+                    "use set_group(key), or g:transient()");
+  twl_push_new_group(L, self, false);
   return 1;
+}
+
+static int spawn_in_group(lua_State *L) {
+  twl_check_unsaved(L, twl_check_self(L), "a task", "write g:transient():spawn(fn)");
+  return twl_spawn(L);
 }
 
 static int close_group(lua_State *L) {
@@ -40,10 +48,11 @@ static int set_group_paused(lua_State *L, bool paused) {
   twl_self self = twl_check_self(L);
   twl_expect(L, lua_isnone(L, self.first), self.first,
              "no argument expected; one timer is paused and resumed through its scheduler");
+  twl_check_change(L, self.scheduler, self.group);
   tw_status status;
   TWL_ATTEMPT(L, status,
-              tw_group_set_paused(twl_core(self.scheduler), twl_now(L, self.scheduler), self.group,
-                                  paused));
+              tw_group_set_paused(twl_core(self.scheduler), twl_read_clock(self.scheduler),
+                                  self.group, paused));
   twl_check_alarm(L, self);
   return twl_return_status(L, status);
 }
@@ -53,17 +62,17 @@ static int resume_group(lua_State *L) { return set_group_paused(L, false); }
 
 static int group_speed(lua_State *L) {
   twl_self self = twl_check_self(L);
-  twl_follow_asker(L, self.scheduler);
-  double previous = tw_group_state(twl_core(self.scheduler), self.group).speed;
+  double previous = tw_group_speed(self.group);
   if (!lua_isnoneornil(L, self.first)) {
     double speed = twl_check_number(L, twl_argument(self.first));
     twl_expect(L, speed >= TW_MIN_SPEED && speed <= TW_MAX_SPEED, self.first,
                speed == 0 ? "a group's speed cannot be 0; pause() stops its time"
                           : "a group's speed is from 0.001 to 1000");
+    twl_check_change(L, self.scheduler, self.group);
     tw_status status;
     TWL_ATTEMPT(L, status,
-                tw_group_set_speed(twl_core(self.scheduler), twl_now(L, self.scheduler), self.group,
-                                   speed));
+                tw_group_set_speed(twl_core(self.scheduler), twl_read_clock(self.scheduler),
+                                   self.group, speed));
     twl_check_group_open(L, self);
     if (status != TW_OK)
       twl_raise(L, status);
@@ -73,46 +82,6 @@ static int group_speed(lua_State *L) {
   return 1;
 }
 
-static tw_group *check_parent(lua_State *L, twl_self self) {
-  if (!lua_toboolean(L, self.first))
-    return NULL;
-  twl_group *parent = twl_test_object(L, self.scheduler->state, self.first, TWL_GROUP_CLASS);
-  if (!parent)
-    twl_refuse_type(L, twl_argument(self.first), "group");
-  else if (parent->scheduler != self.scheduler)
-    luaL_argerror(L, self.first,
-                  "that group belongs to another scheduler; save and restore cross schedulers");
-  for (const tw_group *outer = twl_core_group(parent); outer; outer = tw_group_parent(outer))
-    twl_expect(L, outer != self.group, self.first,
-               "that would make a cycle: a group cannot be inside itself");
-  return twl_core_group(parent);
-}
-
-static int move_group(lua_State *L) {
-  twl_self self = twl_check_self(L);
-  twl_state *state = self.scheduler->state;
-  lua_settop(L, self.first);
-  tw_group *parent = check_parent(L, self);
-  twl_check_group_open(L, self);
-  if (parent && !twl_make_room_inside(L, state, 1, self.first))
-    return twl_refuse_depth(L);
-  if (twl_push_link(L, state, 1) == LUA_TNIL) { /* so that setting it later cannot fail */
-    lua_pushboolean(L, false);
-    twl_set_link(L, state, 1);
-  }
-  lua_settop(L, self.first);
-  tw_status status;
-  TWL_ATTEMPT(
-      L, status,
-      tw_group_move(twl_core(self.scheduler), twl_now(L, self.scheduler), self.group, parent));
-  if (status != TW_OK)
-    return status == TW_LIMIT || status == TW_INVALID ? twl_refuse_depth(L) : twl_raise(L, status);
-  twl_set_parent(L, state, 1);
-  state->moves++;
-  twl_check_alarm(L, self);
-  return 0;
-}
-
 static const luaL_Reg group_calls[] = {/* Adding */
                                        {"add", twl_add_to_group},
                                        {"set", twl_set_in_group},
@@ -120,11 +89,12 @@ static const luaL_Reg group_calls[] = {/* Adding */
                                        {"set_at", twl_set_at},
                                        {"cron", twl_cron},
                                        {"set_cron", twl_set_cron},
-                                       {"spawn", twl_spawn},
+                                       {"spawn", spawn_in_group},
                                        {"group", twl_new_group},
                                        {"cooldown", twl_new_cooldown},
                                        {"set_group", twl_set_group},
                                        {"set_cooldown", twl_set_cooldown},
+                                       {"transient", twl_transient},
                                        /* By key */
                                        {"find", find_by_key},
                                        {"cancel", cancel_by_key},
@@ -136,7 +106,7 @@ static const luaL_Reg group_calls[] = {/* Adding */
                                        {"pause", pause_group},
                                        {"resume", resume_group},
                                        {"speed", group_speed},
-                                       {"move", move_group},
+                                       {"move", twl_move_group},
                                        {"count", twl_count},
                                        {"list", twl_list},
                                        {"when", twl_when},

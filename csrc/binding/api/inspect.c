@@ -6,13 +6,8 @@ static bool find_pending(twl_self self, tw_time now, tw_id id, tw_info *info) {
   return tw_inspect(twl_core(self.scheduler), now, id, info) && info->pending;
 }
 
-static tw_time now_with_date(lua_State *L, twl_self self) {
-  return twl_with_date(self.scheduler, twl_now(L, self.scheduler));
-}
-
-/* A row has a wall time even where no timer has a date. */
-static tw_time now_for_rows(lua_State *L, twl_self self) {
-  tw_time now = twl_now(L, self.scheduler);
+static tw_time now_with_date(twl_self self) {
+  tw_time now = twl_read_clock(self.scheduler);
   twl_read_date(self.scheduler, now);
   return now;
 }
@@ -38,11 +33,27 @@ int twl_remaining(lua_State *L) {
   twl_self self = twl_check_self(L);
   tw_id id = check_id_or_key(L, &self);
   tw_info info;
-  if (find_pending(self, now_with_date(L, self), id, &info))
+  if (find_pending(self,
+                   tw_uses_dates(twl_core(self.scheduler)) ? now_with_date(self)
+                                                           : twl_read_clock(self.scheduler),
+                   id, &info))
     twl_push_integer(L, info.remaining_ms);
   else
     lua_pushnil(L);
   return 1;
+}
+
+int twl_owner(lua_State *L) {
+  twl_self self = twl_check_self(L);
+  tw_timer timer;
+  if (!tw_find(twl_core(self.scheduler), twl_check_id(L, self.first), &timer) || !timer.group) {
+    lua_pushnil(L);
+    return 1;
+  }
+  twl_push_group(L, twl_with_roots(L, self).roots, timer.group);
+  twl_push_owner(L, lua_gettop(L));
+  lua_insert(L, -2);
+  return 2;
 }
 
 /* ---- Totals ---- */
@@ -149,7 +160,7 @@ static bool push_row(lua_State *L, twl_self self, tw_time now, tw_id id) {
 int twl_info(lua_State *L) {
   twl_self self = twl_check_self(L);
   tw_id id = check_id_or_key(L, &self);
-  push_row(L, twl_with_roots(L, self), now_for_rows(L, self), id);
+  push_row(L, twl_with_roots(L, self), now_with_date(self), id);
   return 1;
 }
 
@@ -163,7 +174,7 @@ int twl_list(lua_State *L) {
     room = 2 * count_timers(self);
     entries = lua_newuserdata(L, room * sizeof *entries);
   }
-  tw_time now = now_for_rows(L, self);
+  tw_time now = now_with_date(self);
   size_t length = twl_is_closed(self.scheduler)
                       ? 0
                       : tw_list_soonest(twl_core(self.scheduler), now, self.group, entries, room);

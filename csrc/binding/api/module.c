@@ -50,13 +50,39 @@ static void set_functions(lua_State *L, int table, const luaL_Reg *functions) {
   }
 }
 
-static const void *global_address(lua_State *L, const char *name) {
-  lua_pushglobaltable(L);
-  lua_pushstring(L, name);
-  lua_rawget(L, -2);
-  const void *address = lua_topointer(L, -1);
-  lua_pop(L, 2);
-  return address;
+typedef struct core_function {
+  const char *name, *arguments;
+  lua_CFunction call;
+} core_function;
+
+/* Any script can reach the functions of shared.h, so their arguments are checked as it says. */
+static int call_core_function(lua_State *L) {
+  static const char classes[] = "SGCTJ";
+  const core_function *function = lua_touserdata(L, lua_upvalueindex(2));
+  for (int index = 1; function->arguments[index - 1]; index++) {
+    char letter = function->arguments[index - 1];
+    if (letter >= 'a')
+      luaL_checktype(L, index,
+                     letter == 't'   ? LUA_TTABLE
+                     : letter == 's' ? LUA_TSTRING
+                                     : LUA_TNUMBER);
+    else if (!twl_test_object(
+                 L, twl_own_state(L), index,
+                 (twl_shared)(TWL_SCHEDULER_CLASS + (strchr(classes, letter) - classes))))
+      luaL_argerror(L, index, "not the module's object of that kind");
+  }
+  return function->call(L);
+}
+
+static void define_core_functions(lua_State *L) {
+#define TWL_CORE_ENTRY(name, arguments) {#name, arguments, twl_core_##name},
+  static const core_function functions[] = {TWL_CORE_FUNCTIONS(TWL_CORE_ENTRY)};
+  for (size_t index = 0; index < sizeof functions / sizeof *functions; index++) {
+    lua_pushvalue(L, STATE);
+    *(core_function *)lua_newuserdata(L, sizeof *functions) = functions[index];
+    lua_pushcclosure(L, call_core_function, 2);
+    lua_setfield(L, CORE_TABLE, functions[index].name);
+  }
 }
 
 static void share_function(lua_State *L, const twl_state *state, twl_shared which,
@@ -66,10 +92,8 @@ static void share_function(lua_State *L, const twl_state *state, twl_shared whic
 }
 
 static twl_state *define_state(lua_State *L) {
-#define TWL_CORE_ENTRY(name) {#name, twl_core_##name},
-  static const luaL_Reg functions[] = {TWL_CORE_FUNCTIONS(TWL_CORE_ENTRY){NULL, NULL}};
   twl_state *state = lua_newuserdata(L, sizeof *state);
-  *state = (twl_state){.raisers = {global_address(L, "error"), global_address(L, "assert")}};
+  *state = (twl_state){0};
   lua_pushvalue(L, STATE);
   lua_setfield(L, LUA_REGISTRYINDEX, TWL_STATE_KEY);
   twl_define_shared(L, state);
@@ -77,7 +101,7 @@ static twl_state *define_state(lua_State *L) {
   share_function(L, state, TWL_CALL_LOOP, twl_call_loop);
   share_function(L, state, TWL_MAKE_WORKER, twl_make_worker);
   share_function(L, state, TWL_WOKEN_RESULTS, twl_woken_results);
-  set_functions(L, CORE_TABLE, functions);
+  define_core_functions(L);
   twl_push_shared(L, state, TWL_CATCHER);
   lua_setfield(L, CORE_TABLE, "catcher");
   twl_push_shared(L, state, TWL_SCHEDULERS);
@@ -107,6 +131,7 @@ TWL_EXPORT int luaopen_timer_core(lua_State *L);
 int luaopen_timer_core(lua_State *L) {
   static const luaL_Reg job_calls[] = {
       {"__close", twl_close_job}, {"__gc", twl_close_job}, {NULL, NULL}};
+  luaL_checkversion(L);
   lua_getfield(L, LUA_REGISTRYINDEX, TWL_CORE_TABLE);
   if (lua_istable(L, -1))
     return 1;

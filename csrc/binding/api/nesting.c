@@ -1,101 +1,79 @@
 /* Making groups, and how they nest.
  *
- * The core cannot see an empty group in Lua's memory, so the module keeps
- * the height of each group that has had inner ones, in a table with weak keys. A height only grows,
- * until a move comes near the limit; timer/groups.lua then counts the groups that are left. */
+ * The core keeps the height of each group, but cannot see an empty one that is collected. So a
+ * height only grows, until a move comes near the limit of depth. It is then counted again from
+ * TWL_TALL_GROUPS, the weak set of the few groups that have had TALL levels inside them. */
 #include "api.h"
 
-int twl_push_linked(lua_State *L, const twl_state *state, int object, int entry) {
-  if (twl_push_link(L, state, object) == LUA_TTABLE)
-    lua_rawgeti(L, -1, entry);
-  else if (entry == TWL_PARENT)
-    lua_pushvalue(L, -1);
-  else
-    lua_pushnil(L);
-  lua_remove(L, -2);
-  return lua_type(L, -1);
-}
+enum { TALL = 3 };
 
-/* Pushes a group's parent, or nil. */
-static bool push_parent(lua_State *L, const twl_state *state, int object) {
-  if (twl_push_linked(L, state, object, TWL_PARENT) == LUA_TUSERDATA)
-    return true;
-  lua_pop(L, 1);
-  lua_pushnil(L);
-  return false;
-}
-
-void twl_set_parent(lua_State *L, const twl_state *state, int object) {
-  int parent = lua_gettop(L);
-  if (push_parent(L, state, object) && !lua_rawequal(L, -1, parent) &&
-      twl_push_linked(L, state, parent + 1, TWL_GROUP_PARTS) == LUA_TTABLE) {
-    lua_pushvalue(L, object);
-    if (lua_rawget(L, parent + 2) != LUA_TNIL) {
-      lua_pushnil(L);
-      lua_rawset(L, parent + 2);
-      lua_pushvalue(L, object);
-      lua_pushnil(L);
-      lua_rawset(L, parent + 2);
+/* For a group at `object` that is about to have `height` levels inside it. */
+static void note_tall_groups(lua_State *L, const twl_state *state, int object, int height) {
+  int top = lua_gettop(L);
+  twl_push_shared(L, state, TWL_TALL_GROUPS);
+  for (lua_pushvalue(L, object); lua_type(L, -1) == LUA_TUSERDATA; height++) {
+    if (height >= TALL) {
+      lua_pushvalue(L, -1);
+      lua_pushboolean(L, true);
+      lua_rawset(L, top + 1);
     }
+    twl_push_linked(L, top + 2, "parent");
+    lua_replace(L, top + 2);
   }
-  bool has_parts = twl_push_link(L, state, object) == LUA_TTABLE;
-  lua_pushvalue(L, parent);
-  if (has_parts)
-    lua_rawseti(L, -2, TWL_PARENT);
-  else
-    twl_set_link(L, state, object);
-  lua_settop(L, parent - 1);
+  lua_settop(L, top);
 }
 
-/* parent_of(group): the group that it is inside, or nil. */
-int twl_core_parent_of(lua_State *L) {
-  push_parent(L, twl_own_state(L), 1);
-  return 1;
+static void recount_height(lua_State *L, const twl_state *state, tw_group *top) {
+  int height = TALL - 1;
+  twl_push_shared(L, state, TWL_TALL_GROUPS);
+  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
+    const tw_group *group = twl_core_group(lua_touserdata(L, -2));
+    int levels = TALL;
+    for (; group && group != top; group = tw_group_parent(group))
+      levels++;
+    height = group && levels > height ? levels : height;
+  }
+  lua_pop(L, 1);
+  if (height < *tw_group_height(top))
+    *tw_group_height(top) = (uint8_t)height;
+}
+
+tw_status twl_move_inside(lua_State *L, twl_self self, int parent) {
+  twl_state *state = self.scheduler->state;
+  twl_group *object = lua_touserdata(L, parent);
+  tw_group *outer = object ? twl_core_group(object) : NULL;
+  note_tall_groups(L, state, parent, *tw_group_height(self.group) + 1);
+  twl_push_link(L, 1);
+  if (lua_isnil(L, -1)) { /* so that setting it later cannot fail */
+    lua_pushboolean(L, false);
+    twl_set_link(L, 1);
+  }
+  tw_time now = twl_read_clock(self.scheduler);
+  tw_status status = tw_group_move(twl_core(self.scheduler), now, self.group, outer);
+  if (status == TW_LIMIT) {
+    recount_height(L, state, self.group);
+    status = tw_group_move(twl_core(self.scheduler), now, self.group, outer);
+  }
+  if (status != TW_OK)
+    return status;
+  bool has_table = twl_push_link(L, 1) == LUA_TTABLE;
+  if (object)
+    lua_pushvalue(L, parent);
+  else
+    lua_pushboolean(L, false);
+  if (has_table)
+    lua_setfield(L, -2, "parent");
+  else
+    twl_set_link(L, 1);
+  lua_pop(L, 1);
+  state->moves++;
+  return TW_OK;
 }
 
 /* moves(): how many times a group has been moved. */
 int twl_core_moves(lua_State *L) {
   twl_push_integer(L, twl_own_state(L)->moves);
   return 1;
-}
-
-static int height_of(lua_State *L, const twl_state *state, int object) {
-  twl_push_shared(L, state, TWL_HEIGHTS);
-  lua_pushvalue(L, object);
-  lua_rawget(L, -2);
-  int height = (int)lua_tointeger(L, -1);
-  lua_pop(L, 2);
-  return height;
-}
-
-void twl_raise_heights(lua_State *L, const twl_state *state, int object, int height) {
-  twl_push_shared(L, state, TWL_HEIGHTS);
-  lua_pushvalue(L, object);
-  int group = lua_gettop(L);
-  for (bool goes_on = true; goes_on && height_of(L, state, group) < height; height++) {
-    lua_pushvalue(L, group);
-    lua_pushinteger(L, height);
-    lua_rawset(L, group - 1);
-    goes_on = push_parent(L, state, group);
-    lua_replace(L, group);
-  }
-  lua_pop(L, 2);
-}
-
-bool twl_make_room_inside(lua_State *L, const twl_state *state, int object, int parent) {
-  int room = TW_MAX_DEPTH;
-  for (const tw_group *outer = twl_core_group(lua_touserdata(L, parent)); outer;
-       outer = tw_group_parent(outer))
-    room--;
-  if (room > 0 && height_of(L, state, object) >= room) {
-    twl_push_shared(L, state, TWL_HEIGHTS);
-    lua_pushvalue(L, object);
-    twl_call_lua(L, state, TWL_LUA_HEIGHT, 2, 0);
-  }
-  int height = height_of(L, state, object);
-  if (height < room)
-    twl_raise_heights(L, state, parent, height + 1);
-  return height < room;
 }
 
 /* ---- Making a group ---- */
@@ -126,6 +104,8 @@ static void choose_owner(lua_State *L, twl_self self) {
   bool has_methods = lua_toboolean(L, methods);
   if (has_methods && !can_be_indexed(L, methods))
     twl_refuse_type(L, twl_argument(methods), "table of methods");
+  twl_expect(L, has_methods || lua_type(L, owner) != LUA_TSTRING, owner,
+             "a string has no methods; for an inner group with this key, write set_group(key)");
   if (lua_toboolean(L, owner)) {
     lua_pushvalue(L, owner);
     lua_pushvalue(L, has_methods ? methods : owner);
@@ -142,15 +122,15 @@ static void choose_owner(lua_State *L, twl_self self) {
   }
 }
 
-twl_group *twl_push_new_group(lua_State *L, twl_self self) {
+twl_group *twl_push_new_group(lua_State *L, twl_self self, bool is_lasting) {
   const twl_state *state = self.scheduler->state;
   choose_owner(L, self);
   int owner = lua_gettop(L) - 1;
   bool has_methods = can_be_indexed(L, owner + 1);
-  int fields = has_methods && lua_rawequal(L, owner, owner + 1) ? TWL_METHODS_FIELD
-               : !lua_isnil(L, owner)                           ? TWL_OWNER_FIELD
-               : self.group                                     ? TWL_LINK_FIELD
-                                                                : 1;
+  bool needs_owner = is_lasting || !has_methods || !lua_rawequal(L, owner, owner + 1);
+  int fields = lua_isnil(L, owner) ? (self.group ? TWL_LINK_FIELD : 1)
+               : needs_owner       ? TWL_OWNER_FIELD
+                                   : TWL_METHODS_FIELD;
   self = twl_with_roots(L, self);
   twl_group *group = twl_new_object(
       L, sizeof *group + tw_group_size() + (has_methods ? TWL_QUICK_KEYS * sizeof(uint32_t) : 0),
@@ -159,7 +139,7 @@ twl_group *twl_push_new_group(lua_State *L, twl_self self) {
   group->scheduler = self.scheduler;
   if (self.group) {
     twl_check_group_open(L, self);
-    twl_raise_heights(L, state, 1, 1);
+    note_tall_groups(L, state, 1, 1);
     lua_pushvalue(L, 1);
     twl_set_field(L, object, TWL_LINK_FIELD);
   }

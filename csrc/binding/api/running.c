@@ -136,7 +136,7 @@ int twl_current(lua_State *L) {
 int twl_due(lua_State *L) {
   twl_call *call = own_call(L, twl_check_self(L));
   if (call)
-    twl_push_date(L, twl_due_date(call));
+    twl_push_date(L, call->marks & TWL_MISSED_SOME ? call->first_missed : twl_due_date(call));
   else
     lua_pushnil(L);
   return 1;
@@ -167,7 +167,7 @@ static int describe_call(lua_State *L, twl_call call, int job) {
   twl_push_integer(L, call.due.timer.id);
   twl_push_call_identity(L, self.roots, &call, job);
   twl_push_ms(L, call.started);
-  twl_trace_thread(L, call.scheduler->state, call.thread);
+  twl_trace_thread(L, call.scheduler->state, call.thread ? call.thread : L);
   twl_name_to_text(L, self.roots + 2);
   return TWL_IDENTITY + 3;
 }

@@ -57,27 +57,21 @@ static void read_setting(lua_State *L, twl_value value, int which, void *target)
     chosen->config.queue = check_queue(L, value);
 }
 
-static void push_roots(lua_State *L, bool has_common) {
+static void push_roots(lua_State *L) {
   lua_createtable(L, TWL_FIRST_PAGE - 1, 0);
   lua_pushvalue(L, -1);
   lua_rawseti(L, -2, 1); /* see TWL_RESERVED_ROOTS */
   for (int key = TWL_SELF; key < TWL_FIRST_PAGE; key++)
     twl_set_false(L, lua_gettop(L), key);
-  if (has_common) {
-    lua_createtable(L, TWL_COMMON_COUNT, 0);
-    lua_rawseti(L, -2, TWL_COMMON_PAGE);
-  }
+  lua_newtable(L);
+  lua_rawseti(L, -2, TWL_COMMON_PAGE);
 }
 
 static twl_scheduler *push_scheduler(lua_State *L, twl_state *state, settings chosen) {
-  size_t common_size = chosen.config.queue != TW_HEAP ? TWL_COMMON_COUNT * sizeof(twl_common) : 0;
-  push_roots(L, common_size > 0);
+  push_roots(L);
   int roots = lua_gettop(L);
-  twl_scheduler *scheduler =
-      twl_new_object(L, sizeof *scheduler + tw_size() + common_size, roots, 1);
+  twl_scheduler *scheduler = twl_new_object(L, sizeof *scheduler + tw_size(), roots, 1);
   *scheduler = (twl_scheduler){.state = state, .clock.state = TWL_STOPPED};
-  if (common_size > 0)
-    scheduler->common = memset((char *)twl_core(scheduler) + tw_size(), 0, common_size);
   twl_clock_set_speed(&scheduler->clock, chosen.speed);
   twl_clock_skip(&scheduler->clock, chosen.config.now);
   scheduler->allocate = lua_getallocf(L, &scheduler->allocator_state);
@@ -194,6 +188,7 @@ static const luaL_Reg scheduler_calls[] = {/* Timers */
                                            /* Looking inside */
                                            {"remaining", twl_remaining},
                                            {"info", twl_info},
+                                           {"owner", twl_owner},
                                            {"list", twl_list},
                                            {"count", twl_count},
                                            {"stats", twl_stats},

@@ -11,7 +11,7 @@ static int wake_task(lua_State *L) {
   tw_status status;
   TWL_ATTEMPT(L, status,
               task->state == TWL_TASK_ASLEEP
-                  ? tw_reset(twl_core(scheduler), twl_now(L, scheduler), task->id, 0, NULL)
+                  ? tw_reset(twl_core(scheduler), twl_read_clock(scheduler), task->id, 0, NULL)
                   : TW_NONE);
   if (status == TW_OK) {
     task->state = TWL_TASK_WOKEN;

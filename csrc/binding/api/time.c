@@ -47,7 +47,7 @@ int twl_walltime(lua_State *L) {
 int twl_next_due(lua_State *L) {
   twl_scheduler *scheduler = twl_check_self(L).scheduler;
   tw_time wait = twl_next_wait(scheduler);
-  if (!twl_hook_waits(L, scheduler))
+  if (!scheduler->call)
     twl_note_alarm(scheduler);
   if (wait == TW_NEVER)
     lua_pushnil(L);

@@ -74,6 +74,7 @@ static TW_HOT int add_countdown(lua_State *L, twl_self self, int given, bool key
     twl_take_key(L, &request, self.first);
   request.delay = twl_check_delay(L, callback - 1);
   twl_take_callback(L, self, &request, callback);
+  twl_check_addition(L, self, callback, callback + 2, given);
   twl_take_arguments(L, &request, callback + 2, given);
   if (given > callback && lua_toboolean(L, callback + 1)) {
     repetition read = read_repetition(L, callback + 1, request.delay);
@@ -108,6 +109,41 @@ static int return_ended_rule(lua_State *L, twl_self self, const twl_request *req
   return 1;
 }
 
+/* A date for a timer. timer/calendar/dates.lua knows which numbers are mistakes. */
+static tw_date check_timer_date(lua_State *L, twl_scheduler *scheduler, int index) {
+  bool is_number = lua_isnumber(L, index);
+  tw_date date = twl_check_date(L, twl_argument(index));
+  if (is_number && (date <= INT64_C(100000000000000) || date >= INT64_C(100000000000000000))) {
+    lua_pushvalue(L, index);
+    twl_push_date(L, twl_today(scheduler));
+    twl_call_lua(L, scheduler->state, TWL_LUA_DATE_MISTAKE, 2, 1);
+    twl_expect(L, lua_isnil(L, -1), index, lua_tostring(L, -1));
+    lua_pop(L, 1);
+  }
+  return date;
+}
+
+/* `cron` has no table of options, so this one would silently be an argument of the callback. */
+static void refuse_rule_options(lua_State *L, int index) {
+  static const char *const names[] = {"zone", "utc_offset", "catchup", "from",
+                                      "to",   "days",       "both"};
+  int top = lua_gettop(L);
+  int fields = 0;
+  if (!lua_istable(L, index) || lua_getmetatable(L, index)) {
+    lua_settop(L, top);
+    return;
+  }
+  for (size_t name = 0; name < sizeof names / sizeof *names; name++, lua_pop(L, 1))
+    fields += lua_getfield(L, index, names[name]) != LUA_TNIL;
+  int others = -fields;
+  for (lua_pushnil(L); others <= 0 && lua_next(L, index); lua_pop(L, 1))
+    others++;
+  lua_settop(L, top);
+  twl_expect(L, fields == 0 || others > 0, index,
+             "these are a rule's options; write them with it, as in "
+             "cron({ \"0 5 * * *\", catchup = true }, fn)");
+}
+
 /* The arguments are (t or rule, fn, ...), after the key if there is one. */
 static TW_COLD int add_dated_timer(lua_State *L, bool keyed, bool is_cron) {
   twl_self self = twl_check_self(L);
@@ -117,13 +153,16 @@ static TW_COLD int add_dated_timer(lua_State *L, bool keyed, bool is_cron) {
   if (keyed)
     twl_take_key(L, &request, self.first);
   if (!is_cron)
-    request.date = twl_check_date(L, twl_argument(when));
+    request.date = check_timer_date(L, self.scheduler, when);
   twl_take_callback(L, self, &request, when + 1);
+  twl_check_addition(L, self, when + 1, when + 2, given);
+  if (is_cron && given >= when + 2)
+    refuse_rule_options(L, when + 2);
   twl_take_arguments(L, &request, when + 2, given);
   self = twl_with_roots(L, self);
-  if (is_cron && !twl_take_rule(L, self, &request, when))
+  tw_date today = twl_group_date(self.scheduler, self.group);
+  if (is_cron && !twl_take_rule(L, self, &request, when, today))
     return return_ended_rule(L, self, &request);
-  tw_date today = is_cron ? request.date : twl_date_for(L, self.scheduler, self.group);
   request.delay = request.date > today ? (tw_time)(request.date - today) : 0;
   tw_id id = twl_insert(L, self, &request);
   twl_check_alarm(L, self);
@@ -159,8 +198,8 @@ static tw_status try_change(lua_State *L, twl_self self, tw_id id, tw_time delay
     luaL_argerror(L, self.first, "a calendar timer cannot be reset; reset_at moves an 'at' timer");
   if (info.period == 0 && lacks_period(&change->options))
     change->options.period = twl_check_period(L, twl_argument(self.first + 1));
-  tw_status status =
-      tw_reset(twl_core(self.scheduler), twl_now(L, self.scheduler), id, delay, &change->options);
+  tw_status status = tw_reset(twl_core(self.scheduler), twl_read_clock(self.scheduler), id, delay,
+                              &change->options);
   if (status == TW_OK && change->options.tag)
     twl_store_name(L, self, &info.timer, change->name);
   return status;
@@ -187,14 +226,15 @@ int twl_reset(lua_State *L) {
   twl_self self = twl_quick_self(L);
   tw_id id = twl_check_id(L, self.first);
   tw_hint_timer(twl_core(self.scheduler), id);
+  twl_check_timer_change(L, self.scheduler, id);
   tw_time delay = twl_check_delay(L, self.first + 1);
   if (lua_gettop(L) > self.first + 1)
     return reset_and_change(L, id, delay);
-  tw_time now = twl_now(L, self.scheduler);
+  tw_time now = twl_read_clock(self.scheduler);
   tw_status status = tw_reset(twl_core(self.scheduler), now, id, delay, NULL);
   if (status > TW_NONE)
     return reset_and_change(L, id, delay);
-  twl_armed(L, self, now);
+  twl_timer_started(L, self, now);
   return twl_return_status(L, status);
 }
 
@@ -202,7 +242,8 @@ int twl_reset_at(lua_State *L) {
   twl_self self = twl_quick_self(L);
   tw_scheduler *core = twl_core(self.scheduler);
   tw_id id = twl_check_id(L, self.first);
-  tw_date date = twl_check_date(L, twl_argument(self.first + 1));
+  tw_date date = check_timer_date(L, self.scheduler, self.first + 1);
+  twl_check_timer_change(L, self.scheduler, id);
   tw_info info;
   if (tw_inspect(core, 0, id, &info) && (!info.dated || info.timer.tag & TWL_CRON))
     luaL_argerror(L, self.first,
@@ -211,30 +252,37 @@ int twl_reset_at(lua_State *L) {
   tw_status status;
   TWL_ATTEMPT(
       L, status,
-      tw_reset_at(core, twl_with_date(self.scheduler, twl_now(L, self.scheduler)), id, date));
+      tw_reset_at(core, twl_with_date(self.scheduler, twl_read_clock(self.scheduler)), id, date));
   twl_check_alarm(L, self);
   return twl_return_status(L, status);
 }
 
-/* A cron first notes which occurrence is moving. That is harmless if the move then fails. */
+/* Runs no Lua code. */
+static tw_status try_shorten(lua_State *L, twl_self self, tw_id id, double ms) {
+  tw_scheduler *core = twl_core(self.scheduler);
+  tw_time now = twl_read_clock(self.scheduler);
+  tw_info info;
+  if (!tw_inspect(core, 0, id, &info))
+    return TW_NONE;
+  if (info.dated)
+    twl_read_date(self.scheduler, now);
+  tw_status status = tw_shorten(core, now, id, ms * 1e6);
+  if (status == TW_OK && info.timer.tag & TWL_CRON && info.date != TW_NO_DATE)
+    twl_note_cron_moved(L, self, &info.timer, info.date);
+  return status;
+}
+
 int twl_shorten(lua_State *L) {
   twl_self self = twl_check_self(L);
-  tw_scheduler *core = twl_core(self.scheduler);
   lua_settop(L, self.first + 1);
   double ms = lua_tonumber(L, self.first + 1);
   ms = ms > MOST_SHORTENING_MS ? MOST_SHORTENING_MS
                                : twl_check_number(L, twl_argument(self.first + 1));
   tw_id id = twl_check_keyed(L, &self);
-  tw_info info;
-  if (tw_inspect(core, 0, id, &info) && info.timer.tag & TWL_CRON && info.date != TW_NO_DATE) {
-    twl_push_extra(L, self.roots, &info.timer, TWL_CRON);
-    twl_push_date(L, info.date);
-    twl_call_lua(L, self.scheduler->state, TWL_LUA_CRON_MOVING, 2, 0);
-  }
+  twl_check_change(L, self.scheduler, self.group);
   tw_status status;
   TWL_ATTEMPT(L, status,
-              tw_shorten(core, twl_with_date(self.scheduler, twl_now(L, self.scheduler)), id,
-                         (ms < -MOST_SHORTENING_MS ? -MOST_SHORTENING_MS : ms) * 1e6));
+              try_shorten(L, self, id, ms < -MOST_SHORTENING_MS ? -MOST_SHORTENING_MS : ms));
   twl_expect(L, status != TW_INVALID, self.first + 1,
              "that is past the limit of 100 years for a delay, or the year 9999 for a date");
   twl_check_alarm(L, self);
@@ -246,9 +294,10 @@ static int set_timer_paused(lua_State *L, bool paused) {
   twl_expect(L, !lua_isnone(L, self.first), self.first,
              "timer id expected; to hold all timers, use a group or speed(0)");
   tw_id id = twl_check_id(L, self.first);
+  twl_check_timer_change(L, self.scheduler, id);
   tw_status status;
   TWL_ATTEMPT(L, status,
-              tw_set_paused(twl_core(self.scheduler), twl_now(L, self.scheduler), id, paused));
+              tw_set_paused(twl_core(self.scheduler), twl_read_clock(self.scheduler), id, paused));
   twl_check_alarm(L, self);
   return twl_return_status(L, status);
 }

@@ -4,7 +4,7 @@
 
 #include "base.h"
 
-enum { MAX_CALL_CHAIN = 15, LONGEST_QUOTE = 40 };
+enum { MAX_CALL_CHAIN = 15 };
 
 #define MAX_DELAY_MS ((double)TW_MAX_DELAY / 1e6)
 #define MAX_CLOCK_SPEED 1e6
@@ -46,13 +46,6 @@ int twl_refuse_type(lua_State *L, twl_value value, const char *expected) {
   twl_refuse_colon(L);
   const char *actual = luaL_typename(L, value.index);
   return twl_refuse(L, value, lua_pushfstring(L, "%s expected, got %s", expected, actual));
-}
-
-const char *twl_push_quote(lua_State *L, int index) {
-  size_t length;
-  const char *text = lua_tolstring(L, index, &length);
-  lua_pushlstring(L, text, length < LONGEST_QUOTE ? length : LONGEST_QUOTE);
-  return lua_tostring(L, -1);
 }
 
 int twl_raise(lua_State *L, tw_status status) {

@@ -1,7 +1,7 @@
 /* The base of the Lua module: its state, its objects, the checks of arguments, and the clock.
  *
- * The module's layers are base, store, calls, kinds, run and api. Each is a folder with one header,
- * and uses only the layers before it. Of the core they see only the two public headers.
+ * The module's layers are base, store, calls, kinds, run, saving and api. Each is a folder with one
+ * header, and uses only the layers before it. Of the core they see only the tickwheel*.h headers.
  *
  * Rules for every file:
  * - Any Lua error jumps over C code, so a call does all that can fail before it changes the core.
@@ -31,7 +31,6 @@ typedef struct twl_state {
   bool interrupted;         /* the error just caught is the interpreter's Ctrl-C */
   uint64_t moves;           /* of groups */
   size_t unpaced;           /* bytes of cores that the collector has not been told of */
-  const void *raisers[2];   /* the functions `error` and `assert` */
   int references[TWL_SHARED_COUNT];
 } twl_state;
 
@@ -54,10 +53,9 @@ typedef enum twl_hook_state { TWL_NO_HOOK, TWL_HOOK_SPENT, TWL_HOOK_ARMED } twl_
 typedef struct twl_scheduler {
   twl_clock clock;
   twl_state *state;
-  struct twl_common *common;   /* callbacks that are kept once; NULL in a heap scheduler */
+  struct twl_common *common;   /* values that are kept once; NULL while it is small */
   struct twl_call *call;       /* of the trigger or advance that is executing, or NULL */
   struct twl_job *reserved_by; /* a blocked run that has more calls to make, or NULL */
-  struct twl_restore *restore; /* the one whose call last used the scheduler, or NULL */
   lua_Alloc allocate;
   void *allocator_state;
   tw_time alarm_due; /* what `next_due` last told a host that has a hook; else 0 */
@@ -93,11 +91,12 @@ enum {
   TWL_RUNNING_IDENTITY,              /* three entries: see twl_remember_running */
   TWL_FIRST_PAGE = TWL_RUNNING_IDENTITY + 3,
   /* These are nil until they are set, which keeps a small scheduler small. */
-  TWL_SPARE_PAGES = -1,  /* a weak table of the store's empty pages */
-  TWL_HANDLER = -2,      /* what `on_error` was given */
-  TWL_HOOK = -3,         /* what `on_earlier` was given */
-  TWL_CRON_HISTORY = -4, /* what timer/cron.lua knows of this scheduler's dates */
-  TWL_PROFILE = -5       /* the rows of the profile */
+  TWL_SPARE_PAGES = -1,   /* a weak table of the store's empty pages */
+  TWL_HANDLER = -2,       /* what `on_error` was given */
+  TWL_HOOK = -3,          /* what `on_earlier` was given */
+  TWL_CRON_HISTORY = -4,  /* what timer/cron.lua knows of this scheduler's dates */
+  TWL_PROFILE = -5,       /* the rows of the profile */
+  TWL_COMMON_ENTRIES = -6 /* the memory of the scheduler's `common` */
 };
 
 /* A group's userdata. The core's group follows it, and then any quick keys: see store/quick_keys.c.
@@ -108,6 +107,9 @@ typedef union twl_group {
 } twl_group;
 
 static inline tw_group *twl_core_group(twl_group *object) { return (tw_group *)(object + 1); }
+
+/* The bits of a group's byte. The others are for its quick keys. */
+enum { TWL_GROUP_HAS_KEY = 1 << 6, TWL_GROUP_WAS_SAVED = 1 << 7 };
 
 /* Field 1 of every object is its scheduler's roots. A group has as many of these as it needs: it
  * has no field for an owner that is its own methods. */
@@ -127,7 +129,7 @@ typedef struct twl_self {
 #define TWL_STATE_KEY "tickwheel.state"
 #define TWL_CORE_TABLE "tickwheel"
 
-#define TWL_CORE_FUNCTION(name) TWL_INTERNAL int twl_core_##name(lua_State *L);
+#define TWL_CORE_FUNCTION(name, arguments) TWL_INTERNAL int twl_core_##name(lua_State *L);
 TWL_CORE_FUNCTIONS(TWL_CORE_FUNCTION)
 
 /* Those functions, and the module's own, have the state as their upvalue. */
@@ -187,17 +189,39 @@ TWL_INTERNAL void twl_set_class(lua_State *L, const twl_state *state, twl_shared
 /* Pushes the group or the scheduler that a call is for. */
 TWL_INTERNAL void twl_push_self(lua_State *L, twl_self self);
 
-/* Each pushes a value of the group at `object`, or nil, and returns its type. */
+/* Pushes the owner of the group at `object`, or nil, and returns its type. */
 TWL_INTERNAL int twl_push_owner(lua_State *L, int object);
-TWL_INTERNAL int twl_push_link(lua_State *L, const twl_state *state, int object);
 
-/* Pops what keeps a group's parent alive. Allocates only the first time. */
-TWL_INTERNAL void twl_set_link(lua_State *L, const twl_state *state, int object);
+/* A group's link keeps its parent alive. It is that parent, or nil; or, once the group has more to
+ * keep, a table: see timer/groups.lua. These push the link, one field of it, and its table, which
+ * is made if need be. */
+TWL_INTERNAL int twl_push_link(lua_State *L, int object);
+TWL_INTERNAL int twl_push_linked(lua_State *L, int object, const char *field);
+TWL_INTERNAL void twl_push_link_table(lua_State *L, int object);
+
+/* Pops a group's link. Allocates only if it had none. */
+TWL_INTERNAL void twl_set_link(lua_State *L, int object);
 
 static inline void twl_set_false(lua_State *L, int table, int key) {
   lua_pushboolean(L, false);
   lua_rawseti(L, table, key);
 }
+
+/* Each sets a field of the table on top of the stack. */
+static inline void twl_set_boolean(lua_State *L, const char *name, bool value) {
+  lua_pushboolean(L, value);
+  lua_setfield(L, -2, name);
+}
+
+static inline void twl_set_number(lua_State *L, const char *name, double value) {
+  twl_push_number(L, value);
+  lua_setfield(L, -2, name);
+}
+
+/* ---- text.c ---- */
+
+/* Pushes the start of a string for a message, with its control characters spelled out. */
+TWL_INTERNAL const char *twl_push_quote(lua_State *L, int index);
 
 /* ---- arguments.c: checks, each of which returns a value in range or raises ---- */
 
@@ -224,9 +248,6 @@ static inline void twl_expect(lua_State *L, bool condition, int index, const cha
 
 /* Raises if the first argument is the module: a colon was typed for a dot. */
 TWL_INTERNAL void twl_refuse_colon(lua_State *L);
-
-/* Pushes the start of a string, short enough for a message. */
-TWL_INTERNAL const char *twl_push_quote(lua_State *L, int index);
 
 /* Raises the error for TW_NO_MEMORY, TW_LIMIT or TW_CLOSED. */
 TWL_INTERNAL int twl_raise(lua_State *L, tw_status status);
@@ -306,7 +327,11 @@ TWL_INTERNAL tw_date twl_read_date(twl_scheduler *scheduler, tw_time now);
 TWL_INTERNAL tw_date twl_today(twl_scheduler *scheduler);
 TWL_INTERNAL void twl_set_date(twl_scheduler *scheduler, tw_date date, bool tied);
 
-/* Returns `now`, and brings the date up to it if there are timers that care. */
+/* The same for deciding what is due: the system's date is held back until `os.time()` shows its
+ * second, so that a callback never reads the second before its date. */
+TWL_INTERNAL tw_date twl_read_shown_date(twl_scheduler *scheduler, tw_time now);
+
+/* Returns `now`, and reads that date if there are timers that care. */
 TWL_INTERNAL tw_time twl_with_date(twl_scheduler *scheduler, tw_time now);
 TWL_INTERNAL void twl_push_date(lua_State *L, tw_date date);
 TWL_INTERNAL void twl_push_ms(lua_State *L, tw_time span);

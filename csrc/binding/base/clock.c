@@ -97,9 +97,17 @@ tw_date twl_today(twl_scheduler *scheduler) {
   return twl_read_date(scheduler, twl_read_clock(scheduler));
 }
 
+tw_date twl_read_shown_date(twl_scheduler *scheduler, tw_time now) {
+  tw_date date = twl_read_date(scheduler, now);
+  tw_date shown = tw_date_is_tied(twl_core(scheduler)) ? date : tw_system_shown_date(date);
+  if (shown < date)
+    tw_set_date(twl_core(scheduler), now, shown, false);
+  return shown;
+}
+
 tw_time twl_with_date(twl_scheduler *scheduler, tw_time now) {
   if (tw_uses_dates(twl_core(scheduler)))
-    twl_read_date(scheduler, now);
+    twl_read_shown_date(scheduler, now);
   return now;
 }
 

@@ -18,11 +18,13 @@
   X(TWL_LUA_CRON_ADD, "timer.cron", "add")                                                         \
   X(TWL_LUA_CRON_CALLED, "timer.cron", "called")                                                   \
   X(TWL_LUA_CRON_HISTORY, "timer.cron", "new_history")                                             \
-  X(TWL_LUA_CRON_MOVING, "timer.cron", "moving")                                                   \
+  X(TWL_LUA_CRON_ENDED, "timer.cron", "ended")                                                     \
   X(TWL_LUA_CRON_REPLAN, "timer.cron", "replan")                                                   \
   X(TWL_LUA_CRON_STEP, "timer.cron", "step")                                                       \
   X(TWL_LUA_WALL_TIME, "timer.calendar.dates", "wall_time")                                        \
-  X(TWL_LUA_HEIGHT, "timer.groups", "recount_height")                                              \
+  X(TWL_LUA_DATE_MISTAKE, "timer.calendar.dates", "mistake")                                       \
+  X(TWL_LUA_REPLACE_METHODS, "timer.groups", "replace_methods")                                    \
+  X(TWL_LUA_FIND_LOSS, "timer.saving.losses", "of_moving")                                         \
   X(TWL_LUA_INFO_ROW, "timer.rows", "info")                                                        \
   X(TWL_LUA_PROFILE_CALL, "timer.rows", "count_call")                                              \
   X(TWL_LUA_PROFILE_ROWS, "timer.rows", "profile")                                                 \
@@ -31,56 +33,53 @@
   X(TWL_LUA_RESTORE_CALLS, "timer.saving.restore", "make_calls")
 
 /* The C functions that Lua calls, as fields of `require "timer.core"`. Each is defined as
- * twl_core_NAME, under a comment that gives its arguments and results. That table also has:
+ * twl_core_NAME, under a comment that gives its arguments and results. The letters say what its
+ * first arguments must be: a Scheduler, Group, Cooldown, Task or Job; a table, string or number.
+ * That table also has:
  *
  *   timer, default   the module, and its scheduler
  *   classes          the table of calls of each class, by its name
  *   schedulers       the other schedulers, as weak keys
  *   catcher          the message handler that keeps an error's traceback */
 #define TWL_CORE_FUNCTIONS(X)                                                                      \
-  X(set_require)                                                                                   \
-  X(write_error)                                                                                   \
-  X(real_ms)                                                                                       \
-  X(scheduler_of)                                                                                  \
-  X(parent_of)                                                                                     \
-  X(moves)                                                                                         \
-  X(check_seconds)                                                                                 \
-  X(local_offset)                                                                                  \
-  X(after_sleep)                                                                                   \
-  X(step_task)                                                                                     \
-  X(set_host)                                                                                      \
-  X(is_reserved)                                                                                   \
-  X(ring_run)                                                                                      \
-  X(go_on)                                                                                         \
-  X(next_call)                                                                                     \
-  X(yield)                                                                                         \
-  X(escape)                                                                                        \
-  X(place_of)                                                                                      \
-  X(own_restores)                                                                                  \
-  X(describe_job)                                                                                  \
-  X(describe_elsewhere)                                                                            \
-  X(cron_history)                                                                                  \
-  X(has_method)                                                                                    \
-  X(to_whole)                                                                                      \
-  X(is_integer)                                                                                    \
-  X(to_hex)                                                                                        \
-  X(from_hex)                                                                                      \
-  X(parts_of)                                                                                      \
-  X(snapshot)                                                                                      \
-  X(saved_timer)                                                                                   \
-  X(find_clash)                                                                                    \
-  X(size_restore)                                                                                  \
-  X(add_restored)                                                                                  \
-  X(begin_restore)                                                                                 \
-  X(next_restored)                                                                                 \
-  X(restored_failed)                                                                               \
-  X(time_cut_short)                                                                                \
-  X(end_restore)
-
-/* The entries that each part has in the flat list of states of core.snapshot and
- * core.begin_restore. A group: speed, paused. A cooldown: period, period_ns, charges, debt,
- * debt_ns. */
-enum { TWL_GROUP_STATE = 2, TWL_COOLDOWN_STATE = 5 };
+  X(set_require, "")                                                                               \
+  X(write_error, "s")                                                                              \
+  X(real_ms, "")                                                                                   \
+  X(scheduler_of, "")                                                                              \
+  X(parent_of, "G")                                                                                \
+  X(link_of, "G")                                                                                  \
+  X(describe_group, "G")                                                                           \
+  X(set_methods, "G")                                                                              \
+  X(moves, "")                                                                                     \
+  X(check_seconds, "")                                                                             \
+  X(local_offset, "")                                                                              \
+  X(after_sleep, "")                                                                               \
+  X(step_task, "T")                                                                                \
+  X(set_host, "S")                                                                                 \
+  X(is_reserved, "S")                                                                              \
+  X(ring_run, "S")                                                                                 \
+  X(go_on, "J")                                                                                    \
+  X(next_call, "J")                                                                                \
+  X(yield, "")                                                                                     \
+  X(escape, "S")                                                                                   \
+  X(container_of, "J")                                                                             \
+  X(describe_job, "J")                                                                             \
+  X(describe_elsewhere, "Sn")                                                                      \
+  X(cron_history, "G")                                                                             \
+  X(has_method, "Gs")                                                                              \
+  X(to_whole, "")                                                                                  \
+  X(is_integer, "n")                                                                               \
+  X(to_hex, "")                                                                                    \
+  X(from_hex, "s")                                                                                 \
+  X(decode_text, "s")                                                                              \
+  X(snapshot, "tt")                                                                                \
+  X(mark_saved, "G")                                                                               \
+  X(find_clash, "Gt")                                                                              \
+  X(begin_restore, "Jt")                                                                           \
+  X(own_restores, "S")                                                                             \
+  X(next_restored, "J")                                                                            \
+  X(restored_failed, "J")                                                                          \
+  X(end_restore, "J")
 
 /* Messages for moments at which making a string could fail, or run a finalizer. */
 #define TWL_MESSAGES(X)                                                                            \
@@ -113,9 +112,9 @@ typedef enum twl_shared {
   TWL_TASKS_TO_CLOSE, /* see kinds/closing.c */
   TWL_SCHEDULERS,     /* weak tables, from here on: see api/scheduler.c */
   TWL_REACHABLE,      /* see twl_keep_reachable */
-  TWL_LATE_LINKS,     /* see twl_set_link */
-  TWL_HEIGHTS,        /* see api/nesting.c */
-  TWL_RESTORES,       /* their jobs, by the address of the thread and of the top group */
+  TWL_LATE_LINKS,     /* see base/objects.c */
+  TWL_TALL_GROUPS,    /* see api/nesting.c */
+  TWL_RESTORES,       /* see saving/access.c */
   TWL_SHARED_COUNT
 } twl_shared;
 

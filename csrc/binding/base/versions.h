@@ -28,10 +28,10 @@
 #define lua_rawlen lua_objlen
 #define lua_rawgeti(L, table, key) twl_raw_index(L, table, key)
 #define lua_copy twl_copy
-#define luaL_setfuncs twl_set_functions
 #define lua_rawget(L, table) twl_raw_key(L, table)
 #define lua_gettable(L, table) twl_any_key(L, table)
-#define lua_pushglobaltable(L) lua_pushvalue(L, LUA_GLOBALSINDEX)
+#define lua_getfield(L, table, name) twl_named_key(L, table, name)
+#define luaL_checkversion(L) ((void)(L))
 
 /* `to` is not negative. */
 static inline void twl_copy(lua_State *L, int from, int to) {
@@ -39,7 +39,7 @@ static inline void twl_copy(lua_State *L, int from, int to) {
   lua_replace(L, to);
 }
 
-/* These three return the type of what they push. */
+/* These four return the type of what they push. */
 static inline int twl_raw_index(lua_State *L, int table, int key) {
   (lua_rawgeti)(L, table, key);
   return lua_type(L, -1);
@@ -55,15 +55,24 @@ static inline int twl_any_key(lua_State *L, int table) {
   return lua_type(L, -1);
 }
 
-static inline void twl_set_functions(lua_State *L, const luaL_Reg *calls, int upvalues) {
-  for (; calls->name; calls++) {
-    for (int copied = 0; copied < upvalues; copied++)
-      lua_pushvalue(L, -upvalues);
-    lua_pushcclosure(L, calls->func, upvalues);
-    lua_setfield(L, -upvalues - 2, calls->name);
-  }
-  lua_pop(L, upvalues);
+static inline int twl_named_key(lua_State *L, int table, const char *name) {
+  (lua_getfield)(L, table, name);
+  return lua_type(L, -1);
 }
+
+#ifndef luaL_newlib /* LuaJIT has both */
+static inline void luaL_traceback(lua_State *L, lua_State *thread, const char *unused, int level) {
+  (void)unused;
+  lua_Debug frame;
+  lua_pushliteral(L, "stack traceback:");
+  for (int last = level + 20; level < last && lua_getstack(thread, level, &frame); level++) {
+    lua_getinfo(thread, "Sln", &frame);
+    lua_pushfstring(L, "\n\t%s:%d: in function '%s'", frame.short_src, frame.currentline,
+                    frame.name ? frame.name : "?");
+    lua_concat(L, 2);
+  }
+}
+#endif
 
 #endif
 
@@ -112,10 +121,10 @@ static inline void twl_push_signed(lua_State *L, int64_t value) {
 #endif
 }
 
-/* Whole values become integers, so that they print without ".0". `value` is not negative. */
+/* Whole values become integers, so that they print without ".0". */
 static inline void twl_push_number(lua_State *L, double value) {
   if (value == (double)(int64_t)value)
-    twl_push_integer(L, (uint64_t)value);
+    twl_push_signed(L, (int64_t)value);
   else
     lua_pushnumber(L, value);
 }

@@ -20,10 +20,11 @@ enum {
   TWL_DESCRIBED = 1 << 2,  /* its identity is in its job's fields */
   TWL_HAS_DUE_DATE = 1 << 3,
   TWL_PROFILED = 1 << 4,
-  TWL_ESCAPES = 1 << 5, /* the handler has raised the shared TWL_ESCAPING */
+  TWL_MISSED_SOME = 1 << 6, /* it is a cron's one call for several occurrences */
+  TWL_ESCAPES = 1 << 5,     /* the handler has raised the shared TWL_ESCAPING */
 };
 
-/* The calls of one trigger, advance or restore, of which one at a time is in progress. */
+/* The calls of one job, of which one at a time is in progress. */
 typedef struct twl_call {
   tw_call due;
   twl_scheduler *scheduler;
@@ -36,11 +37,13 @@ typedef struct twl_call {
   uint64_t count; /* of the calls that were started */
   tw_time round;  /* the clock's millisecond when the call was handed out */
   tw_date due_date;
-  tw_time started;    /* real time */
-  tw_time timed_from; /* the same plus the time spent blocked; TW_NEVER if that is not known */
+  tw_date first_missed; /* with TWL_MISSED_SOME */
+  tw_date last_date;    /* the latest that its calls can reach; 0 for that of the round */
+  tw_time started;      /* real time */
+  tw_time timed_from;   /* the same plus the time spent blocked; TW_NEVER if that is not known */
 } twl_call;
 
-/* A job is work that a coroutine of the host's may wait in: a run, a restore, or a step of a task.
+/* A job is work that a coroutine of the host's may wait in, such as a run or a step of a task.
  * It is a userdata, which that coroutine closes or drops if it is killed. Its steps find it first
  * on the stack. */
 typedef struct twl_job_steps {
@@ -64,12 +67,6 @@ enum {
   TWL_JOB_FIELDS = TWL_TRACEBACK_FIELD
 };
 
-typedef struct twl_restore {
-  twl_job job;
-  tw_group *group;
-  struct twl_restore *outer; /* the restore whose call, on the same thread, began this one */
-} twl_restore;
-
 /* ---- current.c: which of the module's calls the asking code is inside ---- */
 
 /* A stretch of the game's code that a C function of the module's is running. */
@@ -79,7 +76,7 @@ typedef struct twl_scope {
   lua_State *resumer;    /* the thread of that C function, which may be the same */
   twl_call *call;        /* or NULL */
   struct twl_task *task; /* or NULL */
-  bool is_run;           /* the call is not a restore's */
+  bool is_run;           /* of a trigger or an advance */
 } twl_scope;
 
 TWL_INTERNAL void twl_enter_scope(twl_state *state, twl_scope *scope);
@@ -91,19 +88,13 @@ TWL_INTERNAL twl_scope *twl_scope_around(twl_scope *newest, lua_State *L);
 /* The first thread among the upvalues of the function on top of the stack, or NULL. */
 TWL_INTERNAL lua_State *twl_thread_in_upvalues(lua_State *L);
 
-/* Makes `L` the thread of a restore's calls; and undoes that, which cannot fail. The restore's
- * userdata is first on the stack. */
-TWL_INTERNAL void twl_enter_restore(lua_State *L, twl_restore *restore);
-TWL_INTERNAL void twl_leave_restore(lua_State *L, twl_restore *restore);
+/* How many resumes lead from `outer` to `inner`; -1 if `outer` is not resuming it. */
+TWL_INTERNAL int twl_resumes_between(lua_State *outer, const lua_State *inner);
 
-/* Finds the innermost restore of this scheduler that `L` is inside, or NULL. The core then counts
- * from the past for the groups of that restore and those around it, and for no others. */
-TWL_INTERNAL twl_restore *twl_follow_asker(lua_State *L, twl_scheduler *scheduler);
+/* The call of the innermost trigger or advance of this scheduler that `L` is inside, or NULL. */
+TWL_INTERNAL twl_call *twl_run_around(lua_State *L, twl_scheduler *scheduler);
 
-/* The scheduler's clock, for a call of the core on behalf of `L`. */
-TWL_INTERNAL tw_time twl_now(lua_State *L, twl_scheduler *scheduler);
-
-/* The innermost trigger, advance or restore of this scheduler that `L` is inside, or NULL. */
+/* The same, or that of a restore. This is all that the lower layers ask of ../saving/. */
 TWL_INTERNAL twl_call *twl_current_call(lua_State *L, twl_scheduler *scheduler);
 
 /* The wall time at which the call was due. */
@@ -190,15 +181,12 @@ TWL_INTERNAL tw_time twl_next_wait(twl_scheduler *scheduler);
 /* Notes that the host sets its alarm by what is due now. */
 TWL_INTERNAL void twl_note_alarm(twl_scheduler *scheduler);
 
-/* True inside a call whose run tells the hook later: when it blocks or ends. */
-TWL_INTERNAL bool twl_hook_waits(lua_State *L, twl_scheduler *scheduler);
-
 /* Calls the `on_earlier` hook if a timer is now due before the host's alarm. The roots are pushed
  * if `self` lacks them. */
 TWL_INTERNAL void twl_check_alarm(lua_State *L, twl_self self);
 
 /* The same but cheaper, when all that changed is one timer, due no sooner than `deadline`. */
-TWL_INTERNAL void twl_armed(lua_State *L, twl_self self, tw_time deadline);
+TWL_INTERNAL void twl_timer_started(lua_State *L, twl_self self, tw_time deadline);
 
 /* The same after a change of the clock, which makes any wait that was given wrong. */
 TWL_INTERNAL void twl_clock_moved(lua_State *L, twl_self self);

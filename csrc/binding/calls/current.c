@@ -2,9 +2,7 @@
  * because calls need not nest: a host such as Tarantool switches C stacks in the middle of one.
  *
  * A C function that runs the game's code enters a scope, and leaves it in whatever order it
- * returns. A restore makes its calls from Lua and does not see them block, so it is listed under
- * its thread instead. A thread is inside another if that one is resuming it, directly or through
- * others. */
+ * returns. A thread is inside another if that one is resuming it, directly or through others. */
 #include "calls.h"
 
 enum { MOST_NESTED_THREADS = 250 };
@@ -46,111 +44,24 @@ static lua_State *thread_resumed_by(lua_State *thread) {
   return resumed;
 }
 
-static TW_COLD bool is_inside(const lua_State *L, lua_State *thread) {
-  for (int depth = 0; thread && thread != L && depth < MOST_NESTED_THREADS; depth++)
-    thread = thread_resumed_by(thread);
-  return thread == L;
+TW_COLD int twl_resumes_between(lua_State *outer, const lua_State *inner) {
+  for (int count = 0; outer && count < MOST_NESTED_THREADS; count++) {
+    if (outer == inner)
+      return count;
+    outer = thread_resumed_by(outer);
+  }
+  return -1;
 }
 
 TW_HOT twl_scope *twl_scope_around(twl_scope *newest, lua_State *L) {
-  while (newest && newest->thread != L && !is_inside(L, newest->thread))
+  while (newest && newest->thread != L && twl_resumes_between(newest->thread, L) < 0)
     newest = newest->older;
   return newest;
 }
 
-/* ---- Restores ---- */
-
-/* The innermost restore whose calls run on this very thread. */
-static twl_restore *restore_on(lua_State *L, const twl_state *state, lua_State *thread) {
-  twl_push_shared(L, state, TWL_RESTORES);
-  lua_pushlightuserdata(L, thread);
-  lua_rawget(L, -2);
-  twl_restore *restore = lua_touserdata(L, -1);
-  lua_pop(L, 2);
-  return restore;
-}
-
-static void set_active(twl_restore *innermost, twl_scheduler *scheduler, bool active) {
-  for (twl_restore *restore = innermost; restore; restore = restore->outer)
-    if (restore->job.call.scheduler == scheduler)
-      tw_replay_set_active(twl_core(scheduler), restore->group, active);
-}
-
-static void choose_restore(twl_scheduler *scheduler, twl_restore *restore) {
-  set_active(scheduler->restore, scheduler, false);
-  set_active(restore, scheduler, true);
-  scheduler->restore = restore;
-}
-
-/* The restore's TWL_THREAD_FIELD keeps the thread, and the next field the restore around it. */
-void twl_enter_restore(lua_State *L, twl_restore *restore) {
-  twl_scheduler *scheduler = restore->job.call.scheduler;
-  twl_push_shared(L, scheduler->state, TWL_RESTORES);
-  lua_pushlightuserdata(L, L);
-  lua_pushvalue(L, -1);
-  lua_rawget(L, -3);
-  twl_restore *outer = lua_touserdata(L, -1);
-  twl_set_field(L, 1, TWL_JOB_FIELDS + 1);
-  lua_pushvalue(L, 1);
-  lua_rawset(L, -3);
-  lua_pushthread(L);
-  twl_set_field(L, 1, TWL_THREAD_FIELD);
-  lua_pop(L, 1);
-  restore->outer = outer;
-  restore->job.call.thread = L;
-}
-
-void twl_leave_restore(lua_State *L, twl_restore *restore) {
-  twl_call *call = &restore->job.call;
-  if (!call->thread)
-    return;
-  choose_restore(call->scheduler, NULL);
-  if (restore_on(L, call->scheduler->state, call->thread) == restore) {
-    twl_push_shared(L, call->scheduler->state, TWL_RESTORES);
-    lua_pushlightuserdata(L, call->thread);
-    twl_get_field(L, 1, TWL_JOB_FIELDS + 1);
-    lua_rawset(L, -3);
-    lua_pop(L, 1);
-  }
-  call->thread = NULL;
-}
-
-/* Lua does not say who resumed a coroutine, so one of the game's own is looked for only under the
- * restore that asked last. That is the right one unless another has run since its call blocked. */
-static twl_restore *restore_around(lua_State *L, twl_scheduler *scheduler, lua_State *thread) {
-  twl_restore *restore = restore_on(L, scheduler->state, thread);
-  while (restore && restore->job.call.scheduler != scheduler)
-    restore = restore->outer;
-  if (!restore && scheduler->restore && is_inside(thread, scheduler->restore->job.call.thread))
-    return scheduler->restore;
-  return restore;
-}
-
-TW_COLD twl_restore *twl_follow_asker(lua_State *L, twl_scheduler *scheduler) {
-  if (scheduler->restores == 0)
-    return NULL;
-  twl_restore *restore = restore_around(L, scheduler, L);
-  for (twl_scope *scope = twl_scope_around(scheduler->state->scopes, L); scope && !restore;
-       scope = twl_scope_around(scope->older, scope->resumer))
-    restore = restore_around(L, scheduler, scope->resumer);
-  if (restore != scheduler->restore)
-    choose_restore(scheduler, restore);
-  return restore;
-}
-
-TW_HOT tw_time twl_now(lua_State *L, twl_scheduler *scheduler) {
-  if (scheduler->restores > 0)
-    twl_follow_asker(L, scheduler);
-  return twl_read_clock(scheduler);
-}
-
 /* ---- The current call ---- */
 
-/* A restore's call cannot start a run of the same scheduler, so a restore is the innermost. */
-twl_call *twl_current_call(lua_State *L, twl_scheduler *scheduler) {
-  twl_restore *restore = scheduler->restores > 0 ? twl_follow_asker(L, scheduler) : NULL;
-  if (restore || !scheduler->call)
-    return restore ? &restore->job.call : NULL;
+twl_call *twl_run_around(lua_State *L, twl_scheduler *scheduler) {
   twl_scope *scope = twl_scope_around(scheduler->state->scopes, L);
   while (scope && !(scope->is_run && scope->call->scheduler == scheduler))
     scope = twl_scope_around(scope->older, scope->resumer);
@@ -175,11 +86,11 @@ tw_date twl_due_date(twl_call *call) {
 
 static TW_COLD void remember(lua_State *L, int roots, twl_call *call, tw_timer ended) {
   twl_push_identity(L, roots, &ended);
-  for (int part = TWL_IDENTITY; part-- > 0;) {
+  for (int value = TWL_IDENTITY; value-- > 0;) {
     if (lua_isnil(L, -1)) /* which would leave a gap in the roots */
       lua_pop(L, 1);
     else
-      lua_rawseti(L, roots, TWL_RUNNING_IDENTITY + part);
+      lua_rawseti(L, roots, TWL_RUNNING_IDENTITY + value);
   }
   call->marks |= TWL_REMEMBERED;
 }
@@ -196,10 +107,10 @@ void twl_push_call_identity(lua_State *L, int roots, const twl_call *call, int j
     twl_push_identity(L, roots, &timer);
     return;
   }
-  for (int part = 0; part < TWL_IDENTITY; part++) {
+  for (int value = 0; value < TWL_IDENTITY; value++) {
     if (job && call->marks & TWL_DESCRIBED) {
-      twl_get_field(L, job, TWL_IDENTITY_FIELD + part);
-    } else if (lua_rawgeti(L, roots, TWL_RUNNING_IDENTITY + part) == LUA_TBOOLEAN ||
+      twl_get_field(L, job, TWL_IDENTITY_FIELD + value);
+    } else if (lua_rawgeti(L, roots, TWL_RUNNING_IDENTITY + value) == LUA_TBOOLEAN ||
                !(call->marks & TWL_REMEMBERED)) {
       lua_pop(L, 1);
       lua_pushnil(L);

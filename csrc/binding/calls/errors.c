@@ -4,86 +4,45 @@
 
 #include "calls.h"
 
-enum { FIRST_LEVELS = 10, LAST_LEVELS = 11 };
-
-/* ---- Tracebacks ----
- * They are written here because luaL_traceback searches every loaded module for each name. */
-
-static int count_levels(lua_State *thread) {
-  lua_Debug unused;
-  int present = 0;
-  int absent = 1;
-  for (; lua_getstack(thread, absent, &unused); absent *= 2)
-    present = absent;
-  while (absent - present > 1) {
-    int middle = present + (absent - present) / 2;
-    *(lua_getstack(thread, middle, &unused) ? &present : &absent) = middle;
-  }
-  return absent;
-}
-
-static void push_level(lua_State *L, const lua_Debug *level) {
-  if (level->currentline > 0)
-    lua_pushfstring(L, "\n\t%s:%d: in ", level->short_src, level->currentline);
-  else
-    lua_pushfstring(L, "\n\t%s: in ", level->short_src);
-  if (level->name && *level->namewhat)
-    lua_pushfstring(L, "%s '%s'",
-                    strcmp(level->namewhat, "global") == 0 ? "function" : level->namewhat,
-                    level->name);
-  else if (strcmp(level->what, "Lua") == 0)
-    lua_pushfstring(L, "function <%s:%d>", level->short_src, level->linedefined);
-  else
-    lua_pushstring(L, strcmp(level->what, "main") == 0 ? "main chunk" : "?");
-}
-
 /* Takes a thread as a light userdata. On its own thread it leaves out itself and the catcher. */
 static int make_traceback(lua_State *L) {
   lua_State *thread = lua_touserdata(L, 1);
-  int first = thread == L ? 2 : 0;
-  int last_part = count_levels(thread) - LAST_LEVELS;
-  lua_Debug level;
-  lua_pushliteral(L, "stack traceback:");
-  for (int number = first; lua_getstack(thread, number, &level); number++) {
-    if (number == first + FIRST_LEVELS && number < last_part) {
-      lua_pushfstring(L, "\n\t...\t(skipping %d levels)", last_part - number);
-      number = last_part - 1;
-    } else {
-      lua_getinfo(thread, "Sln", &level);
-      push_level(L, &level);
-    }
-    lua_concat(L, lua_gettop(L) - 1);
-  }
+  luaL_traceback(L, thread, NULL, thread == L ? 2 : 0);
   return 1;
 }
 
-/* The interpreter's Ctrl-C is a hook that raises this text. A game raises it only through `error`
- * or `assert`, or passes it on through a function from coroutine.wrap. The error is on top of `L`,
- * and was raised at `level` of `thread`. */
-static bool is_interrupt(lua_State *L, const twl_state *state, lua_State *thread, int level) {
-  static const char ending[] = ": interrupted!";
+static bool ends_in_interrupt(lua_State *L) {
+  static const char ending[] = "interrupted!";
   size_t length = 0;
   const char *text = lua_type(L, -1) == LUA_TSTRING ? lua_tolstring(L, -1, &length) : "";
-  size_t size = sizeof ending - 1;
+  return length >= sizeof ending - 1 && strcmp(text + length - (sizeof ending - 1), ending) == 0;
+}
+
+/* The interpreter's Ctrl-C is a hook that raises "interrupted!" in whatever function is running.
+ * Taken for a callback's error, it would be logged and the server would go on. A game raises that
+ * text only through a C function that was given it, or that resumes a coroutine. The error is on
+ * top of `L`, and was raised at `level` of `thread`. */
+static bool is_interrupt(lua_State *L, lua_State *thread, int level) {
   lua_Debug raiser;
-  if (strcmp(text, ending + 2) != 0 && (length < size || strcmp(text + length - size, ending) != 0))
+  if (!ends_in_interrupt(L) || !lua_getstack(thread, level, &raiser) || !lua_checkstack(thread, 2))
     return false;
-  if (!lua_getstack(thread, level, &raiser) || !lua_checkstack(thread, 2))
-    return false;
+  bool is_games = !strchr(lua_tostring(L, -1), ':');
   lua_getinfo(thread, "f", &raiser);
-  const void *function = lua_topointer(thread, -1);
-  bool is_wrap = lua_iscfunction(thread, -1) && twl_thread_in_upvalues(thread);
+  bool is_c = lua_iscfunction(thread, -1);
+  is_games |= is_c && twl_thread_in_upvalues(thread);
   lua_pop(thread, 1);
-  return function != state->raisers[0] && function != state->raisers[1] && !is_wrap;
+  for (int slot = 1; slot <= 2 && lua_getlocal(thread, &raiser, slot); slot++, lua_pop(thread, 1))
+    is_games |= ends_in_interrupt(thread);
+  return !(is_c && is_games);
 }
 
 /* The call is protected so that running out of memory here does not replace the error. */
 void twl_trace_thread(lua_State *L, twl_state *state, lua_State *thread) {
-  bool interrupted = is_interrupt(L, state, thread, thread == L ? 1 : 0);
+  bool interrupted = is_interrupt(L, thread, thread == L ? 1 : 0);
   lua_pushcfunction(L, make_traceback);
   lua_pushlightuserdata(L, thread);
   if (lua_pcall(L, 1, 1, 0) != LUA_OK) {
-    interrupted |= is_interrupt(L, state, L, 0);
+    interrupted |= is_interrupt(L, L, 0);
     lua_pop(L, 1);
     lua_pushnil(L);
   }
@@ -189,7 +148,7 @@ void twl_report_nameless(lua_State *L, twl_self self, tw_id id) {
   twl_report(L, self, id);
 }
 
-/* write_error(text), for the default handler in a state without the io library. */
+/* write_error(text) writes to stderr, even in a state without the io library. */
 int twl_core_write_error(lua_State *L) {
   size_t length;
   const char *text = luaL_checklstring(L, 1, &length);

@@ -1,4 +1,4 @@
-/* Jobs: the userdata that stand for a run, a restore or a task's step while a coroutine of the
+/* Jobs: the userdata that stand for work, such as a run or a task's step, while a coroutine of the
  * host's waits in it. timer/blocking.lua does the waiting, and timer/busy.lua lists them. */
 #include <string.h>
 
@@ -13,8 +13,8 @@ void *twl_push_job(lua_State *L, twl_self self, size_t size, int more) {
 }
 
 void twl_describe_job(lua_State *L, int job) {
-  for (int part = TWL_IDENTITY; part-- > 0;)
-    twl_set_field(L, job, TWL_IDENTITY_FIELD + part);
+  for (int value = TWL_IDENTITY; value-- > 0;)
+    twl_set_field(L, job, TWL_IDENTITY_FIELD + value);
   ((twl_job *)lua_touserdata(L, job))->call.marks |= TWL_DESCRIBED;
 }
 
@@ -28,8 +28,22 @@ void twl_take_field(lua_State *L, int field) {
  * block is not accepted, that call fails. It returns the job and what a call has yielded; or false
  * and the job's results. */
 int twl_core_go_on(lua_State *L) {
-  const twl_job *job = lua_touserdata(L, 1);
+  twl_job *job = lua_touserdata(L, 1);
+  lua_State *thread = job->call.thread;
+  twl_expect(L, job->steps && job->steps->go_on && (!thread || lua_status(thread) == LUA_YIELD), 1,
+             "this job is not waiting");
   return job->steps->go_on(L);
+}
+
+/* container_of(job): the group or else the scheduler in which it counts as busy. A run whose task
+ * has blocked has none, since the task's own step counts. */
+int twl_core_container_of(lua_State *L) {
+  const twl_call *call = &((twl_job *)lua_touserdata(L, 1))->call;
+  if (call->due.timer.tag & TWL_TASK_TIMER)
+    return 0;
+  if (twl_get_field(L, 1, TWL_GROUP_FIELD) <= LUA_TNIL)
+    lua_rawgeti(L, twl_self_of(L, 1, call->scheduler).roots, TWL_SELF);
+  return 1;
 }
 
 int twl_close_job(lua_State *L) {

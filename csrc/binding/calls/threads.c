@@ -172,12 +172,12 @@ int twl_core_set_host(lua_State *L) {
   twl_state *state = twl_own_state(L);
   ((twl_scheduler *)lua_touserdata(L, 1))->has_host = lua_toboolean(L, 2);
   lua_settop(L, 4);
-  if (lua_toboolean(L, 4)) {
+  if (lua_isfunction(L, 4)) {
     twl_set_shared(L, state, TWL_HOST_RESUME);
     state->has_resume = true;
   }
   lua_settop(L, 3);
-  if (lua_toboolean(L, 3)) {
+  if (lua_istable(L, 3)) {
     twl_set_shared(L, state, TWL_GUARDED);
     state->has_guards = true;
   }

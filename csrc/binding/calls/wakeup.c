@@ -33,14 +33,6 @@ void twl_note_alarm(twl_scheduler *scheduler) {
   scheduler->alarm_date = next_date(scheduler);
 }
 
-/* A restore that may block does not see its calls do so, and cannot make the hook wait. */
-bool twl_hook_waits(lua_State *L, twl_scheduler *scheduler) {
-  if (scheduler->call)
-    return true;
-  const twl_restore *restore = twl_follow_asker(L, scheduler);
-  return restore && !restore->job.call.may_block;
-}
-
 /* The call that brought a timer forward has succeeded, so the hook's error is reported, not raised.
  */
 static void call_hook(lua_State *L, twl_self self) {
@@ -57,8 +49,9 @@ static void call_hook(lua_State *L, twl_self self) {
   lua_settop(L, top);
 }
 
+/* A run tells the hook later: when it blocks or ends. */
 static TW_COLD void check_alarm(lua_State *L, twl_scheduler *scheduler, int roots) {
-  if (scheduler->hook != TWL_HOOK_ARMED || twl_hook_waits(L, scheduler) ||
+  if (scheduler->hook != TWL_HOOK_ARMED || scheduler->call ||
       (tw_next_due(twl_core(scheduler)) >= scheduler->alarm_due &&
        next_date(scheduler) >= scheduler->alarm_date))
     return;
@@ -71,7 +64,7 @@ TW_HOT void twl_check_alarm(lua_State *L, twl_self self) {
   check_alarm(L, self.scheduler, self.roots);
 }
 
-TW_HOT void twl_armed(lua_State *L, twl_self self, tw_time deadline) {
+TW_HOT void twl_timer_started(lua_State *L, twl_self self, tw_time deadline) {
   if (deadline < self.scheduler->alarm_due)
     twl_check_alarm(L, self);
 }

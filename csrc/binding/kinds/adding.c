@@ -26,21 +26,23 @@ TW_HOT void twl_take_key(lua_State *L, twl_request *request, int index) {
 }
 
 /* Where a new timer and its values will go. It holds until Lua code runs. */
-typedef struct placement {
+typedef struct insertion {
   uint32_t slot;
   unsigned tag;
-  unsigned key_place;    /* for a new quick key; else TWL_NO_PLACE */
+  unsigned common_key;   /* for a new quick key; else TWL_NOT_COMMON */
   bool replaces, renews; /* `old` had its key; and it takes that one's slot */
   tw_timer old;
-} placement;
+} insertion;
 
-static TW_HOT unsigned callback_bits(twl_scheduler *scheduler, const void *address) {
-  unsigned place = twl_find_place(scheduler, address, 0, TWL_CALLBACK_BITS);
-  return place == TWL_NO_PLACE ? TWL_OWN_CALLBACK : place << TWL_COMMON_SHIFT;
+static TW_HOT unsigned callback_bits(lua_State *L, twl_self self, const twl_request *request) {
+  unsigned cell = twl_find_common(self.scheduler, request->callback, 0, TWL_CALLBACK_BITS);
+  bool is_common = cell != TWL_NOT_COMMON && (request->options.tag & TWL_METHOD ||
+                                              twl_common_is(L, self, cell, request->callback));
+  return is_common ? cell << TWL_COMMON_SHIFT : TWL_OWN_CALLBACK;
 }
 
-static TW_HOT tw_status place_keyed(lua_State *L, twl_self self, const twl_request *request,
-                                    placement *at) {
+static TW_HOT tw_status plan_keyed(lua_State *L, twl_self self, const twl_request *request,
+                                   insertion *at) {
   tw_scheduler *core = twl_core(self.scheduler);
   at->replaces = twl_find_key(L, self, request->key, &at->old);
   at->renews = at->replaces && request->delay > 0 && request->date == TW_NO_DATE &&
@@ -52,31 +54,29 @@ static TW_HOT tw_status place_keyed(lua_State *L, twl_self self, const twl_reque
   }
   tw_status status = tw_next_slot(core, &at->slot);
   if (status == TW_OK && twl_has_quick_room(self.group))
-    at->key_place =
-        twl_find_place(self.scheduler, request->key.text, TWL_FIRST_KEY_PLACE, TWL_KEY_BITS);
-  if (status != TW_OK || at->key_place != TWL_NO_PLACE)
+    at->common_key =
+        twl_find_common(self.scheduler, request->key.text, TWL_FIRST_COMMON_KEY, TWL_KEY_BITS);
+  if (status != TW_OK || at->common_key != TWL_NOT_COMMON)
     return status;
   at->tag |= TWL_KEYED;
   return tw_reserve_label(core, at->slot) ? TW_OK : TW_NO_MEMORY;
 }
 
 /* Also pushes the store's page. Making room can run finalizers, so all is then worked out again. */
-static TW_HOT tw_status place(lua_State *L, twl_self self, const twl_request *request,
-                              placement *at) {
-  unsigned callback = callback_bits(self.scheduler, request->callback);
+static TW_HOT tw_status plan_insertion(lua_State *L, twl_self self, const twl_request *request,
+                                       insertion *at) {
   for (;;) {
+    unsigned callback = callback_bits(L, self, request);
     at->slot = 0;
     at->tag = request->options.tag | callback;
-    at->key_place = TWL_NO_PLACE;
+    at->common_key = TWL_NOT_COMMON;
     at->replaces = at->renews = false;
-    tw_status status = request->key.index     ? place_keyed(L, self, request, at)
+    tw_status status = request->key.index     ? plan_keyed(L, self, request, at)
                        : at->tag & TWL_VALUES ? tw_next_slot(twl_core(self.scheduler), &at->slot)
                                               : TW_OK;
     if (status != TW_OK || twl_push_room(L, self, at->slot, at->tag))
       return status;
     twl_make_room(L, self, at->slot, at->tag);
-    if (callback != TWL_OWN_CALLBACK)
-      callback = callback_bits(self.scheduler, request->callback);
   }
 }
 
@@ -87,7 +87,7 @@ static TW_COLD tw_status add_dated(tw_scheduler *core, tw_time now, tw_date date
 
 /* Gives the key to the new timer, and ends the old one. */
 static TW_HOT void hand_over_key(lua_State *L, twl_self self, const twl_request *request,
-                                 const placement *at) {
+                                 const insertion *at) {
   tw_scheduler *core = twl_core(self.scheduler);
   if (!request->options.period)
     tw_keep_duration(core, at->slot, request->delay);
@@ -95,12 +95,12 @@ static TW_HOT void hand_over_key(lua_State *L, twl_self self, const twl_request 
     twl_release_renewed(L, self, &at->old, at->tag);
     return;
   }
-  if (at->key_place == TWL_NO_PLACE) {
+  if (at->common_key == TWL_NOT_COMMON) {
     tw_set_label(core, at->slot, twl_label_of(request->key, self.group));
   } else {
-    self.scheduler->common[at->key_place].length = (uint32_t)request->key.number;
-    twl_use_common(L, self, at->key_place, request->key.index);
-    twl_add_quick_key(self.group, at->slot, at->key_place);
+    self.scheduler->common[at->common_key].length = (uint32_t)request->key.number;
+    twl_use_common(L, self, at->common_key, request->key.index);
+    twl_add_quick_key(self.group, at->slot, at->common_key);
   }
   if (at->replaces)
     twl_cancel(L, self, at->old.id);
@@ -110,18 +110,18 @@ static TW_HOT void hand_over_key(lua_State *L, twl_self self, const twl_request 
 static TW_HOT tw_status try_insert(lua_State *L, twl_self self, const twl_request *request,
                                    tw_time *now, tw_id *id) {
   tw_scheduler *core = twl_core(self.scheduler);
-  placement at;
+  insertion at;
   at.old.id = 0;
   at.old.slot = 0;
   at.old.tag = 0;
-  tw_status status = place(L, self, request, &at);
+  tw_status status = plan_insertion(L, self, request, &at);
   if (status != TW_OK)
     return status;
   tw_options options = request->options;
   options.tag = (uint16_t)at.tag;
   options.group = self.group;
   options.data = NULL;
-  *now = twl_now(L, self.scheduler);
+  *now = twl_read_clock(self.scheduler);
   status = at.renews ? tw_renew(core, *now, at.slot, request->delay, &options, id)
            : request->date == TW_NO_DATE ? tw_add(core, *now, request->delay, &options, id)
                                          : add_dated(core, *now, request->date, options, id);
@@ -151,7 +151,7 @@ TW_COLD tw_id twl_insert(lua_State *L, twl_self self, const twl_request *request
 TW_HOT int twl_return_inserted(lua_State *L, twl_self self, const twl_request *request) {
   tw_time now = 0;
   tw_id id = insert(L, self, request, &now);
-  twl_armed(L, self, self.group ? now : now + request->delay);
+  twl_timer_started(L, self, self.group ? now : now + request->delay);
   twl_push_integer(L, id);
   return 1;
 }

@@ -97,34 +97,55 @@ void twl_follow_step(lua_State *L, twl_self self, tw_time end, bool afresh) {
 
 /* ---- Calling ---- */
 
-tw_date twl_date_for(lua_State *L, twl_scheduler *scheduler, const tw_group *group) {
-  tw_date today = twl_today(scheduler);
-  bool is_past = twl_follow_asker(L, scheduler) && tw_replay_is_active(twl_core(scheduler), group);
-  return is_past ? tw_replay_date(twl_core(scheduler), group) : today;
-}
-
+/* A cron that has missed several occurrences first moves to the last, and makes no call yet. */
 TW_COLD int twl_call_cron(lua_State *L, twl_call *call) {
+  enum { NEXT = TWL_FRAME_COMMON + 1, FIRES, FIRST_MISSED };
   twl_self self = {.scheduler = call->scheduler, .roots = TWL_FRAME_ROOTS};
+  tw_scheduler *core = twl_core(self.scheduler);
   const tw_timer *timer = &call->due.timer;
-  tw_date now = twl_today(self.scheduler);
+  tw_date now = call->last_date ? call->last_date : tw_round_date(core);
   twl_push_extra(L, self.roots, timer, TWL_CRON);
   push_history(L, self);
   twl_push_date(L, now);
   twl_push_date(L, call->due.date == TW_NO_DATE ? now : call->due.date);
-  twl_call_lua(L, self.scheduler->state, TWL_LUA_CRON_CALLED, 4, 1);
-  tw_date next = date_of_seconds(L, -1);
+  twl_call_lua(L, self.scheduler->state, TWL_LUA_CRON_CALLED, 4, 3);
+  tw_date next = date_of_seconds(L, NEXT);
+  bool fires = lua_toboolean(L, FIRES);
+  call->first_missed = date_of_seconds(L, FIRST_MISSED);
+  call->marks |= call->first_missed == TW_NO_DATE ? 0U : TWL_MISSED_SOME;
+  if (next == TW_NO_DATE && tw_find(core, timer->id, &call->due.timer)) {
+    twl_push_identity(L, self.roots, timer);
+    twl_push_extra(L, self.roots, timer, TWL_CRON);
+    twl_call_lua(L, self.scheduler->state, TWL_LUA_CRON_ENDED, TWL_IDENTITY + 1, 0);
+  }
   lua_settop(L, TWL_FRAME_COMMON);
-  tw_status status = tw_continue_at(twl_core(self.scheduler), twl_now(L, self.scheduler), timer->id,
+  tw_status status = tw_continue_at(core, twl_read_clock(self.scheduler), timer->id,
                                     next == TW_NO_DATE ? TW_MAX_DATE : next);
-  if (status == TW_NONE) /* a finalizer has cancelled it, and its values are gone */
-    return 0;
-  if (status != TW_OK)
+  if (status > TW_NONE)
     twl_raise(L, status);
+  if (status == TW_NONE || !fires) { /* with TW_NONE, a finalizer has cancelled it */
+    tw_uncount_call(core);
+    call->count--;
+    call->marks = (call->marks & ~(unsigned)TWL_PROFILED) | TWL_MISSED_SOME;
+    return 0;
+  }
   twl_open_frame(L, timer);
   int count = twl_push_callback_call(L, call);
   if (next == TW_NO_DATE) /* that was its last occurrence */
     twl_cancel(L, self, timer->id);
   return count;
+}
+
+/* The entry has both fields already. */
+void twl_note_cron_moved(lua_State *L, twl_self self, const tw_timer *timer, tw_date date) {
+  twl_push_extra(L, self.roots, timer, TWL_CRON);
+  bool was_moved = lua_getfield(L, -1, "is_moved") == LUA_TBOOLEAN && lua_toboolean(L, -1);
+  lua_pop(L, 1);
+  if (!was_moved) {
+    tw_date second = date / 1000000;
+    twl_set_number(L, "moved", (double)second);
+    twl_set_boolean(L, "is_moved", true);
+  }
 }
 
 /* ---- Adding ---- */
@@ -136,28 +157,32 @@ void twl_take_cron_entry(twl_request *request, int index) {
   request->options.catchup = true;
 }
 
-/* Pushes the entry and the date of the cron that has the request's key, or two nils. */
+/* Pushes the group and the key, and the entry and the date of the cron that has that key. Nil
+ * stands for each that there is not. */
 static void push_replaced_cron(lua_State *L, twl_self self, const twl_request *request) {
+  int top = lua_gettop(L);
   tw_timer old;
   tw_info info;
-  if (request->key.index && twl_find_key(L, self, request->key, &old) &&
-      tw_inspect(twl_core(self.scheduler), 0, old.id, &info) && info.date != TW_NO_DATE) {
-    twl_push_extra(L, self.roots, &old, TWL_CRON);
-    twl_push_date(L, info.date);
-  } else {
-    lua_settop(L, lua_gettop(L) + 2);
+  if (request->key.index) {
+    lua_pushvalue(L, 1);
+    lua_pushvalue(L, request->key.index);
+    if (twl_find_key(L, self, request->key, &old) &&
+        tw_inspect(twl_core(self.scheduler), 0, old.id, &info) && info.date != TW_NO_DATE) {
+      twl_push_extra(L, self.roots, &old, TWL_CRON);
+      twl_push_date(L, info.date);
+    }
   }
+  lua_settop(L, top + 4);
 }
 
-bool twl_take_rule(lua_State *L, twl_self self, twl_request *request, int index) {
+bool twl_take_rule(lua_State *L, twl_self self, twl_request *request, int index, tw_date now) {
   luaL_checkstack(L, LUA_MINSTACK, NULL);
-  tw_date now = twl_date_for(L, self.scheduler, self.group);
   record_step(L, self, false);
   push_history(L, self);
   lua_pushvalue(L, index);
   twl_push_date(L, now);
   push_replaced_cron(L, self, request);
-  twl_call_lua(L, self.scheduler->state, TWL_LUA_CRON_ADD, 5, 2);
+  twl_call_lua(L, self.scheduler->state, TWL_LUA_CRON_ADD, 7, 2);
   if (lua_isstring(L, -1))
     luaL_argerror(L, index, lua_tostring(L, -1));
   request->date = date_of_seconds(L, -2);

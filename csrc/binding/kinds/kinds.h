@@ -97,46 +97,7 @@ TWL_INTERNAL int twl_sleep(lua_State *L);
 TWL_INTERNAL int twl_running_task(lua_State *L);
 TWL_INTERNAL int twl_woken_results(lua_State *L);
 
-/* ---- cooldowns.c: they are no timers, but go by the same clocks ---- */
-
-/* Its `full_at` counts from the mark, so the core's cooldown is always asked about time 0. */
-typedef struct twl_charges {
-  tw_mark mark;
-  tw_cooldown cooldown;
-} twl_charges;
-
-/* What a keyed cooldown has besides, for when its group is being restored. */
-typedef struct twl_cooldown_past {
-  twl_charges charges;
-  bool rate_is_final, debt_is_final; /* the present has set it */
-} twl_cooldown_past;
-
-typedef struct twl_cooldown {
-  twl_scheduler *scheduler;
-  tw_group *group; /* kept alive by TWL_LINK_FIELD, or NULL */
-  twl_charges present;
-  bool is_restoring;
-  twl_cooldown_past past[]; /* one if it has a key */
-} twl_cooldown;
-
-/* The cooldown now, as `L` sees it. `rest` is the part of a nanosecond that has also passed. */
-TWL_INTERNAL tw_cooldown twl_cooldown_seen(lua_State *L, twl_cooldown *object, double *rest);
-
-/* The same in the present, whoever asks. */
-TWL_INTERNAL tw_cooldown twl_cooldown_at(twl_cooldown *object, tw_time now, double *rest);
-
-/* What a call from `L` is to change; it is going to set the rate, or the debt, or neither. */
-TWL_INTERNAL tw_cooldown *twl_cooldown_to_change(lua_State *L, twl_cooldown *object, bool sets_rate,
-                                                 bool sets_debt);
-
-/* A keyed cooldown joins its group's replay, with a mark in that replay's time; and leaves it. */
-TWL_INTERNAL void twl_cooldown_join(twl_cooldown *object, twl_charges past);
-TWL_INTERNAL void twl_cooldown_leave(twl_cooldown *object);
-
 /* ---- crons.c ---- */
-
-/* The wall time from which a change to the group counts: the past, for a call of its restore. */
-TWL_INTERNAL tw_date twl_date_for(lua_State *L, twl_scheduler *scheduler, const tw_group *group);
 
 /* Makes the call of a cron timer, as twl_push_callback_call does. */
 TWL_INTERNAL int twl_call_cron(lua_State *L, twl_call *call);
@@ -144,9 +105,14 @@ TWL_INTERNAL int twl_call_cron(lua_State *L, twl_call *call);
 /* Makes a request that of a cron timer, whose entry is at `index`. */
 TWL_INTERNAL void twl_take_cron_entry(twl_request *request, int index);
 
-/* Makes it a cron timer with the rule at `index`; false if that has ended. Leaves values on the
- * stack. */
-TWL_INTERNAL bool twl_take_rule(lua_State *L, twl_self self, twl_request *request, int index);
+/* Makes it a cron timer with the rule at `index`, counting from `now`; false if that rule has
+ * ended. Leaves values on the stack. */
+TWL_INTERNAL bool twl_take_rule(lua_State *L, twl_self self, twl_request *request, int index,
+                                tw_date now);
+
+/* Notes that `shorten` has moved a cron from `date`. Never allocates. */
+TWL_INTERNAL void twl_note_cron_moved(lua_State *L, twl_self self, const tw_timer *timer,
+                                      tw_date date);
 
 /* Lets cron timers plan again after a step of the date, until real time `end`. With `afresh` they
  * forget which occurrences have run. Calls Lua. */

@@ -75,12 +75,12 @@ static TW_HOT step_outcome fall_asleep(lua_State *L, const task_step *step) {
   tw_time now;
   tw_status status;
   TWL_ATTEMPT(L, status,
-              tw_reset(twl_core(task->scheduler), now = twl_now(L, task->scheduler), task->id,
+              tw_reset(twl_core(task->scheduler), now = twl_read_clock(task->scheduler), task->id,
                        task->delay, NULL));
   if (status != TW_OK) /* with TW_NONE, it was cancelled while it ran */
     return status == TW_NONE ? finish_task(L, *step, false) : fail_task(L, *step, TWL_NO_MEMORY);
   task->state = TWL_TASK_ASLEEP;
-  twl_armed(L, step->self, now);
+  twl_timer_started(L, step->self, now);
   return step_is_over;
 }
 
@@ -203,6 +203,7 @@ static int abandon_step(lua_State *L) {
 int twl_core_step_task(lua_State *L) {
   static const twl_job_steps steps = {go_on_with_step, abandon_step};
   twl_task *task = lua_touserdata(L, 1);
+  lua_settop(L, 1);
   task_step step = {twl_self_of(L, 1, task->scheduler), task, 1, true};
   task->started = tw_system_monotonic();
   step_outcome outcome = begin_step(L, &step);

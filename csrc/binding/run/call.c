@@ -61,8 +61,8 @@ void twl_prepare_report(lua_State *L, int roots, twl_call *call, int job) {
 }
 
 static TW_COLD void forget_marks(lua_State *L, int roots, twl_call *call) {
-  for (int part = 0; part < TWL_IDENTITY && call->marks & TWL_REMEMBERED; part++)
-    twl_set_false(L, roots, TWL_RUNNING_IDENTITY + part);
+  for (int value = 0; value < TWL_IDENTITY && call->marks & TWL_REMEMBERED; value++)
+    twl_set_false(L, roots, TWL_RUNNING_IDENTITY + value);
   if (call->marks & TWL_ESCAPES)
     twl_clear_shared(L, call->scheduler->state, TWL_ESCAPING);
   call->marks = 0;

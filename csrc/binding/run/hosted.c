@@ -10,7 +10,12 @@
 #include "run.h"
 
 /* next_call(run): one turn of the worker's loop. */
-int twl_core_next_call(lua_State *L) { return twl_return_next_call(L, twl_start_next_due); }
+int twl_core_next_call(lua_State *L) {
+  const twl_call *call = &((twl_job *)lua_touserdata(L, 1))->call;
+  twl_expect(L, call->scheduler->call == call && call->thread == L, 1, "not this worker's run");
+  lua_settop(L, 1);
+  return twl_return_next_call(L, twl_start_next_due);
+}
 
 /* Takes the state as a light userdata. */
 int twl_make_worker(lua_State *L) {
@@ -168,7 +173,7 @@ int twl_core_ring_run(lua_State *L) {
   if (scheduler->reserved_by || scheduler->call)
     return 0;
   twl_run run;
-  twl_init_run(&run, scheduler, TWL_RING);
+  twl_init_run(&run, scheduler, TWL_ALARM);
   twl_push_hosted_run(L, twl_self_of(L, 1, scheduler), &run);
   return 1;
 }

@@ -36,7 +36,7 @@ static bool never(twl_run *run) { return run == NULL; }
 static const twl_run_kind run_kinds[] = {
     [TWL_TRIGGER] = {.next_round = has_only_one_round, .keeps_timers = has_more_calls},
     [TWL_ADVANCE] = {.next_round = step_clock, .keeps_timers = always, .moves_clock = true},
-    [TWL_RING] = {.next_round = has_only_one_round, .keeps_timers = never},
+    [TWL_ALARM] = {.next_round = has_only_one_round, .keeps_timers = never},
 };
 
 void twl_init_run(twl_run *run, twl_scheduler *scheduler, twl_run_name name) {

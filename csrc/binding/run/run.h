@@ -1,5 +1,5 @@
 /* Making the calls that are due. A run (a trigger or an advance) takes them from the scheduler's
- * rounds, and a restore from a replay. Both start and end each call by the same steps. */
+ * rounds, and starts and ends each by the same steps. */
 #ifndef TWL_RUN_H
 #define TWL_RUN_H
 
@@ -60,7 +60,7 @@ typedef struct twl_run_kind {
   bool moves_clock;
 } twl_run_kind;
 
-typedef enum twl_run_name { TWL_TRIGGER, TWL_ADVANCE, TWL_RING } twl_run_name;
+typedef enum twl_run_name { TWL_TRIGGER, TWL_ADVANCE, TWL_ALARM } twl_run_name;
 
 TWL_INTERNAL void twl_init_run(twl_run *run, twl_scheduler *scheduler, twl_run_name name);
 
@@ -89,35 +89,5 @@ TWL_INTERNAL void twl_push_hosted_run(lua_State *L, twl_self self, const twl_run
 
 /* The function that the state keeps as TWL_MAKE_WORKER. */
 TWL_INTERNAL int twl_make_worker(lua_State *L);
-
-/* ---- filling.c ---- */
-
-/* The fields that a restore has after a job's. */
-enum {
-  TWL_OUTER_FIELD = TWL_JOB_FIELDS + 1,
-  TWL_TOP_GROUP_FIELD,
-  TWL_IMAGES_FIELD,
-  TWL_PARTS_FIELD
-};
-
-typedef enum twl_restore_state { TWL_FILLING, TWL_REPLAYING, TWL_CAUGHT_UP } twl_restore_state;
-
-typedef struct twl_restore_job {
-  twl_restore restore;
-  twl_restore_state state;
-  tw_time away;        /* or TW_NEVER */
-  uint64_t most_calls; /* or TW_NEVER */
-  tw_image *images;    /* in the order of calls */
-  size_t count;
-  bool has_own_limit; /* the caller has chosen `most_calls` */
-} twl_restore_job;
-
-/* True if the group is being restored. That restore then keeps the new part at `index`. */
-TWL_INTERNAL bool twl_keep_for_restore(lua_State *L, twl_self self, int index);
-
-/* ---- restore.c ---- */
-
-/* The public call. */
-TWL_INTERNAL int twl_restore_group(lua_State *L);
 
 #endif

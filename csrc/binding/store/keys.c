@@ -29,7 +29,7 @@ static TW_HOT uint64_t hash_text(const char *text, size_t length) {
 
 /* A float with a whole value, as JSON gives, becomes the integer. */
 static TW_COLD uint64_t check_integer_key(lua_State *L, int index) {
-  twl_value value = {.index = index, .argument = 2};
+  twl_value value = {.index = index, .argument = index};
   if (lua_type(L, value.index) != LUA_TNUMBER)
     twl_refuse_type(L, value, "string or integer key");
   int64_t integer = twl_check_integer(L, value);
@@ -44,7 +44,7 @@ TW_HOT twl_key twl_check_key(lua_State *L, int index) {
   size_t length;
   const char *text = lua_tolstring(L, index, &length);
   if (length > TWL_MAX_NAME)
-    twl_check_name(L, (twl_value){.index = index, .argument = 2});
+    twl_check_name(L, (twl_value){.index = index, .argument = index});
   return (twl_key){index, text, length};
 }
 

@@ -21,13 +21,13 @@ enum {
 
 /* ---- common.c: callbacks and keys that many timers share ---- */
 
-/* The places for callbacks come first. */
+/* The cells for callbacks come first. */
 enum {
   TWL_CALLBACK_BITS = 7,
   TWL_KEY_BITS = 6,
-  TWL_FIRST_KEY_PLACE = 1 << TWL_CALLBACK_BITS,
-  TWL_COMMON_COUNT = TWL_FIRST_KEY_PLACE + (1 << TWL_KEY_BITS),
-  TWL_NO_PLACE = TWL_COMMON_COUNT
+  TWL_FIRST_COMMON_KEY = 1 << TWL_CALLBACK_BITS,
+  TWL_COMMON_COUNT = TWL_FIRST_COMMON_KEY + (1 << TWL_KEY_BITS),
+  TWL_NOT_COMMON = TWL_COMMON_COUNT
 };
 
 typedef struct twl_common {
@@ -36,14 +36,21 @@ typedef struct twl_common {
   uint32_t length; /* of a key */
 } twl_common;
 
-/* The value's place among the 2^bits from `first` on, or TWL_NO_PLACE. It holds until Lua code
+/* Gives a scheduler its common values. Leaves values on the stack. */
+TWL_INTERNAL void twl_start_sharing(lua_State *L, twl_self self);
+
+/* False if a hot reloader has replaced the function in that cell, whose address may since have gone
+ * to another. Leaves values on the stack. */
+TWL_INTERNAL bool twl_common_is(lua_State *L, twl_self self, unsigned cell, const void *address);
+
+/* The value's cell among the 2^bits from `first` on, or TWL_NOT_COMMON. It holds until Lua code
  * runs. `address` may be NULL. */
-TWL_INTERNAL unsigned twl_find_place(twl_scheduler *scheduler, const void *address, unsigned first,
-                                     unsigned bits);
+TWL_INTERNAL unsigned twl_find_common(twl_scheduler *scheduler, const void *address, unsigned first,
+                                      unsigned bits);
 
 /* Counts one more user, whose value is at `index`; or one fewer. Neither allocates. */
-TWL_INTERNAL void twl_use_common(lua_State *L, twl_self self, unsigned place, int index);
-TWL_INTERNAL void twl_leave_common(lua_State *L, twl_self self, unsigned place);
+TWL_INTERNAL void twl_use_common(lua_State *L, twl_self self, unsigned cell, int index);
+TWL_INTERNAL void twl_leave_common(lua_State *L, twl_self self, unsigned cell);
 
 /* ---- quick_keys.c ---- */
 
@@ -52,11 +59,11 @@ enum { TWL_QUICK_KEYS = 4 };
 /* For a new group whose userdata has room for that many uint32_t. */
 TWL_INTERNAL void twl_allow_quick_keys(tw_group *group);
 
-/* The second follows the first, and takes the key's place among the common values. */
+/* The second follows the first, and takes the key's cell among the common values. */
 TWL_INTERNAL bool twl_has_quick_room(tw_group *group);
-TWL_INTERNAL void twl_add_quick_key(tw_group *group, uint32_t slot, unsigned place);
+TWL_INTERNAL void twl_add_quick_key(tw_group *group, uint32_t slot, unsigned cell);
 
-/* The place of a timer's quick key, or TWL_NO_PLACE. With `removes`, it then has none. */
+/* The cell of a timer's quick key, or TWL_NOT_COMMON. With `removes`, it then has none. */
 TWL_INTERNAL unsigned twl_quick_key_of(const tw_timer *timer, bool removes);
 
 /* The slot of the timer that has this text as its quick key. */

@@ -24,9 +24,9 @@ static TW_HOT int column_length(uint32_t slot) {
 /* In the first column. */
 static TW_HOT int position_of(uint32_t slot) { return (int)(slot % TW_PAGE_SLOTS) + 1; }
 
-/* Each digit of the constant is the number of bits that are set in its own position. */
 static TW_HOT int value_count(unsigned tag) {
-  return (int)(tag & TWL_ARGUMENT_COUNT) + (int)(UINT64_C(0x4332322132212110) >> (tag & 60) & 7);
+  return (int)(tag & TWL_ARGUMENT_COUNT) + !!(tag & TWL_OWN_CALLBACK) + !!(tag & TWL_KEYED) +
+         !!(tag & TWL_CRON) + !!(tag & TWL_NAMED);
 }
 
 void twl_pack(lua_State *L, int first, int count) {
@@ -151,6 +151,8 @@ TW_COLD void twl_make_room(lua_State *L, twl_self self, uint32_t slot, unsigned 
     if (!holds_table(L, self.roots, page_key(number, 0)))
       lua_rawseti(L, self.roots, page_key(number, 0));
   }
+  if (!self.scheduler->common && slot >= TW_PAGE_SLOTS)
+    twl_start_sharing(L, self);
   lua_settop(L, top);
 }
 
@@ -226,9 +228,9 @@ static void push_value(lua_State *L, int roots, uint32_t slot, int column) {
   lua_replace(L, -2);
 }
 
-static void push_common(lua_State *L, int roots, unsigned place) {
+static void push_common(lua_State *L, int roots, unsigned cell) {
   lua_rawgeti(L, roots, TWL_COMMON_PAGE);
-  lua_rawgeti(L, -1, (int)place + 1);
+  lua_rawgeti(L, -1, (int)cell + 1);
   lua_replace(L, -2);
 }
 
@@ -244,10 +246,10 @@ void twl_push_argument(lua_State *L, int roots, const tw_timer *timer, int posit
 }
 
 void twl_push_extra(lua_State *L, int roots, const tw_timer *timer, unsigned which) {
-  unsigned place =
-      which == TWL_KEYED && timer->group ? twl_quick_key_of(timer, false) : TWL_NO_PLACE;
-  if (place != TWL_NO_PLACE)
-    push_common(L, roots, place);
+  unsigned cell =
+      which == TWL_KEYED && timer->group ? twl_quick_key_of(timer, false) : TWL_NOT_COMMON;
+  if (cell != TWL_NOT_COMMON)
+    push_common(L, roots, cell);
   else if (timer->tag & which)
     push_value(L, roots, timer->slot, value_count(timer->tag & (which - 1)));
   else
@@ -341,9 +343,9 @@ static TW_HOT void clear_values(lua_State *L, int page, const tw_timer *ended, u
 static TW_HOT void release_the_rest(lua_State *L, twl_self self, const tw_timer *ended) {
   if (!(ended->tag & TWL_OWN_CALLBACK))
     twl_leave_common(L, self, ended->tag >> TWL_COMMON_SHIFT);
-  unsigned key_place = ended->group ? twl_quick_key_of(ended, true) : TWL_NO_PLACE;
-  if (key_place != TWL_NO_PLACE)
-    twl_leave_common(L, self, key_place);
+  unsigned common_key = ended->group ? twl_quick_key_of(ended, true) : TWL_NOT_COMMON;
+  if (common_key != TWL_NOT_COMMON)
+    twl_leave_common(L, self, common_key);
   if (ended->emptied_group)
     drop_group(L, self.scheduler, self.roots, ended->group);
   if (ended->emptied_page)

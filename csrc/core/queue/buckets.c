@@ -74,7 +74,7 @@ TW_HOT void tw_bucket_append(tw_wheel *wheel, tw_bucket *bucket, tw_node *node, 
   uint8_t offset = chunk->end++;
   chunk->live++;
   chunk->entries[offset] = slot;
-  node->place.chunk = chunk;
+  node->chunk = chunk;
   node->location = offset;
 }
 
@@ -94,7 +94,7 @@ TW_HOT void tw_complete_removal(tw_wheel *wheel) {
 /* A timer's chunk is seldom in the cache. Rather than wait for it, this asks for it, and leaves the
  * entry to be blanked by the next call. */
 TW_HOT void tw_bucket_remove(tw_wheel *wheel, const tw_node *node) {
-  tw_chunk *chunk = node->place.chunk;
+  tw_chunk *chunk = node->chunk;
   TW_PREFETCH(&chunk->live);
   TW_PREFETCH(&chunk->entries[node->location]);
   tw_complete_removal(wheel);
@@ -112,6 +112,6 @@ TW_HOT uint32_t tw_chunk_front(tw_chunk *chunk) {
 }
 
 TW_HOT void tw_bucket_pop(tw_wheel *wheel, const tw_node *node) {
-  node->place.chunk->first++;
-  blank_entry(wheel, node->place.chunk, node->location);
+  node->chunk->first++;
+  blank_entry(wheel, node->chunk, node->location);
 }

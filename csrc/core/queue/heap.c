@@ -30,7 +30,7 @@ bool tw_heap_reserve(tw_heap *heap, uint32_t more) {
 
 static void put(tw_heap *heap, uint32_t position, tw_heap_entry entry) {
   heap->entries[position] = entry;
-  tw_pool_node(heap->pool, entry.slot)->place.position = position;
+  tw_pool_node(heap->pool, entry.slot)->position = position;
 }
 
 /* Each moves a hole to where `entry` belongs, and returns that position. */
@@ -64,7 +64,7 @@ void tw_heap_insert(tw_heap *heap, tw_heap_entry entry) {
 }
 
 void tw_heap_remove(tw_heap *heap, const tw_node *node) {
-  uint32_t hole = node->place.position;
+  uint32_t hole = node->position;
   tw_heap_entry last = heap->entries[--heap->count];
   if (hole < heap->count)
     put(heap, sink(heap, rise(heap, hole, &last), &last), last);

@@ -107,9 +107,8 @@ static tw_status fill_page(tw_pool *pool, uint32_t number) {
   uint32_t first_free = TW_NO_SLOT;
   for (uint32_t offset = capacity; offset-- > 0;) {
     uint32_t generation = saved_generation(page, offset);
-    nodes[offset] = (tw_node){.state = TW_FREE,
-                              .generation = generation % (2 * TW_ALIASED),
-                              .place.next_free = first_free};
+    nodes[offset] = (tw_node){
+        .state = TW_FREE, .generation = generation % (2 * TW_ALIASED), .next_free = first_free};
     if (!(generation & TW_GENERATIONS))
       first_free = offset;
   }
@@ -237,7 +236,7 @@ TW_HOT tw_status tw_pool_reserve(tw_pool *pool, uint32_t *slot) {
 TW_HOT tw_node *tw_pool_take(tw_pool *pool) {
   tw_page *page = &pool->pages[pool->open];
   tw_node *node = &page->nodes[page->first_free];
-  page->first_free = node->place.next_free;
+  page->first_free = node->next_free;
   page->live++;
   if (page->first_free == TW_NO_SLOT)
     pool->open = page->next_open;
@@ -247,14 +246,14 @@ TW_HOT tw_node *tw_pool_take(tw_pool *pool) {
 TW_HOT bool tw_pool_give(tw_pool *pool, tw_node *node, uint32_t slot) {
   tw_page *page = tw_pool_page(pool, slot);
   node->state = TW_FREE;
-  node->busy = node->scaled = false;
+  node->busy = node->scaled = node->apart = false;
   node->generation++; /* NOLINT(bugprone-narrowing-conversions): it stops well inside its field */
   if (!(node->generation & TW_GENERATIONS) || take_alias(pool, node, slot)) {
     if (page->first_free == TW_NO_SLOT) {
       page->next_open = pool->open;
       pool->open = slot / TW_PAGE_SLOTS;
     }
-    node->place.next_free = page->first_free;
+    node->next_free = page->first_free;
     page->first_free = slot % TW_PAGE_SLOTS;
   }
   if (--page->live > 0)

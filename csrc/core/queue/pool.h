@@ -18,8 +18,8 @@
 
 #define TW_NO_SLOT UINT32_MAX
 
-/* Inside the core, times count from 139 years before the caller's 0, so that a restored timer can
- * be overdue in a scheduler that has only just started. A tick is a whole millisecond of that. */
+/* Inside the core, times count from 139 years before the caller's 0, so that a timer can be overdue
+ * in a scheduler that has only just started. A tick is a whole millisecond of that. */
 #define TW_ORIGIN (TW_MILLISECOND << 42)
 typedef uint64_t tw_tick;
 
@@ -46,10 +46,10 @@ typedef enum tw_state {
   TW_IDLE,     /* has no call to come: its last one is running, or it is kept */
   TW_QUEUED,   /* counting down */
   TW_JOINING,  /* enters the queue, or the heap of dates, when the next round begins */
-  TW_HELD,     /* paused, by itself or by a group; `deadline` is its time left */
-  TW_WAITING,  /* in the heap of dates; `deadline` is when it was armed */
+  TW_HELD,     /* paused, by itself or by a group */
+  TW_WAITING,  /* in the heap of dates */
   TW_DEFERRED, /* came due while its previous call was unfinished */
-  TW_SKIPPING, /* has made its one call of a replay, and skips its periods until that ends */
+  TW_SKIPPING, /* is in no queue, and drops each period that passes */
   TW_STATES
 } tw_state;
 
@@ -69,23 +69,28 @@ enum {
 /* The salt has fewer bits than this, and no id is below it. */
 #define TW_LEAST_ID (UINT64_C(1) << 43)
 
-/* Values of `location` for a node that is not in the wheel. */
-enum { TW_IN_HEAP = 0xFE, TW_IN_REPLAY = 0xFF };
+/* The `location` of a node that is not in the wheel. */
+enum { TW_IN_HEAP = 0xFF };
 
 /* One timer: 32 bytes, so that two fill a cache line. What few timers need is in the columns. */
 typedef struct tw_node {
-  tw_time deadline;
+  union {
+    tw_time deadline;
+    int64_t time_left;  /* TW_HELD; if it is negative, how late its overdue calls were */
+    tw_time started_at; /* TW_WAITING */
+  };
   tw_time period; /* or TW_DURATION and the host's number: see tw_keep_duration */
   union {
     uint32_t next_free;     /* TW_FREE: an offset in the page */
     struct tw_chunk *chunk; /* in the wheel, at the entry `location` */
     uint32_t position;      /* in a heap */
     tw_links joining;
-  } place;
+  };
   unsigned state : 3;
   unsigned busy : 1;   /* has a suspended call */
   unsigned scaled : 1; /* has an entry in the remainder column */
-  unsigned generation : 27;
+  unsigned apart : 1;  /* is on its group's timeline, and not on the scheduler's */
+  unsigned generation : 26;
   uint8_t location;
   uint8_t flags;
   uint16_t tag;
@@ -116,7 +121,8 @@ typedef enum tw_column {
 
 typedef struct tw_dated {
   tw_date date;    /* TW_NO_DATE once a periodic timer has reached it */
-  uint64_t serial; /* of its arming */
+  uint64_t serial; /* of its latest start */
+  uint64_t added;  /* the serial of its first: it orders timers with the same date */
 } tw_dated;
 
 typedef struct tw_label {
@@ -241,7 +247,7 @@ static inline tw_links *tw_member_links(const tw_pool *pool, uint32_t slot) {
 }
 
 static inline tw_links *tw_joining_links(const tw_pool *pool, uint32_t slot) {
-  return &tw_pool_node(pool, slot)->place.joining;
+  return &tw_pool_node(pool, slot)->joining;
 }
 
 static inline uint64_t *tw_pool_alias(const tw_pool *pool, uint32_t slot) {

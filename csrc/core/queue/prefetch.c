@@ -56,7 +56,7 @@ static TW_HOT void prefetch_group(const tw_pool *pool, uint32_t slot) {
 static const tw_chunk *chunk_after(const tw_wheel *wheel, const tw_chunk *chunk) {
   const tw_chunk *next = chunk->next;
   for (unsigned step = 1; !next && step <= 4; step++)
-    next = wheel->levels[0]->buckets[(chunk->bucket->index + step) % TW_RING].head;
+    next = wheel->levels[0]->buckets[(chunk->bucket->index + step) % TW_LEVEL_BUCKETS].head;
   return next;
 }
 

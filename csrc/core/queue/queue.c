@@ -27,7 +27,7 @@ static TW_COLD void move_to_wheel(tw_queue *queue, tw_tick now) {
     latest = heap->entries[position].key > latest ? heap->entries[position].key : latest;
   tw_wheel_init(&queue->wheel, heap->pool,
                 tw_heap_earliest(heap) < now ? tw_heap_earliest(heap) : now);
-  if (!tw_queue_reserve_moves(queue, heap->count, latest)) {
+  if (!tw_queue_reserve_many(queue, heap->count, latest)) {
     tw_wheel_close(&queue->wheel);
     tw_wheel_init(&queue->wheel, heap->pool, TW_NEVER);
     queue->wheel.is_awaited = true;
@@ -53,13 +53,13 @@ TW_HOT bool tw_queue_reserve(tw_queue *queue, tw_tick due) {
 }
 
 /* At worst each timer opens a bucket, until all are open. */
-bool tw_queue_reserve_moves(tw_queue *queue, uint32_t count, tw_tick latest) {
+bool tw_queue_reserve_many(tw_queue *queue, uint32_t count, tw_tick latest) {
   tw_wheel *wheel = &queue->wheel;
   if (latest < wheel->cursor)
-    return true; /* each leaves the heap's room for itself */
+    return tw_heap_reserve(&queue->heap, count);
   if (!tw_wheel_reserve(wheel, latest))
     return false;
-  uint32_t buckets = wheel->level_count * TW_RING;
+  uint32_t buckets = wheel->level_count * TW_LEVEL_BUCKETS;
   return tw_reserve_chunks(wheel, (count < buckets ? count : buckets) + count / TW_CHUNK_ENTRIES);
 }
 
@@ -70,12 +70,12 @@ TW_HOT void tw_queue_insert(tw_queue *queue, tw_node *node, uint32_t slot, tw_ti
     tw_wheel_insert(&queue->wheel, node, slot, due);
     return;
   }
-  node->location = node->location == TW_IN_REPLAY ? TW_IN_REPLAY : TW_IN_HEAP;
+  node->location = TW_IN_HEAP;
   tw_heap_insert(&queue->heap, (tw_heap_entry){due, queue->arrivals++, slot});
 }
 
 TW_HOT void tw_queue_remove(tw_queue *queue, const tw_node *node) {
-  if (node->location >= TW_IN_HEAP)
+  if (node->location == TW_IN_HEAP)
     tw_heap_remove(&queue->heap, node);
   else
     tw_bucket_remove(&queue->wheel, node);
@@ -89,7 +89,7 @@ TW_HOT tw_status tw_queue_front(tw_queue *queue, tw_tick limit, uint32_t *slot) 
 }
 
 TW_HOT void tw_queue_pop(tw_queue *queue, const tw_node *node) {
-  if (node->location >= TW_IN_HEAP)
+  if (node->location == TW_IN_HEAP)
     tw_heap_remove(&queue->heap, node);
   else
     tw_bucket_pop(&queue->wheel, node);
@@ -100,9 +100,9 @@ tw_tick tw_queue_earliest(tw_queue *queue) {
 }
 
 uint64_t tw_queue_rank(const tw_queue *queue, const tw_node *node) {
-  if (node->location >= TW_IN_HEAP)
-    return queue->heap.entries[node->place.position].serial;
-  const tw_chunk *chunk = node->place.chunk;
+  if (node->location == TW_IN_HEAP)
+    return queue->heap.entries[node->position].serial;
+  const tw_chunk *chunk = node->chunk;
   uint64_t position = (uint32_t)(chunk->serial - chunk->bucket->head->serial);
   return (uint64_t)chunk->bucket->level << 40 | position << 8 | node->location;
 }

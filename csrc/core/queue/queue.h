@@ -37,7 +37,12 @@ static inline bool tw_heap_before(const tw_heap_entry *one, const tw_heap_entry 
 
 /* ---- The wheel's parts ---- */
 
-enum { TW_LEVELS = 6, TW_TURN_BITS = 8, TW_RING = 2 << TW_TURN_BITS, TW_RING_WORDS = TW_RING / 64 };
+enum {
+  TW_LEVELS = 6,
+  TW_TURN_BITS = 8,
+  TW_LEVEL_BUCKETS = 2 << TW_TURN_BITS,
+  TW_BITMAP_WORDS = TW_LEVEL_BUCKETS / 64
+};
 
 /* With its header and malloc's, a chunk takes 256 bytes. */
 enum { TW_CHUNK_ENTRIES = 54, TW_MOST_SPARE_CHUNKS = 512 };
@@ -60,8 +65,8 @@ typedef struct tw_bucket {
 } tw_bucket;
 
 typedef struct tw_level {
-  uint64_t occupied[TW_RING_WORDS];
-  tw_bucket buckets[TW_RING];
+  uint64_t occupied[TW_BITMAP_WORDS];
+  tw_bucket buckets[TW_LEVEL_BUCKETS];
 } tw_level;
 
 enum { TW_PREFETCH_DELAY = 8 };
@@ -143,9 +148,9 @@ TW_INTERNAL void tw_queue_grow(tw_queue *queue, tw_tick now);
 /* After this, one insert for `due` cannot fail, whatever is removed between. */
 TW_INTERNAL bool tw_queue_reserve(tw_queue *queue, tw_tick due);
 
-/* After this, `count` timers can each be removed and inserted for a tick from the cursor to
- * `latest`. Call tw_queue_relax afterwards, whether it succeeded or not. */
-TW_INTERNAL bool tw_queue_reserve_moves(tw_queue *queue, uint32_t count, tw_tick latest);
+/* After this, `count` timers can be inserted for ticks from the cursor to `latest`. Call
+ * tw_queue_relax afterwards, whether it succeeded or not. */
+TW_INTERNAL bool tw_queue_reserve_many(tw_queue *queue, uint32_t count, tw_tick latest);
 TW_INTERNAL void tw_queue_relax(tw_queue *queue);
 
 TW_INTERNAL void tw_queue_insert(tw_queue *queue, tw_node *node, uint32_t slot, tw_tick due);
@@ -168,7 +173,7 @@ TW_INTERNAL uint64_t tw_queue_rank(const tw_queue *queue, const tw_node *node);
 static inline tw_tick tw_span(unsigned level) { return (tw_tick)1 << (level * TW_TURN_BITS); }
 
 static inline unsigned tw_ring_index(unsigned level, tw_tick tick) {
-  return (unsigned)(tick >> (level * TW_TURN_BITS)) % TW_RING;
+  return (unsigned)(tick >> (level * TW_TURN_BITS)) % TW_LEVEL_BUCKETS;
 }
 
 static inline tw_bucket *tw_wheel_bucket(const tw_wheel *wheel, unsigned level, tw_tick tick) {

@@ -17,7 +17,7 @@
  * The bucket that starts at a level's horizon, one level up, holds that level's next turn. It is
  * moved down (cascaded) while the cursor crosses the turn before, a share at each step, so that no
  * frame pays for all of it. The horizon moves only when that bucket is empty. Until then new timers
- * for the turn queue behind the old ones in it, which keeps ties in the order of arming: of two
+ * for the turn queue behind the old ones in it, which keeps ties in the order of starting: of two
  * timers with one due tick, the older is on a lower level, or ahead in the same bucket.
  *
  * A half-moved bucket is thus an ordinary state, and also where a cascade rests if memory is short.
@@ -52,7 +52,7 @@ void tw_wheel_init(tw_wheel *wheel, const tw_pool *pool, tw_tick cursor) {
 void tw_wheel_close(tw_wheel *wheel) {
   for (unsigned level = 0; level < wheel->level_count; level++) {
     tw_bucket *buckets = wheel->levels[level]->buckets;
-    for (unsigned index = 0; index < TW_RING; index++)
+    for (unsigned index = 0; index < TW_LEVEL_BUCKETS; index++)
       while (buckets[index].head)
         tw_drop_chunk(wheel, buckets[index].head);
     tw_deallocate(wheel->pool->memory, wheel->levels[level], sizeof(tw_level));
@@ -67,9 +67,9 @@ static bool add_level(tw_wheel *wheel) {
   tw_level *level = tw_allocate(wheel->pool->memory, sizeof(tw_level));
   if (!level)
     return false;
-  for (unsigned word = 0; word < TW_RING_WORDS; word++)
+  for (unsigned word = 0; word < TW_BITMAP_WORDS; word++)
     level->occupied[word] = 0;
-  for (unsigned index = 0; index < TW_RING; index++)
+  for (unsigned index = 0; index < TW_LEVEL_BUCKETS; index++)
     level->buckets[index] = (tw_bucket){
         .earliest = TW_NEVER, .level = (uint16_t)wheel->level_count, .index = (uint16_t)index};
   wheel->levels[wheel->level_count++] = level;
@@ -107,8 +107,8 @@ static TW_HOT tw_chunk *due_chunk(const tw_wheel *wheel) {
 static tw_tick earliest_in_level(const tw_wheel *wheel, unsigned level) {
   const tw_level *ring = wheel->levels[level];
   unsigned start = tw_ring_index(level, wheel->cursor) / 64;
-  for (unsigned step = 0; step < TW_RING_WORDS; step++) {
-    unsigned word = (start + step) % TW_RING_WORDS;
+  for (unsigned step = 0; step < TW_BITMAP_WORDS; step++) {
+    unsigned word = (start + step) % TW_BITMAP_WORDS;
     if (ring->occupied[word])
       return ring->buckets[word * 64 + lowest_bit(ring->occupied[word])].earliest;
   }

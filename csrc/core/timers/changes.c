@@ -6,7 +6,7 @@
 
 static TW_HOT void withdraw(tw_scheduler *scheduler, const tw_node *node, uint32_t slot) {
   if (tw_node_pending(node))
-    tw_disarm(scheduler, node, slot);
+    tw_dequeue(scheduler, node, slot);
   else
     tw_count(scheduler, node, slot, 1);
 }
@@ -14,8 +14,7 @@ static TW_HOT void withdraw(tw_scheduler *scheduler, const tw_node *node, uint32
 static TW_COLD bool restart_on_any_clock(tw_scheduler *scheduler, tw_time now, uint32_t slot,
                                          tw_time delay) {
   const tw_node *node = tw_pool_node(&scheduler->pool, slot);
-  tw_clock clock =
-      tw_clock_for_arming(scheduler, now, tw_group_of(&scheduler->pool, node, slot), node->flags);
+  tw_timer_clock clock = tw_clock_of(scheduler, now, slot);
   if (!tw_reserve_start(scheduler, &clock, slot, tw_exact_of(delay)))
     return false;
   withdraw(scheduler, node, slot);
@@ -29,12 +28,12 @@ static TW_HOT bool restart(tw_scheduler *scheduler, tw_time now, tw_node *node, 
   if (delay == 0 || node->scaled || node->flags & TW_PAUSED ||
       (group && group->flags & TW_UNUSUAL_GROUP))
     return restart_on_any_clock(scheduler, now, slot, delay);
-  if (!tw_queue_reserve(&scheduler->line.queue, tw_tick_after(now + delay)))
+  if (!tw_queue_reserve(&scheduler->timeline.queue, tw_tick_after(now + delay)))
     return false;
   withdraw(scheduler, node, slot);
   node->flags &= (uint8_t)~TW_AT_ONCE;
   node->deadline = now + delay;
-  tw_enqueue(scheduler, &scheduler->line, node, slot);
+  tw_enqueue(scheduler, &scheduler->timeline, node, slot);
   return true;
 }
 
@@ -72,9 +71,9 @@ TW_HOT tw_status tw_renew(tw_scheduler *scheduler, tw_time now, uint32_t slot, t
   tw_node *node = tw_pool_node(pool, slot);
   tw_time deadline = tw_clamp(scheduler, now) + delay;
   if ((options->times && !tw_pool_reserve_column(pool, slot, TW_TIMES_COLUMN)) ||
-      !tw_queue_reserve(&scheduler->line.queue, tw_tick_after(deadline)))
+      !tw_queue_reserve(&scheduler->timeline.queue, tw_tick_after(deadline)))
     return TW_NO_MEMORY;
-  tw_queue_remove(&scheduler->line.queue, node);
+  tw_queue_remove(&scheduler->timeline.queue, node);
   if (options->group->timers.last != slot) {
     tw_chain_remove(&options->group->timers, pool, tw_member_links, slot);
     tw_chain_append(&options->group->timers, pool, tw_member_links, slot);
@@ -85,30 +84,27 @@ TW_HOT tw_status tw_renew(tw_scheduler *scheduler, tw_time now, uint32_t slot, t
   node->tag = 0;
   node->flags = TW_GROUPED;
   tw_apply_options(pool, node, slot, options);
-  tw_enqueue(scheduler, &scheduler->line, node, slot);
+  tw_enqueue(scheduler, &scheduler->timeline, node, slot);
   *id = tw_pool_id(pool, node, slot);
   return TW_OK;
 }
 
 static tw_status move_to_date(tw_scheduler *scheduler, tw_time now, tw_id id, tw_date date,
-                              bool keeps_place) {
+                              bool keeps_serial) {
   uint32_t slot;
   const tw_node *node = tw_pool_find(&scheduler->pool, id, &slot);
   if (!node)
     return TW_NONE;
   if (date < 0 || date > TW_MAX_DATE || !(node->flags & TW_DATED))
     return TW_INVALID;
-  now = tw_clamp(scheduler, now);
-  const tw_group *group = tw_group_of(&scheduler->pool, node, slot);
-  tw_clock clock = keeps_place ? tw_clock_of(scheduler, now, slot)
-                               : tw_clock_for_arming(scheduler, now, group, node->flags);
+  tw_timer_clock clock = tw_clock_of(scheduler, tw_clamp(scheduler, now), slot);
   if (!tw_reserve_dated(scheduler, &clock, slot))
     return TW_NO_MEMORY;
   withdraw(scheduler, node, slot);
   tw_dated *dated = tw_pool_dated(&scheduler->pool, slot);
   uint64_t next_serial = scheduler->serial;
   dated->date = date;
-  scheduler->serial = keeps_place ? dated->serial : next_serial;
+  scheduler->serial = keeps_serial ? dated->serial : next_serial;
   tw_start_dated(scheduler, &clock, slot);
   scheduler->serial = next_serial + 1;
   return TW_OK;
@@ -118,8 +114,8 @@ tw_status tw_reset_at(tw_scheduler *scheduler, tw_time now, tw_id id, tw_date da
   tw_status status = move_to_date(scheduler, now, id, date, false);
   uint32_t slot = tw_pool_slot(&scheduler->pool, id);
   if (status == TW_OK && tw_pool_node(&scheduler->pool, slot)->period & TW_DURATION) {
-    tw_clock clock = tw_clock_of(scheduler, tw_clamp(scheduler, now), slot);
-    tw_date ahead = date - tw_date_at(clock.line, clock.now);
+    tw_timer_clock clock = tw_clock_of(scheduler, tw_clamp(scheduler, now), slot);
+    tw_date ahead = date - tw_date_at(clock.timeline, clock.now);
     tw_keep_duration(scheduler, slot, ahead > 0 ? (uint64_t)ahead : 0);
   }
   return status;
@@ -136,7 +132,7 @@ tw_status tw_correct_date(tw_scheduler *scheduler, tw_time now, tw_id id, tw_dat
 tw_status tw_continue_at(tw_scheduler *scheduler, tw_time now, tw_id id, tw_date date) {
   tw_status status = move_to_date(scheduler, now, id, date, false);
   if (status == TW_OK)
-    tw_pool_node(&scheduler->pool, tw_pool_slot(&scheduler->pool, id))->deadline = TW_CONTINUED;
+    tw_pool_node(&scheduler->pool, tw_pool_slot(&scheduler->pool, id))->started_at = TW_CONTINUED;
   return status;
 }
 
@@ -151,76 +147,58 @@ static tw_status shorten_dated(tw_scheduler *scheduler, tw_time now, tw_id id, t
                       moved > 0 ? date - (tw_date)(sooner / TW_MICROSECOND) : today, false);
 }
 
-/* A timer that is due, and would still be, keeps its place. */
+/* A timer that is due, and would still be, keeps its turn. */
 tw_status tw_shorten(tw_scheduler *scheduler, tw_time now, tw_id id, double sooner) {
   uint32_t slot;
   const tw_node *node = tw_pool_find(&scheduler->pool, id, &slot);
   if (!node || !tw_node_pending(node))
     return TW_NONE;
-  tw_clock from = tw_clock_as_seen(scheduler, tw_clamp(scheduler, now), slot);
+  tw_timer_clock clock = tw_clock_of(scheduler, tw_clamp(scheduler, now), slot);
   tw_date date = tw_date_of(&scheduler->pool, node, slot);
   if (node->flags & TW_DATED)
-    return date == TW_NO_DATE
-               ? TW_OK
-               : shorten_dated(scheduler, now, id, tw_date_at(from.line, from.now), date, sooner);
-  tw_exact before = tw_time_to_next_call(scheduler, &from, slot);
+    return date == TW_NO_DATE ? TW_OK
+                              : shorten_dated(scheduler, now, id,
+                                              tw_date_at(clock.timeline, clock.now), date, sooner);
+  tw_exact before = tw_time_left(scheduler, &clock, slot);
   tw_exact left =
       sooner > before.high ? (tw_exact){0, 0} : tw_exact_subtract(before, (tw_exact){sooner, 0});
   if (left.high <= 0 && before.high <= 0)
     return TW_OK;
   if (left.high > (double)TW_MAX_DELAY)
     return TW_INVALID;
-  tw_clock clock = tw_clock_for_arming(scheduler, tw_clamp(scheduler, now),
-                                       tw_group_of(&scheduler->pool, node, slot), node->flags);
   if (!tw_reserve_start(scheduler, &clock, slot, left))
     return TW_NO_MEMORY;
-  tw_disarm(scheduler, node, slot);
+  tw_dequeue(scheduler, node, slot);
   tw_start(scheduler, &clock, slot, left);
   return TW_OK;
 }
 
 /* ---- Pausing ---- */
 
-tw_exact tw_skip_periods(tw_exact left, tw_time period, uint64_t *skipped) {
-  *skipped = 0;
-  /* One pass is enough unless the count has more digits than a double. */
-  for (int pass = 0; pass < 4 && left.high <= 0; pass++) {
-    double count = -left.high / (double)period;
-    count = count < 0x1p52 ? (double)(int64_t)count + 1 : count * (1 - 0x1p-50);
-    left = tw_exact_add(left, tw_exact_multiply(tw_exact_of(period), count));
-    *skipped += count < 0x1p53 ? (uint64_t)count : UINT64_C(1) << 53;
-  }
-  return left;
-}
-
-tw_exact tw_time_to_next_call(const tw_scheduler *scheduler, const tw_clock *clock, uint32_t slot) {
-  const tw_node *node = tw_pool_node(&scheduler->pool, slot);
-  tw_exact left = tw_time_left(scheduler, clock, slot);
-  uint64_t skipped;
-  return node->state == TW_SKIPPING ? tw_skip_periods(left, node->period, &skipped) : left;
+bool tw_reserve_resume(tw_scheduler *scheduler, const tw_timer_clock *clock, uint32_t slot) {
+  if (tw_date_of(&scheduler->pool, tw_pool_node(&scheduler->pool, slot), slot) != TW_NO_DATE)
+    return tw_reserve_dated(scheduler, clock, slot);
+  tw_time late = tw_lateness(clock, tw_pool_node(&scheduler->pool, slot));
+  return tw_reserve_start(scheduler, clock, slot, tw_time_left(scheduler, clock, slot)) &&
+         (late == 0 || tw_queue_reserve(&clock->timeline->queue, tw_tick_after(clock->now - late)));
 }
 
 /* A dated timer keeps its date, not its time left. */
-bool tw_hold(tw_scheduler *scheduler, const tw_clock *from, const tw_clock *clock, uint32_t slot) {
+void tw_follow_pause(tw_scheduler *scheduler, const tw_timer_clock *clock, uint32_t slot) {
   const tw_node *node = tw_pool_node(&scheduler->pool, slot);
-  if (!tw_node_pending(node) ||
-      (from->line == clock->line && clock->held == (node->state == TW_HELD)))
-    return true;
+  if (clock->held == (node->state == TW_HELD))
+    return;
+  tw_dequeue(scheduler, node, slot);
   if (tw_date_of(&scheduler->pool, node, slot) != TW_NO_DATE) {
-    if (!tw_reserve_dated(scheduler, clock, slot))
-      return false;
-    tw_disarm(scheduler, node, slot);
     tw_start_dated(scheduler, clock, slot);
-    return true;
+    return;
   }
-  tw_exact left = tw_time_to_next_call(scheduler, from, slot);
-  if (node->flags & TW_AT_ONCE && node->state != TW_HELD)
-    left = (tw_exact){0, 0};
-  if (!tw_reserve_start(scheduler, clock, slot, left))
-    return false;
-  tw_disarm(scheduler, node, slot);
-  tw_start(scheduler, clock, slot, left);
-  return true;
+  tw_exact left = tw_time_left(scheduler, clock, slot);
+  tw_time late = tw_lateness(clock, node);
+  if (late > 0)
+    tw_start_overdue(scheduler, clock, slot, left, late);
+  else
+    tw_start(scheduler, clock, slot, node->flags & TW_AT_ONCE ? (tw_exact){0, 0} : left);
 }
 
 tw_status tw_set_paused(tw_scheduler *scheduler, tw_time now, tw_id id, bool paused) {
@@ -229,14 +207,11 @@ tw_status tw_set_paused(tw_scheduler *scheduler, tw_time now, tw_id id, bool pau
   if (!node || !tw_node_pending(node) || paused == ((node->flags & TW_PAUSED) != 0))
     return TW_NONE;
   node->flags ^= TW_PAUSED;
-  now = tw_clamp(scheduler, now);
-  tw_clock from = tw_clock_as_seen(scheduler, now, slot);
-  tw_clock clock = from.replay
-                       ? tw_clock_for_arming(scheduler, now,
-                                             tw_group_of(&scheduler->pool, node, slot), node->flags)
-                       : from;
-  if (tw_hold(scheduler, &from, &clock, slot))
-    return TW_OK;
-  node->flags ^= TW_PAUSED;
-  return TW_NO_MEMORY;
+  tw_timer_clock clock = tw_clock_of(scheduler, tw_clamp(scheduler, now), slot);
+  if (!clock.held && !tw_reserve_resume(scheduler, &clock, slot)) {
+    node->flags ^= TW_PAUSED;
+    return TW_NO_MEMORY;
+  }
+  tw_follow_pause(scheduler, &clock, slot);
+  return TW_OK;
 }

@@ -20,6 +20,11 @@ tw_exact tw_exact_of(uint64_t whole) {
   return exact_sum((double)(whole >> 32) * 4294967296.0, (double)(whole & UINT32_MAX));
 }
 
+tw_exact tw_exact_of_signed(int64_t whole) {
+  tw_exact size = tw_exact_of(whole < 0 ? 0 - (uint64_t)whole : (uint64_t)whole);
+  return whole < 0 ? (tw_exact){-size.high, -size.low} : size;
+}
+
 tw_exact tw_exact_add(tw_exact one, tw_exact other) {
   tw_exact sum = exact_sum(one.high, other.high);
   return exact_sum(sum.high, sum.low + (one.low + other.low));

@@ -1,83 +1,13 @@
-/* The calls that change how a group's time runs: pausing, speed and moving. */
+/* Changing how a group's time runs: its pause, its speed, or its parent.
+ *
+ * All three take the same steps. The time left of the running timers is noted at the old speed. The
+ * groups are changed, and memory is reserved; if that fails they are changed back. Only then are
+ * the timers resumed, queued again for their new speed, and held. */
 #include <stdlib.h>
 
 #include "timers.h"
 
-/* ---- Pausing ---- */
-
-static uint32_t next_in_group(const tw_scheduler *scheduler, uint32_t slot) {
-  return tw_member_links(&scheduler->pool, slot)->next;
-}
-
-/* Holds the timers inside `top`, or lets them run, as the pauses now say; with `hold_all`, as if a
- * group around it were paused. Only letting them run can fail. */
-static bool follow_pauses(tw_scheduler *scheduler, tw_time now, tw_group *top, bool hold_all) {
-  for (tw_group *group = top; group; group = tw_tree_next_in_order(group, top)) {
-    tw_tree_inherit(group);
-    for (uint32_t slot = group->timers.first; slot != TW_NO_SLOT;
-         slot = next_in_group(scheduler, slot)) {
-      tw_clock clock = tw_clock_of(scheduler, now, slot);
-      clock.held |= hold_all && !clock.replay;
-      if (!tw_hold(scheduler, &clock, &clock, slot))
-        return false;
-    }
-  }
-  return true;
-}
-
-/* After a change of its pause, speed or parent, makes a group's own time go on from `before`. */
-static void continue_own_time(tw_group *group, tw_time now, tw_exact before) {
-  group->offset = (tw_exact){0, 0};
-  group->offset = tw_exact_subtract(before, tw_tree_time(group, now - TW_ORIGIN));
-}
-
-/* The past that a change of the group is to: none, unless the caller is inside its replay. A change
- * to a past goes to the present too, until the present has been changed by itself. */
-static tw_past *past_to_change(tw_scheduler *scheduler, tw_time now, const tw_group *group) {
-  tw_past *past = tw_past_of(scheduler, group);
-  if (past && !past->replay->active)
-    tw_replay_settle(past->replay, now);
-  return past && past->replay->active ? past : NULL;
-}
-
-static bool put_pause(tw_scheduler *scheduler, tw_time now, tw_group *group, tw_past *past,
-                      bool paused) {
-  if (past)
-    tw_past_change(past, past->speed, paused);
-  if (tw_group_is_paused(group) != paused && !(past && past->pause_is_final)) {
-    tw_exact own_time = tw_tree_time(group, now - TW_ORIGIN);
-    group->flags ^= TW_GROUP_PAUSED;
-    continue_own_time(group, now, own_time);
-  }
-  return follow_pauses(scheduler, now, group, false);
-}
-
-/* Pausing again at the same moment undoes a half-made resume exactly. */
-static bool change_pause(tw_scheduler *scheduler, tw_time now, tw_group *group, tw_past *past,
-                         bool paused) {
-  if (put_pause(scheduler, now, group, past, paused))
-    return true;
-  put_pause(scheduler, now, group, past, true);
-  return false;
-}
-
-tw_status tw_group_set_paused(tw_scheduler *scheduler, tw_time now, tw_group *group, bool paused) {
-  if (scheduler->pool.closed)
-    return TW_NONE;
-  now = tw_clamp(scheduler, now);
-  tw_past *past = past_to_change(scheduler, now, group);
-  bool changes = tw_group_state(scheduler, group).paused != paused;
-  if (changes && !change_pause(scheduler, now, group, past, paused))
-    return TW_NO_MEMORY;
-  if (!past && group->flags & TW_GROUP_REPLAYS)
-    tw_past_of(scheduler, group)->pause_is_final = true;
-  return changes ? TW_OK : TW_NONE;
-}
-
-/* ---- Changing the speed of running timers ----
- * Their time left is noted at the old speed, the change is made, memory is reserved, and only then
- * are they queued again, in their old order. */
-
+/* A running timer, as it was before the change. */
 typedef struct countdown {
   tw_tick due;
   uint64_t rank;
@@ -88,11 +18,32 @@ typedef struct countdown {
 
 enum { FEW_COUNTDOWNS = 16 };
 
-typedef struct countdowns {
-  countdown *all;
-  size_t count, room;
-  countdown few[FEW_COUNTDOWNS];
-} countdowns;
+typedef struct group_change {
+  tw_scheduler *scheduler;
+  tw_time now;
+  tw_group *top;
+  countdown *noted;
+  size_t noted_count, noted_room;
+  uint32_t countdowns_to_queue, dates_to_queue;
+} group_change;
+
+/* Returns false to stop the walk. */
+typedef bool timer_visitor(group_change *change, const tw_node *node, uint32_t slot);
+
+/* Visits the pending timers inside the top group, in the order in which a resume starts them. */
+static bool visit_timers(group_change *change, timer_visitor *visit) {
+  const tw_pool *pool = &change->scheduler->pool;
+  for (tw_group *group = change->top; group; group = tw_tree_next_in_order(group, change->top)) {
+    uint32_t slot = group->timers.first;
+    for (; slot != TW_NO_SLOT; slot = tw_member_links(pool, slot)->next)
+      if (tw_node_pending(tw_pool_node(pool, slot)) &&
+          !visit(change, tw_pool_node(pool, slot), slot))
+        return false;
+  }
+  return true;
+}
+
+/* ---- Before the change ---- */
 
 static int compare_countdowns(const void *one, const void *other) {
   const countdown *left = one;
@@ -102,173 +53,135 @@ static int compare_countdowns(const void *one, const void *other) {
   return (left->rank > right->rank) - (left->rank < right->rank);
 }
 
-static void note_countdown(const tw_scheduler *scheduler, tw_time now, uint32_t slot,
-                           countdowns *noted) {
-  const tw_node *node = tw_pool_node(&scheduler->pool, slot);
-  if (!tw_node_pending(node) || node->state == TW_HELD || node->flags & TW_DATED)
-    return;
-  tw_clock clock = tw_clock_of(scheduler, now, slot);
-  noted->all[noted->count++] =
-      (countdown){.due = tw_node_due(node),
-                  .rank = node->state == TW_QUEUED ? tw_queue_rank(&clock.line->queue, node) : slot,
-                  .left = tw_time_left(scheduler, &clock, slot),
-                  .speed = clock.speed,
-                  .slot = slot};
-}
-
-static bool note_countdowns(tw_scheduler *scheduler, tw_time now, tw_group *top,
-                            countdowns *noted) {
-  noted->count = 0;
-  noted->room = (top->flags & (TW_GROUP_PAUSED | TW_GROUP_REPLAYS)) == TW_GROUP_PAUSED
-                    ? 0
-                    : tw_group_count(top);
-  noted->all = noted->few;
-  if (noted->room > FEW_COUNTDOWNS)
-    noted->all = noted->room > SIZE_MAX / sizeof(countdown)
-                     ? NULL
-                     : tw_allocate(&scheduler->memory, noted->room * sizeof(countdown));
-  if (!noted->all || noted->room == 0)
-    return noted->all != NULL;
-  for (const tw_group *group = top; group; group = tw_tree_next(group, top))
-    for (uint32_t slot = group->timers.first; slot != TW_NO_SLOT;
-         slot = next_in_group(scheduler, slot))
-      note_countdown(scheduler, now, slot, noted);
-  qsort(noted->all, noted->count, sizeof(countdown), compare_countdowns);
+static bool note_countdown(group_change *change, const tw_node *node, uint32_t slot) {
+  if (node->state == TW_HELD || node->flags & TW_DATED)
+    return true;
+  tw_timer_clock clock = tw_clock_of(change->scheduler, change->now, slot);
+  change->noted[change->noted_count++] = (countdown){
+      .due = tw_node_due(node),
+      .rank = node->state == TW_QUEUED ? tw_queue_rank(&clock.timeline->queue, node) : slot,
+      .left = tw_time_left(change->scheduler, &clock, slot),
+      .speed = clock.speed,
+      .slot = slot};
   return true;
 }
 
-static bool reserve_countdowns(tw_scheduler *scheduler, tw_time now, const countdowns *noted) {
-  tw_time latest = 0;
-  for (const countdown *timer = noted->all; timer < noted->all + noted->count; timer++) {
-    tw_clock clock = tw_clock_of(scheduler, now, timer->slot);
-    tw_time deadline = tw_deadline_for(&clock, timer->left);
-    latest = !clock.replay && deadline > latest ? deadline : latest;
-    if (!tw_pool_reserve_column(&scheduler->pool, timer->slot, TW_REMAINDER_COLUMN))
+/* They are sorted, so that timers with equal deadlines keep their order. */
+static bool note_countdowns(group_change *change) {
+  size_t room = tw_group_count(change->top);
+  if (room > FEW_COUNTDOWNS) {
+    countdown *many = room > SIZE_MAX / sizeof *many
+                          ? NULL
+                          : tw_allocate(&change->scheduler->memory, room * sizeof *many);
+    if (!many)
+      return false;
+    change->noted = many;
+    change->noted_room = room;
+  }
+  visit_timers(change, note_countdown);
+  qsort(change->noted, change->noted_count, sizeof(countdown), compare_countdowns);
+  return true;
+}
+
+/* ---- The change itself ---- */
+
+/* The group's own time goes on from where it is. */
+static void swap_state(const group_change *change, tw_group_state *state, tw_group *parent) {
+  tw_group *group = state->group;
+  tw_group_state old = {group, group->speed, tw_group_is_paused(group)};
+  tw_exact own_time = tw_tree_time(group, change->now - TW_ORIGIN);
+  tw_exact time_apart = tw_time_apart(change->scheduler, group);
+  group->speed = state->speed;
+  group->flags ^= state->paused != old.paused ? TW_GROUP_PAUSED : 0;
+  if (parent != group->parent) {
+    tw_count_child(group, -1);
+    tw_tree_set_parent(group, parent);
+    tw_count_child(group, 1);
+  }
+  group->offset = (tw_exact){0, 0};
+  group->offset = tw_exact_subtract(own_time, tw_tree_time(group, change->now - TW_ORIGIN));
+  tw_continue_apart(change->scheduler, group, time_apart);
+  *state = old;
+}
+
+/* Leaves the old states in `states`, so a second call with the old parent undoes the first. */
+static void swap_states(const group_change *change, tw_group_state *states, size_t count,
+                        tw_group *parent) {
+  for (size_t index = 0; index < count; index++)
+    swap_state(change, &states[index], index == 0 ? parent : states[index].group->parent);
+  for (tw_group *group = change->top; group; group = tw_tree_next(group, change->top))
+    tw_tree_inherit(group);
+}
+
+/* ---- Reserving ---- */
+
+static bool reserve_queue(group_change *change, const tw_timer_clock *clock, tw_exact left) {
+  change->countdowns_to_queue++;
+  return left.high <= 0 ||
+         tw_queue_reserve_many(&clock->timeline->queue, change->countdowns_to_queue,
+                               tw_tick_after(tw_deadline_for(clock, left)));
+}
+
+static bool reserve_resume(group_change *change, const tw_node *node, uint32_t slot) {
+  tw_timer_clock clock = tw_clock_of(change->scheduler, change->now, slot);
+  if (node->state != TW_HELD || clock.held)
+    return true;
+  if (!tw_reserve_resume(change->scheduler, &clock, slot))
+    return false;
+  if (tw_date_of(&change->scheduler->pool, node, slot) != TW_NO_DATE)
+    return tw_heap_reserve(&clock.timeline->dates, ++change->dates_to_queue);
+  return reserve_queue(change, &clock, tw_time_left(change->scheduler, &clock, slot)) &&
+         (node->time_left >= 0 || /* an overdue one may go into either structure */
+          (tw_heap_reserve(&clock.timeline->queue.heap, change->countdowns_to_queue) &&
+           reserve_queue(change, &clock, (tw_exact){1, 0})));
+}
+
+static bool reserve_countdowns(group_change *change) {
+  for (const countdown *timer = change->noted; timer < change->noted + change->noted_count;
+       timer++) {
+    tw_timer_clock clock = tw_clock_of(change->scheduler, change->now, timer->slot);
+    if (!tw_pool_reserve_column(&change->scheduler->pool, timer->slot, TW_REMAINDER_COLUMN) ||
+        !reserve_queue(change, &clock, timer->left))
       return false;
   }
-  return tw_queue_reserve_moves(&scheduler->line.queue, (uint32_t)noted->count,
-                                tw_tick_after(latest));
+  return true;
+}
+
+/* ---- After the change ---- */
+
+static bool follow_pause(group_change *change, uint32_t slot) {
+  tw_timer_clock clock = tw_clock_of(change->scheduler, change->now, slot);
+  tw_follow_pause(change->scheduler, &clock, slot);
+  return true;
+}
+
+static bool resume_if_free(group_change *change, const tw_node *node, uint32_t slot) {
+  return node->state != TW_HELD || follow_pause(change, slot);
+}
+
+static bool hold_if_paused(group_change *change, const tw_node *node, uint32_t slot) {
+  return node->state == TW_HELD || follow_pause(change, slot);
 }
 
 /* A timer that is due stays where it is, and only its remainder changes. */
-static void requeue_countdown(tw_scheduler *scheduler, tw_time now, const countdown *timer) {
+static void requeue_countdown(const group_change *change, const countdown *timer) {
+  tw_scheduler *scheduler = change->scheduler;
   tw_node *node = tw_pool_node(&scheduler->pool, timer->slot);
-  tw_clock clock = tw_clock_of(scheduler, now, timer->slot);
+  tw_timer_clock clock = tw_clock_of(scheduler, change->now, timer->slot);
   if (clock.speed == timer->speed)
     return;
   if (node->deadline <= clock.now || node->flags & TW_AT_ONCE) {
     tw_set_deadline(scheduler, &clock, timer->slot, node->deadline, timer->left);
     return;
   }
-  tw_disarm(scheduler, node, timer->slot);
+  tw_dequeue(scheduler, node, timer->slot);
   tw_set_deadline(scheduler, &clock, timer->slot, tw_deadline_for(&clock, timer->left),
                   timer->left);
   if (node->state == TW_QUEUED)
-    tw_enqueue(scheduler, clock.line, node, timer->slot);
+    tw_enqueue(scheduler, clock.timeline, node, timer->slot);
   else if (node->state == TW_JOINING)
-    tw_join(scheduler, clock.line, timer->slot);
+    tw_join(scheduler, clock.timeline, timer->slot);
 }
-
-/* New speeds for some groups, of which the first is around the others; and a parent for that. */
-typedef struct speed_change {
-  tw_part *parts;
-  size_t count;
-  tw_group *parent;
-  tw_past *past; /* of the first, if that changes too; or NULL */
-  double past_speed;
-} speed_change;
-
-static void put_group(tw_group *top, tw_group *parent) {
-  if (parent != top->parent) {
-    tw_count_child(top, -1);
-    tw_tree_set_parent(top, parent);
-    tw_count_child(top, 1);
-  }
-  for (tw_group *group = top; group; group = tw_tree_next(group, top))
-    tw_tree_inherit(group);
-}
-
-/* Makes the change, and turns it into the one that undoes it. */
-static void swap_speeds(speed_change *change, tw_time now) {
-  tw_group *old_parent = change->parts->group->parent;
-  for (tw_part *part = change->parts; part < change->parts + change->count; part++) {
-    tw_exact own_time = tw_tree_time(part->group, now - TW_ORIGIN);
-    double old_speed = part->group->speed;
-    part->group->speed = part->speed;
-    part->speed = old_speed;
-    continue_own_time(part->group, now, own_time);
-  }
-  put_group(change->parts->group, change->parent);
-  change->parent = old_parent;
-  if (change->past) {
-    double old_speed = change->past->speed;
-    tw_past_change(change->past, change->past_speed, change->past->paused);
-    change->past_speed = old_speed;
-  }
-}
-
-/* The change holds no timer, and lets none run. */
-static bool change_speeds(tw_scheduler *scheduler, tw_time now, speed_change change) {
-  countdowns noted;
-  if (!note_countdowns(scheduler, now, change.parts->group, &noted))
-    return false;
-  swap_speeds(&change, now);
-  bool reserved = reserve_countdowns(scheduler, now, &noted);
-  for (size_t index = 0; reserved && index < noted.count; index++)
-    requeue_countdown(scheduler, now, &noted.all[index]);
-  if (!reserved)
-    swap_speeds(&change, now);
-  tw_queue_relax(&scheduler->line.queue);
-  if (noted.all != noted.few)
-    tw_deallocate(&scheduler->memory, noted.all, noted.room * sizeof(countdown));
-  return reserved;
-}
-
-tw_status tw_group_set_speed(tw_scheduler *scheduler, tw_time now, tw_group *group, double speed) {
-  if (!(speed >= TW_MIN_SPEED && speed <= TW_MAX_SPEED))
-    return TW_INVALID;
-  if (scheduler->pool.closed)
-    return TW_CLOSED;
-  now = tw_clamp(scheduler, now);
-  tw_past *past = past_to_change(scheduler, now, group);
-  tw_part part = {.group = group, .speed = past && past->speed_is_final ? group->speed : speed};
-  if (speed != tw_group_state(scheduler, group).speed &&
-      !change_speeds(scheduler, now, (speed_change){&part, 1, group->parent, past, speed}))
-    return TW_NO_MEMORY;
-  if (!past && group->flags & TW_GROUP_REPLAYS)
-    tw_past_of(scheduler, group)->speed_is_final = true;
-  return TW_OK;
-}
-
-/* Resuming and changing speeds can fail, and pausing cannot; so it is both the last step and the
- * undo. */
-bool tw_groups_restore(tw_scheduler *scheduler, tw_time now, tw_part *parts, size_t count) {
-  bool done = true;
-  bool has_new_speed = false;
-  for (tw_part *part = parts; done && part < parts + count; part++) {
-    has_new_speed |= part->speed != part->group->speed;
-    if (!part->paused && tw_group_is_paused(part->group)) {
-      done = change_pause(scheduler, now, part->group, NULL, false);
-      part->group->flags |= TW_GROUP_RESUMED;
-    }
-  }
-  done = done && (!has_new_speed ||
-                  change_speeds(scheduler, now,
-                                (speed_change){parts, count, parts->group->parent, NULL, 0}));
-  for (tw_part *part = parts; part < parts + count; part++) {
-    tw_group *group = part->group;
-    if (done ? part->paused : group->flags & TW_GROUP_RESUMED)
-      put_pause(scheduler, now, group, NULL, true);
-    group->flags &= (uint8_t)~TW_GROUP_RESUMED;
-    if (done && part > parts) {
-      group->birth = scheduler->births++;
-      group->parent->flags |= TW_GROUP_UNSORTED;
-    }
-  }
-  return done;
-}
-
-/* ---- Moving ---- */
 
 static bool is_held(tw_group *group) {
   if (group)
@@ -276,40 +189,68 @@ static bool is_held(tw_group *group) {
   return group && group->flags & TW_GROUP_HELD;
 }
 
-/* A held timer keeps its own time left, which no speed changes. */
-static bool change_parent(tw_scheduler *scheduler, tw_time now, tw_group *group, tw_group *parent) {
-  tw_group *old_parent = group->parent;
-  if (is_held(parent))
-    follow_pauses(scheduler, now, group, true);
-  else if (!is_held(old_parent) && tw_tree_speed(parent) != tw_tree_speed(old_parent))
-    return change_speeds(
-        scheduler, now, (speed_change){&(tw_part){group, group->speed, false}, 1, parent, NULL, 0});
-  put_group(group, parent);
-  if (!is_held(old_parent) || follow_pauses(scheduler, now, group, false))
-    return true;
-  follow_pauses(scheduler, now, group, true);
-  put_group(group, old_parent);
-  return false;
+/* Resuming comes first, because taking timers out of a heap may give its reserved room back. */
+bool tw_change_groups(tw_scheduler *scheduler, tw_time now, tw_group_state *states, size_t count,
+                      tw_group *parent) {
+  countdown few[FEW_COUNTDOWNS];
+  group_change change = {.scheduler = scheduler, .now = now, .top = states->group, .noted = few};
+  tw_group *old_parent = change.top->parent;
+  bool moves_apart = parent != old_parent && change.top->flags & TW_GROUP_APART;
+  bool changes_speed = moves_apart || tw_tree_speed(parent) != tw_tree_speed(old_parent);
+  bool changes_pause = moves_apart || is_held(parent) != is_held(old_parent);
+  for (const tw_group_state *state = states; state < states + count; state++) {
+    changes_speed |= state->speed != state->group->speed;
+    changes_pause |= state->paused != tw_group_is_paused(state->group);
+  }
+  if (changes_speed && !note_countdowns(&change))
+    return false;
+  swap_states(&change, states, count, parent);
+  bool reserved =
+      reserve_countdowns(&change) && (!changes_pause || visit_timers(&change, reserve_resume));
+  if (!reserved)
+    swap_states(&change, states, count, old_parent);
+  if (reserved && changes_pause)
+    visit_timers(&change, resume_if_free);
+  for (size_t index = 0; reserved && index < change.noted_count; index++)
+    requeue_countdown(&change, &change.noted[index]);
+  if (reserved && changes_pause)
+    visit_timers(&change, hold_if_paused);
+  tw_queue_relax(&scheduler->timeline.queue);
+  if (change.noted != few)
+    tw_deallocate(&scheduler->memory, change.noted, change.noted_room * sizeof(countdown));
+  return reserved;
+}
+
+/* ---- The public calls ---- */
+
+static tw_status change_group(tw_scheduler *scheduler, tw_time now, tw_group_state state,
+                              tw_group *parent) {
+  return tw_change_groups(scheduler, tw_clamp(scheduler, now), &state, 1, parent) ? TW_OK
+                                                                                  : TW_NO_MEMORY;
+}
+
+tw_status tw_group_set_paused(tw_scheduler *scheduler, tw_time now, tw_group *group, bool paused) {
+  if (scheduler->pool.closed || paused == tw_group_is_paused(group))
+    return TW_NONE;
+  return change_group(scheduler, now, (tw_group_state){group, group->speed, paused}, group->parent);
+}
+
+tw_status tw_group_set_speed(tw_scheduler *scheduler, tw_time now, tw_group *group, double speed) {
+  if (!(speed >= TW_MIN_SPEED && speed <= TW_MAX_SPEED))
+    return TW_INVALID;
+  if (scheduler->pool.closed)
+    return TW_CLOSED;
+  return change_group(scheduler, now, (tw_group_state){group, speed, tw_group_is_paused(group)},
+                      group->parent);
 }
 
 tw_status tw_group_move(tw_scheduler *scheduler, tw_time now, tw_group *group, tw_group *parent) {
   if (scheduler->pool.closed)
     return TW_CLOSED;
-  if (parent == group->parent)
-    return TW_OK;
   if (tw_tree_depth(parent, group) >= 0)
     return TW_INVALID;
-  if (!tw_group_fits_inside(scheduler, group, parent))
+  if (parent != group->parent && !tw_group_fits_inside(scheduler, group, parent))
     return TW_LIMIT;
-  now = tw_clamp(scheduler, now);
-  tw_exact own_time = tw_tree_time(group, now - TW_ORIGIN);
-  tw_past *past = tw_past_of(scheduler, group);
-  if (past)
-    tw_replay_settle(past->replay, now);
-  if (!change_parent(scheduler, now, group, parent))
-    return TW_NO_MEMORY;
-  if (past)
-    tw_past_detach(past);
-  continue_own_time(group, now, own_time);
-  return TW_OK;
+  return change_group(scheduler, now,
+                      (tw_group_state){group, group->speed, tw_group_is_paused(group)}, parent);
 }

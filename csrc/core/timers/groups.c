@@ -18,6 +18,7 @@ void tw_count_child(const tw_group *group, int change) {
 TW_HOT size_t tw_group_size(void) { return sizeof(tw_group); }
 TW_HOT uint32_t *tw_group_word(tw_group *group) { return &group->word; }
 TW_HOT uint8_t *tw_group_byte(tw_group *group) { return &group->byte; }
+uint8_t *tw_group_height(tw_group *group) { return &group->height; }
 bool tw_group_is_paused(const tw_group *group) { return group->flags & TW_GROUP_PAUSED; }
 tw_group *tw_group_parent(const tw_group *group) { return group->parent; }
 uint32_t tw_group_birth(const tw_group *group) { return group->birth; }
@@ -103,12 +104,9 @@ size_t tw_group_clear(tw_scheduler *scheduler, tw_group *top, tw_visitor *visit,
 
 /* ---- Depth ---- */
 
-/* Counts the levels inside `top`. Empty groups in the host's memory are the host's to count. */
+/* Counts the levels inside `top`, among the groups that tw_group_new has made. */
 static int count_height(const tw_scheduler *scheduler, const tw_group *top) {
   int height = 0;
-  for (const tw_group *group = top; group; group = tw_tree_next(group, top))
-    if (tw_tree_depth(group, top) > height)
-      height = tw_tree_depth(group, top);
   for (const tw_owned_group *owned = scheduler->owned_groups; owned; owned = owned->next)
     if (tw_tree_depth(&owned->group, top) > height)
       height = tw_tree_depth(&owned->group, top);
@@ -117,7 +115,7 @@ static int count_height(const tw_scheduler *scheduler, const tw_group *top) {
 
 bool tw_group_fits_inside(const tw_scheduler *scheduler, tw_group *group, const tw_group *parent) {
   int room = TW_MAX_DEPTH - tw_tree_depth(parent, NULL);
-  if (group->height >= room)
+  if (group->height >= room && group->flags & TW_GROUP_OWNED)
     group->height = (uint8_t)count_height(scheduler, group);
   return group->height < room;
 }

@@ -49,7 +49,7 @@ static TW_HOT tw_status reserve_node(tw_scheduler *scheduler, const tw_options *
   tw_status status = tw_pool_reserve(pool, slot);
   if (status != TW_OK)
     return status;
-  tw_queue_grow(&scheduler->line.queue, scheduler->line.tick);
+  tw_queue_grow(&scheduler->timeline.queue, scheduler->timeline.tick);
   tw_group *group = options->group;
   if (group && group->parent && !(group->flags & TW_GROUP_LISTED))
     tw_tree_inherit(group);
@@ -64,7 +64,6 @@ static TW_HOT tw_node *make_node(tw_pool *pool, uint32_t slot, const tw_options 
   tw_node *node = tw_pool_take(pool);
   tw_group *group = options->group;
   node->period = 0;
-  node->location = 0;
   node->tag = 0;
   node->flags = (uint8_t)((options->data ? TW_HAS_DATA : 0) | (group ? TW_GROUPED : 0));
   tw_apply_options(pool, node, slot, options);
@@ -81,13 +80,14 @@ static TW_HOT tw_node *make_node(tw_pool *pool, uint32_t slot, const tw_options 
 
 static TW_COLD tw_id add_on_any_clock(tw_scheduler *scheduler, tw_time now, tw_time delay,
                                       tw_options options, uint32_t slot) {
-  tw_clock clock = tw_clock_for_arming(scheduler, now, options.group, 0);
+  tw_timer_clock clock = tw_clock_for_new(scheduler, now, options.group, 0);
   if (!options.kept && !tw_reserve_start(scheduler, &clock, slot, tw_exact_of(delay)))
     return 0;
   tw_node *node = make_node(&scheduler->pool, slot, &options);
   if (options.kept) {
     node->flags |= TW_KEPT;
     node->state = TW_IDLE;
+    node->apart = clock.apart;
   } else {
     tw_count(scheduler, node, slot, 1);
     tw_start(scheduler, &clock, slot, tw_exact_of(delay));
@@ -113,7 +113,7 @@ TW_HOT tw_status tw_add(tw_scheduler *scheduler, tw_time now, tw_time delay,
       *id = added;
     return added ? TW_OK : TW_NO_MEMORY;
   }
-  if (!tw_queue_reserve(&scheduler->line.queue, tw_tick_after(now + delay)))
+  if (!tw_queue_reserve(&scheduler->timeline.queue, tw_tick_after(now + delay)))
     return TW_NO_MEMORY;
   tw_node *node = make_node(&scheduler->pool, slot, &given);
   *id = tw_pool_id(&scheduler->pool, node, slot);
@@ -121,7 +121,7 @@ TW_HOT tw_status tw_add(tw_scheduler *scheduler, tw_time now, tw_time delay,
   if (given.group)
     given.group->pending++;
   node->deadline = now + delay;
-  tw_enqueue(scheduler, &scheduler->line, node, slot);
+  tw_enqueue(scheduler, &scheduler->timeline, node, slot);
   return TW_OK;
 }
 
@@ -134,12 +134,13 @@ tw_status tw_add_at(tw_scheduler *scheduler, tw_time now, tw_date date, const tw
   tw_status status = reserve_node(scheduler, &given, &slot);
   if (status != TW_OK)
     return status;
-  tw_clock clock = tw_clock_for_arming(scheduler, tw_clamp(scheduler, now), given.group, TW_DATED);
+  tw_timer_clock clock =
+      tw_clock_for_new(scheduler, tw_clamp(scheduler, now), given.group, TW_DATED);
   if (!tw_reserve_dated(scheduler, &clock, slot))
     return TW_NO_MEMORY;
   tw_node *node = make_node(&scheduler->pool, slot, &given);
   node->flags |= TW_DATED;
-  tw_pool_dated(&scheduler->pool, slot)->date = date;
+  *tw_pool_dated(&scheduler->pool, slot) = (tw_dated){.date = date, .added = scheduler->serial};
   tw_count(scheduler, node, slot, 1);
   tw_start_dated(scheduler, &clock, slot);
   *id = tw_pool_id(&scheduler->pool, node, slot);
@@ -180,7 +181,7 @@ static TW_HOT bool cancel_node(tw_scheduler *scheduler, tw_node *node, uint32_t 
   bool prevented = tw_node_pending(node);
   if (prevented) {
     tw_count(scheduler, node, slot, -1);
-    tw_disarm(scheduler, node, slot);
+    tw_dequeue(scheduler, node, slot);
   }
   if (scheduler->running == slot)
     scheduler->running = TW_NO_SLOT;

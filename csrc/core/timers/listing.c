@@ -4,22 +4,22 @@
 #include "timers.h"
 
 /* The keys that timers are listed by. The last three are the order in which they will run. */
-enum { MS_LEFT, DUE_TICK, ARMING, RANK, ORDER_KEYS };
+enum { MS_LEFT, DUE_TICK, STARTED, RANK, ORDER_KEYS };
 
-static uint64_t ms_until_date(const tw_clock *clock, tw_date date) {
-  tw_date today = tw_date_at(clock->line, clock->now);
+static uint64_t ms_until_date(const tw_timer_clock *clock, tw_date date) {
+  tw_date today = tw_date_at(clock->timeline, clock->now);
   return date > today ? (uint64_t)(date - today + 999) / 1000 : 0;
 }
 
 /* A countdown's own time left, or 0 if it is overdue. */
-static tw_time whole_time_left(const tw_scheduler *scheduler, const tw_clock *clock,
+static tw_time whole_time_left(const tw_scheduler *scheduler, const tw_timer_clock *clock,
                                uint32_t slot) {
   const tw_node *node = tw_pool_node(&scheduler->pool, slot);
   if (node->state != TW_HELD && node->flags & TW_AT_ONCE)
     return 0;
-  if (!node->scaled && node->state != TW_HELD)
+  if (!node->scaled && node->state == TW_QUEUED)
     return node->deadline > clock->now ? node->deadline - clock->now : 0;
-  return tw_exact_floor(tw_time_to_next_call(scheduler, clock, slot), TW_LAST_DEADLINE);
+  return tw_exact_floor(tw_time_left(scheduler, clock, slot), TW_LAST_DEADLINE);
 }
 
 bool tw_inspect(const tw_scheduler *scheduler, tw_time now, tw_id id, tw_info *info) {
@@ -27,7 +27,7 @@ bool tw_inspect(const tw_scheduler *scheduler, tw_time now, tw_id id, tw_info *i
   const tw_node *node = tw_pool_find(&scheduler->pool, id, &slot);
   if (!node)
     return false;
-  tw_clock clock = tw_clock_as_seen(scheduler, tw_clamp(scheduler, now), slot);
+  tw_timer_clock clock = tw_clock_of(scheduler, tw_clamp(scheduler, now), slot);
   tw_describe(scheduler, node, slot, &info->timer);
   info->pending = tw_node_pending(node);
   info->dated = node->flags & TW_DATED;
@@ -46,7 +46,7 @@ bool tw_inspect(const tw_scheduler *scheduler, tw_time now, tw_id id, tw_info *i
 
 tw_progress tw_get_progress(const tw_scheduler *scheduler, tw_time now, uint32_t slot) {
   const tw_node *node = tw_pool_node(&scheduler->pool, slot);
-  tw_clock clock = tw_clock_as_seen(scheduler, tw_clamp(scheduler, now), slot);
+  tw_timer_clock clock = tw_clock_of(scheduler, tw_clamp(scheduler, now), slot);
   tw_progress progress = {.has_duration = node->period & TW_DURATION,
                           .duration = node->period & ~TW_DURATION,
                           .has_end =
@@ -55,11 +55,11 @@ tw_progress tw_get_progress(const tw_scheduler *scheduler, tw_time now, uint32_t
   if (!progress.has_end || progress.date != TW_NO_DATE)
     return progress;
   double more_calls = node->flags & TW_COUNTED ? *tw_pool_times(&scheduler->pool, slot) - 1 : 0;
-  tw_exact left = tw_exact_add(tw_time_to_next_call(scheduler, &clock, slot),
+  tw_exact left = tw_exact_add(tw_time_left(scheduler, &clock, slot),
                                tw_exact_multiply(tw_exact_of(tw_node_period(node)), more_calls));
   tw_time deadline = tw_deadline_for(&clock, left);
   progress.has_end = deadline < TW_LAST_DEADLINE;
-  progress.date = tw_date_at(clock.line, clock.now);
+  progress.date = tw_date_at(clock.timeline, clock.now);
   tw_time due = node->flags & TW_AT_ONCE && more_calls == 0
                     ? deadline
                     : tw_tick_after(deadline) * TW_MILLISECOND;
@@ -123,20 +123,20 @@ TW_HOT bool tw_next_labelled(const tw_scheduler *scheduler, uint32_t label, tw_t
 
 /* ---- Listing, soonest first ---- */
 
-static void place_dated(const tw_clock *clock, const tw_dated *dated, uint64_t *order) {
+static void order_dated(const tw_timer_clock *clock, const tw_dated *dated, uint64_t *order) {
   order[MS_LEFT] = ms_until_date(clock, dated->date);
-  order[DUE_TICK] = tw_tick_after(tw_time_of(clock->line, dated->date));
-  order[ARMING] = 2 * dated->serial + 1;
+  order[DUE_TICK] = tw_tick_of_date(clock->timeline, dated->date);
+  order[STARTED] = 2 * dated->serial + 1;
 }
 
-tw_entry tw_place_of(const tw_scheduler *scheduler, tw_time now, uint32_t slot) {
+tw_entry tw_entry_of(const tw_scheduler *scheduler, tw_time now, uint32_t slot) {
   const tw_pool *pool = &scheduler->pool;
   const tw_node *node = tw_pool_node(pool, slot);
-  tw_clock clock = tw_clock_as_seen(scheduler, now, slot);
+  tw_timer_clock clock = tw_clock_of(scheduler, now, slot);
   tw_entry entry = {tw_pool_id(pool, node, slot),
                     {[DUE_TICK] = TW_NEVER, [RANK] = TW_NEVER / 2 + slot}};
   if (tw_date_of(pool, node, slot) != TW_NO_DATE) {
-    place_dated(&clock, tw_pool_dated(pool, slot), entry.order);
+    order_dated(&clock, tw_pool_dated(pool, slot), entry.order);
     return entry;
   }
   tw_time deadline = node->deadline;
@@ -144,10 +144,10 @@ tw_entry tw_place_of(const tw_scheduler *scheduler, tw_time now, uint32_t slot) 
     deadline = tw_deadline_for(&clock, tw_time_left(scheduler, &clock, slot));
   } else {
     entry.order[DUE_TICK] = tw_node_due(node);
-    entry.order[ARMING] = 2 * tw_serial_of(scheduler, clock.line, slot);
+    entry.order[STARTED] = 2 * tw_serial_of(scheduler, clock.timeline, slot);
   }
   if (node->state == TW_QUEUED)
-    entry.order[RANK] = tw_queue_rank(&clock.line->queue, node);
+    entry.order[RANK] = tw_queue_rank(&clock.timeline->queue, node);
   else if (node->state == TW_JOINING && tw_pool_page(pool, slot)->columns[TW_ARRIVAL_COLUMN])
     entry.order[RANK] = TW_NEVER / 4 * 3 + *TW_ENTRY(uint64_t, pool, slot, TW_ARRIVAL_COLUMN);
   if (deadline > clock.now && !(node->flags & TW_AT_ONCE))
@@ -184,10 +184,19 @@ static void sift_down(selection *chosen, size_t hole, tw_entry entry) {
   entries[hole] = entry;
 }
 
+/* Timers with one date fire in the order of adding. */
+static tw_entry listed_entry(const selection *chosen, uint32_t slot) {
+  const tw_pool *pool = &chosen->scheduler->pool;
+  tw_entry entry = tw_entry_of(chosen->scheduler, chosen->now, slot);
+  if (tw_date_of(pool, tw_pool_node(pool, slot), slot) != TW_NO_DATE)
+    entry.order[STARTED] = 2 * tw_pool_dated(pool, slot)->added + 1;
+  return entry;
+}
+
 static void offer(selection *chosen, uint32_t slot) {
   if (!tw_node_pending(tw_pool_node(&chosen->scheduler->pool, slot)))
     return;
-  tw_entry entry = tw_place_of(chosen->scheduler, chosen->now, slot);
+  tw_entry entry = listed_entry(chosen, slot);
   if (chosen->count < chosen->room) {
     chosen->entries[chosen->count++] = entry;
     return;

@@ -11,20 +11,19 @@
 
 enum { TW_MICROSECOND = 1000 };
 
-/* In the place of a dated timer's time of arming: it need not wait for the next round. */
+/* In the place of a dated timer's time of starting: it need not wait for the next round. */
 enum { TW_CONTINUED = 1 };
 
 enum {
   TW_GROUP_PAUSED = 1 << 0,
   TW_GROUP_HELD = 1 << 1,     /* it or a group around it is paused */
   TW_GROUP_SCALED = 1 << 2,   /* it or a group around it has a speed other than 1 */
-  TW_GROUP_REPLAYS = 1 << 3,  /* it has a past */
+  TW_GROUP_APART = 1 << 3,    /* it has a timeline of its own: see the end of this file */
   TW_GROUP_LISTED = 1 << 4,   /* it is in its parent's list */
   TW_GROUP_UNSORTED = 1 << 5, /* its own list is not in the order of birth */
   TW_GROUP_OWNED = 1 << 6,    /* made by tw_group_new */
-  TW_GROUP_RESUMED = 1 << 7,  /* only during tw_groups_restore */
   /* The timers of such a group cannot take the short paths. */
-  TW_UNUSUAL_GROUP = TW_GROUP_HELD | TW_GROUP_SCALED | TW_GROUP_REPLAYS
+  TW_UNUSUAL_GROUP = TW_GROUP_HELD | TW_GROUP_SCALED | TW_GROUP_APART
 };
 
 /* What most calls need comes last, next to anything that a host keeps behind the group. */
@@ -50,9 +49,9 @@ typedef struct tw_timeline {
   tw_queue queue;
   tw_heap dates;
   tw_date reached;       /* dates up to this one are due in the round ... */
-  uint64_t round_serial; /* ... if they were armed before this serial */
-  tw_date overdue;       /* dates up to this one had passed when they were armed, or the date set */
-  /* Timers armed with no time left wait here for the next round, so that a round always ends. */
+  uint64_t round_serial; /* ... if they were started before this serial */
+  tw_date overdue; /* dates up to this one had passed when they were started, or the date set */
+  /* Timers started with no time left wait here for the next round, so that a round always ends. */
   tw_chain joining;
   tw_tick joining_hint; /* the earliest of those that may be due before the first */
   tw_date date;         /* as last set ... */
@@ -61,37 +60,6 @@ typedef struct tw_timeline {
   bool tied;
   bool has_serials; /* see timeline.c */
 } tw_timeline;
-
-/* The absence of a group and its parts, being run on a timeline of its own. */
-typedef struct tw_replay {
-  tw_timeline line;
-  struct tw_past *pasts; /* of its groups; the first is the top one's */
-  tw_time now;           /* where its timers stand */
-  tw_time present;       /* where the replay ends, which is ... */
-  tw_time began;         /* ... this time on the scheduler's timeline */
-  tw_time settled;       /* on that timeline too: see tw_past's `lived` */
-  bool active, has_begun_round;
-} tw_replay;
-
-/* A group as it is in a replay: see past.c. */
-typedef struct tw_past {
-  tw_group *group;
-  tw_replay *replay;
-  struct tw_past *outer;     /* its parent's; NULL for the top one, and for one that was moved */
-  struct tw_past *next;      /* in the replay */
-  struct tw_past *collision; /* in the scheduler's table */
-  double speed, outer_speed; /* the second stands for `outer` where there is none ... */
-  bool paused, outer_held;   /* ... and so does this */
-  bool speed_is_final, pause_is_final; /* the present has set it, so the past leaves it alone */
-  tw_exact offset;                     /* as a group's */
-  tw_exact lived; /* the group's own time from the replay's `began` to its `settled` */
-} tw_past;
-
-/* Every past of a scheduler, by the address of its group. */
-typedef struct tw_pasts {
-  size_t count, size;
-  tw_past *buckets[];
-} tw_pasts;
 
 /* A hash table that grows and shrinks by one bucket at a time. */
 typedef struct tw_labels {
@@ -107,18 +75,18 @@ struct tw_scheduler {
   tw_node *running_node;
   size_t pending;
   uint64_t fired, missed, max_late_ms;
-  tw_timeline line;
-  uint64_t serial; /* for the next arming of a dated timer; 0 until there is one */
+  tw_timeline timeline;
+  uint64_t serial; /* for the next starting of a dated timer; 0 until there is one */
   tw_memory memory;
   tw_labels labels;
-  tw_pasts *pasts; /* NULL while there is no replay */
+  struct tw_members *replaying; /* the groups that are apart, or NULL */
   struct tw_owned_group *owned_groups;
 };
 
 /* The core's time for a caller's reading, which is kept from going back behind the last round. */
 static inline tw_time tw_clamp(const tw_scheduler *scheduler, tw_time reading) {
   tw_time now = (reading < TW_MAX_TIME ? reading : TW_MAX_TIME) + TW_ORIGIN;
-  return now < scheduler->line.round ? scheduler->line.round : now;
+  return now < scheduler->timeline.round ? scheduler->timeline.round : now;
 }
 
 static inline tw_group *tw_group_of(const tw_pool *pool, const tw_node *node, uint32_t slot) {
@@ -133,6 +101,7 @@ static inline tw_date tw_date_of(const tw_pool *pool, const tw_node *node, uint3
 /* ---- exact.c: arithmetic for speeds, which a double alone would make drift ---- */
 
 TW_INTERNAL tw_exact tw_exact_of(uint64_t whole);
+TW_INTERNAL tw_exact tw_exact_of_signed(int64_t whole);
 TW_INTERNAL tw_exact tw_exact_add(tw_exact one, tw_exact other);
 TW_INTERNAL tw_exact tw_exact_subtract(tw_exact one, tw_exact other);
 TW_INTERNAL tw_exact tw_exact_multiply(tw_exact value, double factor);
@@ -179,95 +148,79 @@ TW_INTERNAL tw_exact tw_own_time_from(tw_exact outer, double speed, tw_exact off
 /* Keeps a product of speeds within its limits. */
 TW_INTERNAL double tw_limit_speed(double speed);
 
-/* ---- past.c: the groups of replays ---- */
-
-/* NULL if the group, which may be NULL, is in no replay. */
-TW_INTERNAL tw_past *tw_past_of(const tw_scheduler *scheduler, const tw_group *group);
-
-/* Adds a group to a replay, after its parent. Its own time there is 0 at `now`. */
-TW_INTERNAL tw_status tw_past_add(tw_scheduler *scheduler, tw_replay *replay, const tw_part *part,
-                                  tw_time now);
-
-/* The first frees a replay's pasts. The second says which replay to free, when closing, and leaves
- * the groups alone: they may be gone. */
-TW_INTERNAL void tw_pasts_remove(tw_scheduler *scheduler, tw_replay *replay, bool has_groups);
-TW_INTERNAL tw_replay *tw_any_replay(const tw_scheduler *scheduler, size_t *bucket);
-
-/* With the groups around it in the replay. */
-TW_INTERNAL double tw_past_speed(const tw_past *past);
-TW_INTERNAL bool tw_past_is_held(const tw_past *past);
-TW_INTERNAL tw_exact tw_past_time(const tw_past *past, tw_time now);
-
-/* Changes a past at the replay's moment. Its own time goes on from where it is. */
-TW_INTERNAL void tw_past_change(tw_past *past, double speed, bool paused);
-
-/* For a group that is moving: its past goes on as it was going. */
-TW_INTERNAL void tw_past_detach(tw_past *past);
-
-/* Comes before any change in the present to one of the replay's groups. */
-TW_INTERNAL void tw_replay_settle(tw_replay *replay, tw_time now);
-
-/* ---- timeline.c: arming and disarming ---- */
+/* ---- timeline.c: starting and stopping ---- */
 
 /* The clock that one timer goes by. */
-typedef struct tw_clock {
-  tw_timeline *line;
+typedef struct tw_timer_clock {
+  tw_timeline *timeline;
   tw_time now; /* on that timeline */
   double speed;
   bool held;
-  tw_replay *replay; /* whose timeline that is, or NULL */
-} tw_clock;
+  bool apart; /* the timeline is not the scheduler's */
+} tw_timer_clock;
 
-TW_INTERNAL void tw_timeline_init(tw_timeline *line, tw_queue_kind kind, const tw_pool *pool,
+TW_INTERNAL void tw_timeline_init(tw_timeline *timeline, tw_queue_kind kind, const tw_pool *pool,
                                   tw_time now);
-TW_INTERNAL void tw_timeline_close(tw_timeline *line);
+TW_INTERNAL void tw_timeline_close(tw_timeline *timeline);
 
-/* The clock of a timer as it is, and the clock that it gets when it is added or reset. */
-TW_INTERNAL tw_clock tw_clock_of(const tw_scheduler *scheduler, tw_time now, uint32_t slot);
-TW_INTERNAL tw_clock tw_clock_for_arming(const tw_scheduler *scheduler, tw_time now,
-                                         const tw_group *group, unsigned flags);
+/* The clock of a timer, and the clock that a new timer with these flags would have. */
+TW_INTERNAL tw_timer_clock tw_clock_of(const tw_scheduler *scheduler, tw_time now, uint32_t slot);
+TW_INTERNAL tw_timer_clock tw_clock_for_new(const tw_scheduler *scheduler, tw_time now,
+                                            const tw_group *group, unsigned flags);
 
-/* A timer's clock as the caller sees it: from outside a replay, the absence is over. */
-TW_INTERNAL tw_clock tw_clock_as_seen(const tw_scheduler *scheduler, tw_time now, uint32_t slot);
-TW_INTERNAL void tw_clock_to_present(tw_clock *clock, tw_time now);
-
-TW_INTERNAL tw_date tw_date_at(const tw_timeline *line, tw_time now);
+TW_INTERNAL tw_date tw_date_at(const tw_timeline *timeline, tw_time now);
 
 /* When the clock brings, or brought, a date: from 0 to TW_LAST_DEADLINE. */
-TW_INTERNAL tw_time tw_time_of(const tw_timeline *line, tw_date date);
+TW_INTERNAL tw_time tw_time_of(const tw_timeline *timeline, tw_date date);
+
+/* The tick in which a date counts as due, among countdowns. */
+TW_INTERNAL tw_tick tw_tick_of_date(const tw_timeline *timeline, tw_date date);
 
 /* A pending countdown's own time to its deadline, negative if it is overdue; and the reverse. */
-TW_INTERNAL tw_exact tw_time_left(const tw_scheduler *scheduler, const tw_clock *clock,
+TW_INTERNAL tw_exact tw_time_left(const tw_scheduler *scheduler, const tw_timer_clock *clock,
                                   uint32_t slot);
-TW_INTERNAL tw_time tw_deadline_for(const tw_clock *clock, tw_exact left);
+TW_INTERNAL tw_time tw_deadline_for(const tw_timer_clock *clock, tw_exact left);
+
+/* How long ago a countdown fell due, on the clock; or 0. */
+TW_INTERNAL tw_time tw_lateness(const tw_timer_clock *clock, const tw_node *node);
+
+/* The time left of a cyclic timer once it has skipped the periods that `left` is overdue by. */
+TW_INTERNAL tw_exact tw_skip_periods(tw_exact left, tw_time period, uint64_t *skipped);
 
 /* Sets a scaled timer's deadline, and the remainder that makes its time left `left`. */
-TW_INTERNAL void tw_set_deadline(tw_scheduler *scheduler, const tw_clock *clock, uint32_t slot,
-                                 tw_time deadline, tw_exact left);
+TW_INTERNAL void tw_set_deadline(tw_scheduler *scheduler, const tw_timer_clock *clock,
+                                 uint32_t slot, tw_time deadline, tw_exact left);
 
 /* The serial of a queued timer: it comes before a tied dated one unless it has the higher number.
  */
-TW_INTERNAL uint64_t tw_serial_of(const tw_scheduler *scheduler, const tw_timeline *line,
+TW_INTERNAL uint64_t tw_serial_of(const tw_scheduler *scheduler, const tw_timeline *timeline,
                                   uint32_t slot);
 
 /* Each of these takes a node that is in no queue. tw_enqueue goes by its deadline, for which room
  * was reserved. tw_join leaves it to the next round to do that, and needs no memory. */
-TW_INTERNAL void tw_enqueue(tw_scheduler *scheduler, tw_timeline *line, tw_node *node,
+TW_INTERNAL void tw_enqueue(tw_scheduler *scheduler, tw_timeline *timeline, tw_node *node,
                             uint32_t slot);
-TW_INTERNAL void tw_join(tw_scheduler *scheduler, tw_timeline *line, uint32_t slot);
-TW_INTERNAL void tw_await_date(tw_scheduler *scheduler, tw_timeline *line, uint32_t slot);
+TW_INTERNAL void tw_join(tw_scheduler *scheduler, tw_timeline *timeline, uint32_t slot);
+TW_INTERNAL void tw_await_date(tw_scheduler *scheduler, tw_timeline *timeline, uint32_t slot);
 
-/* Arms or holds a node that is in no queue, with `left` to go or else for its date. Neither can
+/* Starts or holds a node that is in no queue, with `left` to go or else for its date. Neither can
  * fail after the reservation that goes with it. */
-TW_INTERNAL bool tw_reserve_start(tw_scheduler *scheduler, const tw_clock *clock, uint32_t slot,
-                                  tw_exact left);
-TW_INTERNAL void tw_start(tw_scheduler *scheduler, const tw_clock *clock, uint32_t slot,
+TW_INTERNAL bool tw_reserve_start(tw_scheduler *scheduler, const tw_timer_clock *clock,
+                                  uint32_t slot, tw_exact left);
+TW_INTERNAL void tw_start(tw_scheduler *scheduler, const tw_timer_clock *clock, uint32_t slot,
                           tw_exact left);
-TW_INTERNAL bool tw_reserve_dated(tw_scheduler *scheduler, const tw_clock *clock, uint32_t slot);
-TW_INTERNAL void tw_start_dated(tw_scheduler *scheduler, const tw_clock *clock, uint32_t slot);
+TW_INTERNAL bool tw_reserve_dated(tw_scheduler *scheduler, const tw_timer_clock *clock,
+                                  uint32_t slot);
+TW_INTERNAL void tw_start_dated(tw_scheduler *scheduler, const tw_timer_clock *clock,
+                                uint32_t slot);
+
+/* As tw_start, for a countdown that fell due `late` ago and stays overdue. It cannot fail: with no
+ * room in the queue, the next round queues it. */
+TW_INTERNAL void tw_start_overdue(tw_scheduler *scheduler, const tw_timer_clock *clock,
+                                  uint32_t slot, tw_exact left, tw_time late);
 
 /* Takes a node out of the queue that it is in, if any. The caller sets its next state. */
-TW_INTERNAL void tw_disarm(tw_scheduler *scheduler, const tw_node *node, uint32_t slot);
+TW_INTERNAL void tw_dequeue(tw_scheduler *scheduler, const tw_node *node, uint32_t slot);
 
 /* ---- life.c: a timer's life ---- */
 
@@ -293,29 +246,25 @@ TW_INTERNAL void tw_apply_options(tw_pool *pool, tw_node *node, uint32_t slot,
 
 /* ---- changes.c ---- */
 
-/* The time left of a cyclic timer once it has skipped the periods that `left` is overdue by. */
-TW_INTERNAL tw_exact tw_skip_periods(tw_exact left, tw_time period, uint64_t *skipped);
-
-/* As tw_time_left, but a timer that is TW_SKIPPING has skipped the periods that are past. */
-TW_INTERNAL tw_exact tw_time_to_next_call(const tw_scheduler *scheduler, const tw_clock *clock,
-                                          uint32_t slot);
-
-/* Holds a timer or lets it run, as `clock` says, with the time that it has left by `from`. Holding
- * it on the same timeline cannot fail. */
-TW_INTERNAL bool tw_hold(tw_scheduler *scheduler, const tw_clock *from, const tw_clock *clock,
-                         uint32_t slot);
+/* Holds a timer or lets it run, as `clock` says. Only the second needs the reservation. */
+TW_INTERNAL void tw_follow_pause(tw_scheduler *scheduler, const tw_timer_clock *clock,
+                                 uint32_t slot);
+TW_INTERNAL bool tw_reserve_resume(tw_scheduler *scheduler, const tw_timer_clock *clock,
+                                   uint32_t slot);
 
 /* ---- round.c: handing out calls. These are tw_begin, tw_next and so on for any timeline ---- */
 
-TW_INTERNAL tw_status tw_round_begin(tw_scheduler *scheduler, tw_timeline *line, tw_time now);
-TW_INTERNAL tw_status tw_round_front(tw_scheduler *scheduler, tw_timeline *line, uint32_t *slot);
-TW_INTERNAL tw_status tw_round_next(tw_scheduler *scheduler, tw_timeline *line, tw_call *call);
-TW_INTERNAL tw_tick tw_round_earliest(const tw_scheduler *scheduler, tw_timeline *line);
+TW_INTERNAL tw_status tw_round_begin(tw_scheduler *scheduler, tw_timeline *timeline, tw_time now);
+TW_INTERNAL tw_status tw_round_front(tw_scheduler *scheduler, tw_timeline *timeline,
+                                     uint32_t *slot);
+TW_INTERNAL tw_status tw_round_next(tw_scheduler *scheduler, tw_timeline *timeline, tw_call *call);
+TW_INTERNAL tw_tick tw_round_earliest(const tw_scheduler *scheduler, tw_timeline *timeline);
 
 /* ---- listing.c ---- */
 
-/* A pending timer's place in a list. */
-TW_INTERNAL tw_entry tw_place_of(const tw_scheduler *scheduler, tw_time now, uint32_t slot);
+/* A pending timer's entry in a list. tw_entry_order sorts entries into the order of firing. */
+TW_INTERNAL tw_entry tw_entry_of(const tw_scheduler *scheduler, tw_time now, uint32_t slot);
+TW_INTERNAL int tw_entry_order(const void *one, const void *other);
 
 /* ---- groups.c ---- */
 
@@ -329,15 +278,20 @@ TW_INTERNAL bool tw_group_fits_inside(const tw_scheduler *scheduler, tw_group *g
 
 /* ---- group_time.c ---- */
 
-/* Gives each group its speed and pause, or none of them; `parts` then has the old speeds. */
-TW_INTERNAL bool tw_groups_restore(tw_scheduler *scheduler, tw_time now, tw_part *parts,
-                                   size_t count);
+/* Gives some groups new speeds and pauses, and the first of them, which is around the others, a
+ * parent. It does all that, or with too little memory nothing. `states` is scratch afterwards. */
+TW_INTERNAL bool tw_change_groups(tw_scheduler *scheduler, tw_time now, tw_group_state *states,
+                                  size_t count, tw_group *parent);
 
-/* ---- capture.c ---- */
+/* ---- All that this layer asks of ../saving/, where a group that is being restored is "apart" ----
+ */
 
-TW_INTERNAL tw_exact tw_image_left(const tw_image *image);
+/* The clock of the timers that are apart in such a group. */
+TW_INTERNAL tw_timer_clock tw_clock_apart(const tw_scheduler *scheduler, const tw_group *group);
 
-/* ---- replay.c ---- */
+/* Any group's own time on its own timeline; and making that go on from there after a change. */
+TW_INTERNAL tw_exact tw_time_apart(const tw_scheduler *scheduler, const tw_group *group);
+TW_INTERNAL void tw_continue_apart(tw_scheduler *scheduler, const tw_group *group, tw_exact before);
 
 TW_INTERNAL void tw_replays_close(tw_scheduler *scheduler);
 

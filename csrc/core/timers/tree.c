@@ -168,20 +168,20 @@ tw_exact tw_tree_time(const tw_group *group, tw_time reading) {
 
 tw_mark tw_group_time(const tw_group *group, tw_time now) { return tw_tree_time(group, now); }
 
-tw_time tw_mark_advance(tw_mark *mark, tw_mark time, double *rest) {
+tw_time tw_mark_advance(tw_mark *mark, tw_mark time, double *fraction) {
   /* To the nearest nanosecond, since a speed such as 0.3 is a little less as a double. */
   tw_exact span = tw_exact_add(tw_exact_subtract(time, *mark), (tw_exact){0.5, 0});
   tw_time elapsed = tw_exact_floor(span, TW_MAX_TIME);
   *mark = elapsed == TW_MAX_TIME ? time : tw_exact_add(*mark, tw_exact_of(elapsed));
-  *rest = tw_exact_subtract(time, *mark).high;
+  *fraction = tw_exact_subtract(time, *mark).high;
   return elapsed;
 }
 
-tw_mark tw_mark_before(tw_mark time, double rest) {
-  return tw_exact_subtract(time, (tw_exact){rest, 0});
+tw_mark tw_mark_before(tw_mark time, double fraction) {
+  return tw_exact_subtract(time, (tw_exact){fraction, 0});
 }
 
 tw_time tw_group_elapsed(const tw_group *group, tw_time now, tw_mark *mark) {
-  double rest;
-  return tw_mark_advance(mark, tw_tree_time(group, now), &rest);
+  double fraction;
+  return tw_mark_advance(mark, tw_tree_time(group, now), &fraction);
 }

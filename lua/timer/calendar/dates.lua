@@ -40,6 +40,23 @@ local function spells_a_date(given)
     and tonumber(second) < 60
 end
 
+---Why a number that was given as a timer's date is something else; nil if it may be one.
+---@param seconds number
+---@param today number The wall time. Before 2002, as in some tests, a small number is a date too.
+---@return string? reason
+function dates.mistake(seconds, today)
+  if seconds >= 1 and seconds <= 1e8 and today >= 1009843200 then
+    return ("%.14g is a delay or a date in digits, not Unix seconds; %s"):format(
+      seconds,
+      'write add(ms, fn), or a date such as "2027-02-01 10:00"'
+    )
+  elseif seconds % 1 == 0 and seconds >= 1e11 and spells_a_date(("%.0f"):format(seconds)) then
+    return ('%.0f is a date in digits, not Unix seconds; write it as "2027-02-01 10:00"'):format(
+      seconds
+    )
+  end
+end
+
 ---Takes the time of day off the front of what follows a date.
 ---@param rest string
 ---@return string rest
@@ -82,7 +99,7 @@ local function parse(given, zone, whole_day)
     return nil, problem or "has a time of day that is not from 00:00:00 to 24:00:00"
   elseif ending ~= "" and not offset then
     return nil,
-      ("ends in %s, which is not a time such as 10:00, nor Z or an offset"):format(
+      ("ends in %s, which is not a time such as 10:00, nor Z or an offset from -12:00 to +14:00"):format(
         text.quote(ending)
       )
   end

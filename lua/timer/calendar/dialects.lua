@@ -1,5 +1,5 @@
--- Rules pasted from other schedulers, where those differ from cron: what to refuse, with what to
--- write instead, and what to warn of. Words are in lower case.
+-- Rules pasted from other schedulers, where those differ from cron: what to refuse and what to
+-- write instead. Words are in lower case.
 local dialects = {}
 
 local UNIT_MS = { h = 3600000, m = 60000, s = 1000, ms = 1 }
@@ -62,17 +62,17 @@ function dialects.refuse_item(key, item)
   end
 end
 
----For a rule of six fields that is read as cron reads it, though its author may not have meant so.
----@param words string[]
----@param fields timer.Fields
----@return string? warning
-function dialects.doubt(words, fields)
-  if words[4] == "?" and words[6]:gsub("[/#][0-9]+", ""):find "[0-9]" then
-    return "counts weekdays as cron does, where 1 is Monday; in Quartz 1 is Sunday. "
-      .. "Names such as MON-FRI avoid the doubt"
-  elseif fields.either_day then
-    return "runs when either day field matches, as in cron; Spring needs both. "
-      .. "For that, give the option both = true"
+---For a rule that means one thing in cron, and another where it may have come from.
+---@param words string[] Six or seven.
+---@param is_doubtful boolean It has seconds, both days are restricted, and `both` is not given.
+---@return string? reason
+function dialects.refuse_ambiguous(words, is_doubtful)
+  if table.concat(words):find "%?" and words[6]:gsub("[/#][0-9]+", ""):find "[0-9]" then
+    return "a rule with '?' and a weekday as a number is ambiguous: 1 is Sunday in Quartz, and "
+      .. "Monday in cron. Write names, such as MON-FRI"
+  elseif is_doubtful then
+    return "both day fields are restricted, which is ambiguous: Spring needs both to match, and "
+      .. "cron either. Give the option both = true, or both = false"
   end
 end
 

@@ -12,12 +12,13 @@ local MOST_DAYS = 3000000
 ---@field from? number|string|false The first wall time that counts; text is in the rule's zone.
 ---@field to? number|string|false The last. A date with no time of day takes in that whole day.
 ---@field days? integer|false Only every nth day, counting from the day of `from`.
----@field both? boolean Both day fields must match.
+---@field both? boolean Whether both day fields must match, or either.
 
 ---@class timer.RuleSettings
 ---@field zone? timer.Zone
 ---@field catchup? true
----@field both? true
+---@field both? boolean
+---@field is_stored? true It comes from a save, and keeps the meaning that it had.
 ---@field from? number|string Seconds, once the rule has been built; so is the next.
 ---@field to? number|string
 ---@field days? integer
@@ -57,7 +58,7 @@ local function read_zone(options)
     return nil, "two zones for one rule; give 'zone' or 'utc_offset'"
   elseif options.utc_offset and not offset then
     return nil,
-      "option 'utc_offset': text from '-14:00' to '+14:00' expected; a name goes in 'zone'"
+      "option 'utc_offset': text from '-12:00' to '+14:00' expected; a name goes in 'zone'"
   elseif options.zone then
     return zones.named(options.zone)
   end
@@ -85,7 +86,7 @@ return function(options, has_text)
   return {
     zone = zone,
     catchup = options.catchup or nil,
-    both = options.both or nil,
+    both = options.both,
     from = options.from or nil,
     to = options.to or nil,
     days = options.days and math.floor(options.days + 0) or nil,

@@ -17,7 +17,6 @@ local lower = typed.lower
 ---@field year? timer.Allowed
 ---@field every_days? integer Only days that are a multiple of this ...
 ---@field first_day? integer ... from this day number.
----@field is_format_2? boolean It has a spelling that format 1 of `save` lacks.
 ---@field weeks table<integer, timer.Allowed> For a weekday, which of them in the month.
 ---@field either_day boolean Both day fields are restricted, so one match is enough.
 ---@field real_time boolean It runs by real time through a clock change, not once for each reading.
@@ -153,9 +152,6 @@ end
 local function parse_item(kind, item, fields)
   local name, week = item:match "^([a-z]+)#(.*)$"
   local weekday = kind.key == "weekday" and kind.names[name or item:match "^([a-z]+)l$"]
-  local from, to = item:match "^(%d+)%-(%d+)"
-  fields.is_format_2 = fields.is_format_2
-    or kind.key == "hour" and from and tonumber(from) > tonumber(to)
   if item == "l" and kind.key == "day" then
     fields.day.last = true
   elseif not weekday then
@@ -266,7 +262,7 @@ end
 ---@return string? reason
 local function parse_fields(words, fields)
   if words[4] == "0/1" then -- which people who come from Quartz write for every day
-    words[4], fields.is_format_2 = "*", true
+    words[4] = "*"
   end
   if words[7] == "*" then
     words[7] = nil
@@ -283,9 +279,10 @@ end
 
 ---@param given string
 ---@param days { both: boolean?, every: integer?, first: integer? } The options that choose days.
+---@param is_stored? boolean It comes from a save, and keeps the meaning that it had.
 ---@return timer.Fields?
----@return string? remark Why it is refused; or else a warning, if there is cause for one.
-return function(given, days)
+---@return string? reason
+return function(given, days, is_stored)
   local text, reason = tidy(given)
   local words
   if text then
@@ -299,13 +296,15 @@ return function(given, days)
     weeks = {},
     every_days = days.every,
     first_day = days.first,
-    is_format_2 = text ~= given or #words == 7,
   }
   if not has_seconds then
     table.insert(words, 1, "0")
   end
   reason = parse_fields(words, fields)
   fields.either_day = not (days.both or starts_open(words[4]) or starts_open(words[6]))
+  reason = reason
+    or not is_stored
+      and dialects.refuse_ambiguous(words, has_seconds and fields.either_day and days.both == nil)
   if reason or not can_occur(fields) then
     return nil,
       reason or ("the rule can never occur: no day '%s' in month '%s' is weekday '%s'%s"):format(
@@ -315,5 +314,5 @@ return function(given, days)
         days.every and " and one of its 'days'" or ""
       )
   end
-  return fields, has_seconds and dialects.doubt(words, fields) or nil
+  return fields
 end

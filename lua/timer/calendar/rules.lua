@@ -4,12 +4,11 @@ local core = require "timer.core"
 local dates = require "timer.calendar.dates"
 local parse = require "timer.calendar.parse"
 local read_options = require "timer.calendar.options"
-local report = require "timer.report"
 local seek = require "timer.calendar.search"
 local typed = require "timer.text"
 local zones = require "timer.calendar.zone"
 
-local DAY, LAST_SECOND, LONGEST_TEXT, MOST_WARNINGS, REMEMBERED = 86400, 253402300799, 1000, 100, 4
+local DAY, LAST_SECOND, LONGEST_TEXT, REMEMBERED = 86400, 253402300799, 1000, 4
 
 ---A rule, its text, or a table with its text first and then options.
 ---@alias timer.RuleGiven timer.Rule|string|table
@@ -22,7 +21,6 @@ local DAY, LAST_SECOND, LONGEST_TEXT, MOST_WARNINGS, REMEMBERED = 86400, 2534023
 ---@field settings timer.RuleSettings
 ---@field identity string The same for rules that have the same occurrences.
 ---@field has_end boolean By its option `to`, or by its years.
----@field is_format_2 boolean Format 1 of `save` cannot hold it.
 local Rule = {}
 local metatable = { __index = Rule, __name = "timer.rule" }
 
@@ -35,23 +33,21 @@ end
 ---Takes "CRON_TZ=zone" or "TZ=zone" off the front of a rule.
 ---@param text string
 ---@param zone timer.Zone?
+---@param is_stored? boolean
 ---@return string? rest
 ---@return timer.Zone|string? zone Or why there is no rest.
----@return boolean? is_format_2
-local function take_zone(text, zone)
-  local prefix, equals, name, rest =
-    text:match "^[ \t-\r]*([A-Z_]*TZ)([ \t]*=[ \t-\r]*)([^ \t-\r]*)(.*)$"
+local function take_zone(text, zone, is_stored)
+  local prefix, name, rest = text:match "^[ \t-\r]*([A-Z_]*TZ)[ \t]*=[ \t-\r]*([^ \t-\r]*)(.*)$"
   if prefix ~= "TZ" and prefix ~= "CRON_TZ" then
     return text, zone or zones.LOCAL
   end
-  local named, reason = zones.named(name)
+  local named, reason = zones.named(name, is_stored)
   if zone and not (named and (named == zone or named.fixed and named.fixed == zone.fixed)) then
     return nil, "two zones for one rule; give one, in the text or as an option"
   elseif not named then
     return nil, reason
   end
-  local final_rest, final_zone, is_format_2 = take_zone(rest, named)
-  return final_rest, final_zone, is_format_2 or equals ~= "=" or not named.name
+  return take_zone(rest, named, is_stored)
 end
 
 ---Gives the settings with `from` and `to` as whole seconds.
@@ -60,12 +56,14 @@ end
 ---@return timer.RuleSettings?
 ---@return string? reason
 local function settle_window(given, zone)
-  local settings = { catchup = given.catchup, both = given.both, days = given.days }
+  local settings = { catchup = given.catchup, both = given.both or nil, days = given.days }
   for name, round in pairs { from = math.ceil, to = math.floor } do
     local time, reason = given[name], nil
     if type(time) == "string" then
       time, reason = dates.wall_time(time, zone, name == "to")
     end
+    reason = reason
+      or time and not given.is_stored and tonumber(given[name]) and dates.mistake(time, math.huge)
     if reason or time and (time ~= time or time < -DAY or time > LAST_SECOND) then
       return nil,
         ("option '%s': %s"):format(
@@ -95,24 +93,12 @@ local function window_key(settings)
   )
 end
 
-local warned, warnings = {}, 0
-
----@param text string
----@param warning string
-local function warn_once(text, warning)
-  if not warned[text] and warnings < MOST_WARNINGS then
-    warned[text], warnings = true, warnings + 1
-    report.warning(("the rule %s %s"):format(typed.quote(text), warning))
-  end
-end
-
 ---@param text string
 ---@param given timer.RuleSettings
 ---@return timer.Rule?
 ---@return string? reason
 local function build(text, given)
-  local plain = typed.plain(text)
-  local rest, zone, is_format_2 = take_zone(plain, given.zone)
+  local rest, zone = take_zone(typed.plain(text), given.zone, given.is_stored)
   if not rest then
     return nil, zone --[[@as string]]
   end
@@ -123,12 +109,10 @@ local function build(text, given)
   end
   local from = settings.from --[[@as integer]]
   local first_day = settings.days and math.floor((from + zone.offset(from)) / DAY)
-  local fields, remark =
-    parse(rest, { both = settings.both, every = settings.days, first = first_day })
+  local days = { both = given.both, every = settings.days, first = first_day }
+  local fields, refusal = parse(rest, days, given.is_stored)
   if not fields then
-    return nil, remark
-  elseif remark then
-    warn_once(text, remark)
+    return nil, refusal
   end
   return setmetatable({
     fields = fields,
@@ -138,7 +122,6 @@ local function build(text, given)
     settings = settings,
     identity = (zone.fixed or zone.name or "") .. " " .. window_key(settings) .. fields.text,
     has_end = settings.to ~= nil or fields.year ~= nil,
-    is_format_2 = is_format_2 or fields.is_format_2 or plain ~= text or next(settings) ~= nil,
   }, metatable),
     nil
 end
@@ -163,8 +146,12 @@ function rules.make(text, settings)
   local shared = settings and by_settings_and_text or by_text
   local key = text
   if settings then
-    local catchup = settings.catchup and " + " or " - "
-    key = zone_key(settings.zone) .. catchup .. window_key(settings) .. text
+    local flags = (" %s %s %s "):format(
+      tostring(settings.catchup),
+      tostring(settings.both),
+      tostring(settings.is_stored)
+    )
+    key = zone_key(settings.zone) .. flags .. window_key(settings) .. text
   end
   local known = shared[key]
   if known then

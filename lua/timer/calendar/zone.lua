@@ -8,6 +8,7 @@ local text = require "timer.text"
 
 local DAY, LARGEST_FILE, LONGEST_NAME = 86400, 262144, 255
 local ACCESS_DENIED, UNREADABLE = 13, "'%s' is a folder of zones, or cannot be read: %s"
+local OLD_NAMES = "an old name, such as US/Eastern, may need the package tzdata-legacy"
 local FOLDERS =
   { "/usr/share/zoneinfo", "/usr/lib/zoneinfo", "/usr/share/lib/zoneinfo", "/etc/zoneinfo" }
 
@@ -91,8 +92,9 @@ end
 
 ---Seconds ahead of UTC, for "+08:00", "-0330", "UTC+8", "Z" and so on; nil for any other text.
 ---@param given string
+---@param is_stored? boolean It comes from a save, which may be up to 14 hours behind.
 ---@return integer?
-function zones.parse_offset(given)
+function zones.parse_offset(given, is_stored)
   given = text.lower(text.trim(text.plain(given)))
   local rest = given:match "^utc *(.*)" or given:match "^gmt *(.*)"
   if rest == "" or given == "z" then
@@ -103,8 +105,8 @@ function zones.parse_offset(given)
     minutes, sign, hours = "0", (rest or given):match "^([+-])(%d%d?)$"
   end
   local seconds = sign and tonumber(hours) * 3600 + tonumber(minutes) * 60
-  return seconds and seconds <= 14 * 3600 and math.floor(sign == "-" and 0 - seconds or seconds)
-    or nil
+  local most = (sign == "+" or is_stored) and 14 * 3600 or 12 * 3600
+  return seconds and seconds <= most and math.floor(sign == "-" and 0 - seconds or seconds) or nil
 end
 
 ---@param path string
@@ -125,7 +127,7 @@ local function open_zone(folders, name)
     if file or code == ACCESS_DENIED then
       return file, not file and UNREADABLE:format(name, message) or nil
     elseif exists(folder .. "/UTC") or exists(folder .. "/Etc/UTC") then
-      return nil, ("unknown zone '%s': no such file in %s"):format(name, folder)
+      return nil, ("unknown zone '%s': no such file in %s; %s"):format(name, folder, OLD_NAMES)
     end
   end
   return nil,
@@ -163,20 +165,19 @@ local loaded = {}
 
 ---Takes a name or an offset, as typed. Each zone's file is read once.
 ---@param name string
+---@param is_stored? boolean
 ---@return timer.Zone?
 ---@return string? reason
-function zones.named(name)
+function zones.named(name, is_stored)
   name = loaded[name] and name or text.trim(text.plain(name))
-  local fixed = not loaded[name] and #name > 1 and zones.parse_offset(name)
+  local fixed = not loaded[name] and #name > 1 and zones.parse_offset(name, is_stored)
   if loaded[name] then
     return loaded[name]
   elseif fixed then
-    local zone = zones.fixed(fixed)
-    zone.name = (name == "UTC" or name == "GMT") and name or nil -- which format 1 of `save` needs
-    return zone
+    return zones.fixed(fixed)
   elseif name:gsub("^UTC", ""):gsub("^GMT", ""):find "^ *[+-]" then
     return nil,
-      ("%s is not an offset from '-14:00' to '+14:00', nor a zone"):format(text.quote(name))
+      ("%s is not an offset from '-12:00' to '+14:00', nor a zone"):format(text.quote(name))
   elseif name:find "^/" or ("/" .. name .. "/"):find "/%.%./" then
     return nil, ("the zone's name %s leads out of the zone folder"):format(text.quote(name))
   elseif #name > LONGEST_NAME or not name:find "^[A-Za-z][A-Za-z0-9_/+-]*$" then

@@ -1,5 +1,5 @@
--- Reads single fields of the saved format. Each function returns a value within its limits, or
--- refuses the whole save by the field's name.
+-- Reads the fields of the saved format that csrc/binding/saving/record.c leaves to Lua. Each function
+-- returns a value within its limits, or refuses the whole save by the field's name.
 local core = require "timer.core"
 local values = require "timer.saving.values"
 
@@ -12,10 +12,11 @@ local HEX_FIELDS = {
   rule = "rule_hex",
   zone = "zone_hex",
 }
-local MOST_BYTES, MOST_MS = 1000, 3155760000000
+local MOST_BYTES = 1000
 
 ---@class timer.Reader: timer.ValueBudget
 ---@field format integer
+---@field at integer The second of the save.
 ---@field list? string The name of the list that is being read ...
 ---@field position? integer ... and of its record.
 ---@field reason? string Why the data is refused.
@@ -34,8 +35,8 @@ end
 ---@param problem string?
 ---@return any never
 local function damaged(reader, field, problem)
-  local place = reader.list and ("%s[%d]."):format(reader.list, reader.position) or ""
-  return refuse(reader, ("damaged data: %s%s %s"):format(place, field, problem))
+  local record = reader.list and ("%s[%d]."):format(reader.list, reader.position) or ""
+  return refuse(reader, ("damaged data: %s%s %s"):format(record, field, problem))
 end
 
 ---JSON libraries give null as a userdata, a function, a pointer, or an empty table with a
@@ -120,21 +121,6 @@ end
 
 ---@param reader timer.Reader
 ---@param record table
----@param least integer
----@return integer left
----@return number left_ns
-local function read_time_left(reader, record, least)
-  local left, rest = required(reader, record, "left", least, MOST_MS), record.left_ns
-  if rest == nil or is_null(rest) then
-    return left, 0
-  elseif type(rest) ~= "number" or not (rest >= 0 and rest <= 1e6) then -- luacheck: ignore 581
-    damaged(reader, "left_ns", "is not a number from 0 to 1000000")
-  end
-  return left, rest
-end
-
----@param reader timer.Reader
----@param record table
 ---@return number
 local function read_speed(reader, record)
   local speed = values.read_float(record.speed) or 0
@@ -147,10 +133,12 @@ end
 ---@param saved table
 ---@param field string
 ---@param count_field string
----@param count integer
----@param read fun(record: table, position: integer): any
+---@param count integer?
+---@param read fun(reader: timer.Reader, record: table, groups: timer.PlannedGroup[]): any
+---@param groups timer.PlannedGroup[]
 ---@return any[]
-local function read_list(reader, saved, field, count_field, count, read)
+local function read_list(reader, saved, field, count_field, count, read, groups)
+  count = count or 0
   local records, results = is_null(saved[field]) and {} or saved[field], {}
   if type(records) ~= "table" or #records ~= count then
     damaged(reader, field, ("is not a list as long as '%s' says"):format(count_field))
@@ -159,14 +147,13 @@ local function read_list(reader, saved, field, count_field, count, read)
   for position = 1, count do
     reader.position = position
     local record = records[position]
-    results[position] = read(type(record) == "table" and record or {}, position)
+    results[position] = read(reader, type(record) == "table" and record or {}, groups)
   end
   reader.list = nil
   return results
 end
 
 return {
-  MOST_MS = MOST_MS,
   refuse = refuse,
   damaged = damaged,
   is_null = is_null,
@@ -175,7 +162,6 @@ return {
   flag = flag,
   text = text,
   key = read_key,
-  time_left = read_time_left,
   speed = read_speed,
   list = read_list,
 }

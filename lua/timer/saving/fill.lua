@@ -1,152 +1,148 @@
--- Fills a group and its parts with a save that has been read, and begins their replay.
+-- Finds or makes the groups and cooldowns of a plan, and has C fill them and begin their replay.
 local core = require "timer.core"
-local parts = require "timer.saving.parts"
+local groups = require "timer.groups"
 
-local quoted = require("timer.text").quote
-local unpack = table.unpack or unpack
+local quote = require("timer.text").quote
 
 local MOST_DEPTH = 100
 
--- Values of a timer.ReadTimer.
-local LENGTH, GROUP, METHOD = 1, 2, 4
+---The keyed group or cooldown that a group has already.
+---@param group timer.Group?
+---@param kind "groups"|"cooldowns"
+---@param key timer.Key
+---@return any
+local function find_keyed(group, kind, key)
+  local link = group and core.link_of(group)
+  return link and link[kind] and link[kind][key] or nil
+end
 
 ---The nearest group that exists: a group that is yet to be made will have its owner and methods.
----@param group timer.ReadGroup
+---@param group timer.PlannedGroup
 ---@return timer.Group
 local function existing(group) return group.object or existing(group.parent) end
 
 ---Finds the groups that are there already, and checks that they can be filled.
----@param read timer.ReadSave
+---@param plan timer.Plan
 ---@return string? reason
-local function check_groups(read)
-  local around, outer = 0, core.parent_of(read.groups[1].object)
+local function check_groups(plan)
+  local around, outer = 0, core.parent_of(plan.groups[1].object)
   while outer do
     around, outer = around + 1, core.parent_of(outer)
   end
-  for _, group in ipairs(read.groups) do
-    local siblings = group.parent and group.parent.object and core.parts_of(group.parent.object)
-    group.object = group.object or siblings and siblings[group.key] or nil
+  for _, group in ipairs(plan.groups) do
+    group.object = group.object or find_keyed(group.parent.object, "groups", group.key)
     local clash = group.object and core.find_clash(group.object, group.timers)
-    local name = group.parent and "the group " .. quoted(group.key) or "the group"
-    if group.owned and not (group.object and parts.has_own_owner(group.object)) then
-      return name .. " had an owner of its own; make it with set_group(key, owner) first"
-    elseif around + group.depth > MOST_DEPTH then
-      return name .. " would be nested past the limit of 100"
-    elseif clash == true then
-      return name .. " already has a method timer; restore into a new or cleared group"
-    elseif clash then
-      return name .. " already has a timer with the key " .. quoted(clash)
+    local problem = group.owned
+        and not (group.object and groups.has_own_owner(group.object))
+        and " had an owner of its own; make it with set_group(key, owner) first"
+      or around + group.depth > MOST_DEPTH and " would be nested past the limit of 100"
+      or clash == true and " already has a method timer; restore into a new or cleared group"
+      or clash and " already has a timer with the key " .. quote(clash)
+    if problem then
+      return (group.parent and "the group " .. quote(group.key) or "the group") .. problem
     end
   end
 end
 
----@param read timer.ReadSave
+---@param plan timer.Plan
 ---@return string? reason
-local function check_methods(read)
-  local group, method
-  for _, timer in ipairs(read.timers) do
-    local is_checked = timer[GROUP] == group and timer[METHOD] == method
-    group, method = timer[GROUP], timer[METHOD]
-    if not is_checked and not core.has_method(existing(group), method) then
-      return "the group's owner has no method " .. quoted(method)
+local function check_methods(plan)
+  local checked = {}
+  for _, timer in ipairs(plan.timers) do
+    local group, method = timer.parent, timer.method
+    if checked[method] ~= group and not core.has_method(existing(group), method) then
+      return "the group's owner has no method " .. quote(method)
     end
+    checked[method] = group
   end
 end
 
----@class timer.PartList
----@field objects any[] The groups, and then the cooldowns.
----@field states any[] Theirs, as core.begin_restore takes them.
----@field listed table<any, true>
-
----@param list timer.PartList
----@param object any
----@param ... any Its state.
-local function add_part(list, object, ...)
-  if not list.listed[object] then
-    list.objects[#list.objects + 1], list.listed[object] = object, true
-    for entry = 1, select("#", ...) do
-      list.states[#list.states + 1] = (select(entry, ...))
-    end
+---Those that the save lacks live through the absence too.
+---@param planned table[]
+---@param walked timer.Walked[]
+local function add_unsaved(planned, walked)
+  local is_planned = {}
+  for _, entry in ipairs(planned) do
+    is_planned[entry.object] = true
+  end
+  for _, entry in ipairs(walked) do
+    planned[#planned + 1] = not is_planned[entry.object] and { object = entry.object } or nil
   end
 end
 
----Makes the parts that are lacking, and notes them in `made` first. The saved parts are listed with
----their saved states; the others with their own, since they live through the absence too.
----@param read timer.ReadSave
----@param made any[]
----@return timer.PartList
----@return integer group_count
-local function make_parts(read, made)
-  local list = { objects = {}, states = {}, listed = {} }
-  local groups, cooldowns = parts.list(read.groups[1].object)
-  for _, group in ipairs(read.groups) do
+---Makes the groups and cooldowns that are lacking, and notes each in `made` first.
+---@param job userdata
+---@param plan timer.Plan
+---@param made { group: timer.Group, call: string, key: timer.Key }[]
+---@return any ... As core.begin_restore does.
+local function begin(job, plan, made)
+  local top = plan.groups[1].object
+  local walked, cooldowns = groups.walk(top)
+  for _, group in ipairs(plan.groups) do
     if not group.object then
-      made[#made + 1] = { group.parent.object, "set_group", group.key }
+      made[#made + 1] = { group = group.parent.object, call = "set_group", key = group.key }
       group.object = group.parent.object:set_group(group.key)
     end
-    add_part(list, group.object, group.speed, group.paused)
   end
-  for _, place in ipairs(groups) do
-    local _, _, _, speed, paused = core.parts_of(place.object)
-    add_part(list, place.object, speed, paused)
-  end
-  local group_count = #list.objects
-  for _, cooldown in ipairs(read.cooldowns) do
+  for _, cooldown in ipairs(plan.cooldowns) do
     local group = cooldown.parent.object --[[@as timer.Group]]
-    local siblings = select(2, core.parts_of(group))
-    local object = siblings and siblings[cooldown.key]
-    if not object then
-      made[#made + 1] = { group, "set_cooldown", cooldown.key }
-      object = group:set_cooldown(cooldown.key, 1)
+    cooldown.object = find_keyed(group, "cooldowns", cooldown.key)
+    if not cooldown.object then
+      made[#made + 1] = { group = group, call = "set_cooldown", key = cooldown.key }
+      cooldown.object = group:set_cooldown(cooldown.key, 1000)
     end
-    add_part(list, object, unpack(cooldown.state))
   end
-  for _, place in ipairs(cooldowns) do
-    add_part(list, place.object, false, false, false, false, false)
+  for _, timer in ipairs(plan.timers) do
+    timer.object = timer.parent.object
   end
-  return list, group_count
+  add_unsaved(plan.groups, walked)
+  add_unsaved(plan.cooldowns, cooldowns)
+  for _, group in ipairs(plan.groups) do -- so that note_restored needs no memory
+    local link = core.link_of(group.object, group.ended_crons or group.object == top)
+    if link then
+      link.ahead, link.restored_at = link.ahead or false, link.restored_at or 0
+      link.ended_crons = link.ended_crons or false
+    end
+  end
+  return core.begin_restore(job, plan)
 end
 
----@param job userdata
----@param read timer.ReadSave
----@param made any[]
----@return boolean began
-local function begin(job, read, made)
-  local list, group_count = make_parts(read, made)
-  core.size_restore(job, #read.timers)
-  for _, timer in ipairs(read.timers) do
-    core.add_restored(timer[GROUP].object, job, unpack(timer, GROUP + 1, timer[LENGTH]))
+---@param plan timer.Plan
+---@param ahead integer
+---@param restored_at integer
+local function note_restored(plan, ahead, restored_at)
+  core.mark_saved(plan.groups[1].object)
+  for position, group in ipairs(plan.groups) do
+    local link = core.link_of(group.object)
+    if link then
+      link.ahead, link.restored_at = position == 1 and ahead, restored_at
+      link.ended_crons = group.ended_crons or false
+    end
   end
-  return core.begin_restore(
-    job,
-    read.at,
-    read.at_us,
-    read.phase_ns,
-    list.objects,
-    group_count,
-    list.states
-  )
 end
 
----If it gives a reason or raises, it takes away the parts that it has made, and C the timers.
+---If it gives a reason or raises, it takes away what it has made, and C the timers.
 ---@param job userdata
----@param read timer.ReadSave
+---@param plan timer.Plan
 ---@return string? reason
 ---@return boolean? is_about_the_data
-return function(job, read)
-  local reason = check_groups(read)
-  local lacking = not reason and check_methods(read)
+return function(job, plan)
+  local reason = check_groups(plan)
+  local lacking = not reason and check_methods(plan)
   if reason or lacking then
     return reason or lacking or nil, not reason
   end
   local made = {}
-  local ok, result = pcall(begin, job, read, made)
-  for position = ok and result and 0 or #made, 1, -1 do
-    local group, call, key = unpack(made[position])
-    pcall(group[call], group, key, false)
+  local ok, ahead, detail = pcall(begin, job, plan, made)
+  if ok and ahead then
+    return note_restored(plan, ahead, detail)
+  end
+  for position = #made, 1, -1 do
+    local entry = made[position]
+    pcall(entry.group[entry.call], entry.group, entry.key, false)
   end
   if not ok then
-    error(result, 0)
+    error(ahead, 0)
   end
-  return not result and "the group is being restored already" or nil
+  return detail or "the group is being restored already", detail ~= nil
 end

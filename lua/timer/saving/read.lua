@@ -1,24 +1,27 @@
--- Reads the format that docs/saving.md specifies. It checks and copies all the data, and changes
--- nothing, so that a restore which is refused has no effect.
+-- Reads the format that docs/format.md specifies into a plan for a restore. It checks and copies the
+-- text and the arguments, and changes nothing. C checks the numbers when it takes the plan.
 local core = require "timer.core"
 local fields = require "timer.saving.fields"
 local values = require "timer.saving.values"
 
 local damaged, flag, required, text, whole =
   fields.damaged, fields.flag, fields.required, fields.text, fields.whole
+local known_text = values.known_text
 
-local LATEST_FORMAT, MOST_RECORDS, MOST_DEPTH = 2, 1000000, 100
-local MOST_MS, LAST_SECOND, MOST_TIMES = fields.MOST_MS, 253402300799, 4294967295
+local LATEST_FORMAT, MOST_RECORDS, MOST_DEPTH, LAST_SECOND = 2, 1000000, 100, 253402300799
 
----Its length, its timer.ReadGroup, and then a timer as core.add_restored takes it.
----@alias timer.ReadTimer any[]
+---Each `object` is the group or the cooldown to fill, or a timer's group, once that is known. Each
+---`record` is the saved table that has the numbers.
+---@class timer.Plan
+---@field record table
+---@field groups timer.PlannedGroup[] The top one first.
+---@field cooldowns { object: any, record: table?, parent: timer.PlannedGroup, key: timer.Key }[]
+---@field timers timer.PlannedTimer[]
 
--- The values of a timer.ReadTimer, before its arguments.
-local ENTRY, IS_DATED, WHEN, PERIOD, DURATION, LAST_FIELD = 7, 8, 9, 11, 17, 18
-
----@class timer.ReadGroup
+---@class timer.PlannedGroup
+---@field object? timer.Group
 ---@field key? timer.Key
----@field parent? timer.ReadGroup
+---@field parent? timer.PlannedGroup
 ---@field depth integer
 ---@field speed number
 ---@field paused boolean
@@ -26,36 +29,32 @@ local ENTRY, IS_DATED, WHEN, PERIOD, DURATION, LAST_FIELD = 7, 8, 9, 11, 17, 18
 ---@field timers table<timer.Key, true> The keys that are taken, here and in the next two.
 ---@field groups? table<timer.Key, true>
 ---@field cooldowns? table<timer.Key, true>
----@field object? timer.Group The group that it fills, once that is known.
+---@field ended_crons? table<timer.Key, integer>
 
----@class timer.ReadCooldown
----@field key timer.Key
----@field parent timer.ReadGroup
----@field state number[] As core.begin_restore takes it.
-
----@class timer.ReadSave
----@field at integer
----@field at_us integer
----@field phase_ns integer
----@field groups timer.ReadGroup[] The top one first.
----@field cooldowns timer.ReadCooldown[]
----@field timers timer.ReadTimer[]
+---@class timer.PlannedTimer
+---@field object? timer.Group
+---@field parent timer.PlannedGroup
+---@field record table
+---@field method string
+---@field name? string
+---@field key? timer.Key
+---@field arguments? any[] Their count, and then each.
+---@field cron? timer.CronEntry
+---@field new_date? integer Of a cron that has planned again.
 
 ---The group that a record is in, and its key, which no other record of that list has there.
 ---@param reader timer.Reader
 ---@param record table
----@param groups timer.ReadGroup[]
----@return timer.ReadGroup
+---@param groups timer.PlannedGroup[]
+---@return timer.PlannedGroup
 ---@return timer.Key?
-local function read_place(reader, record, groups)
-  local group = groups[(record.group ~= nil and reader.format > 1 and whole(
-    reader,
-    record,
-    "group",
-    0,
-    #groups - 1
-  ) or 0) + 1]
-  local key, taken = fields.key(reader, record), group[reader.list] or {}
+local function read_group_and_key(reader, record, groups)
+  local position = record.group ~= nil
+    and reader.format > 1
+    and whole(reader, record, "group", 0, #groups - 1)
+  local group, key = groups[(position or 0) + 1], record.key
+  key = known_text[key] and key or fields.key(reader, record)
+  local taken = group[reader.list] or {}
   if key and taken[key] then
     damaged(reader, "key", ("is another %s's too"):format(reader.list:sub(1, -2)))
   elseif key then
@@ -68,10 +67,9 @@ end
 
 ---@param reader timer.Reader
 ---@param record table
----@param groups timer.ReadGroup[]
----@return timer.ReadGroup
+---@param groups timer.PlannedGroup[]
 local function read_group(reader, record, groups)
-  local parent, key = read_place(reader, record, groups)
+  local parent, key = read_group_and_key(reader, record, groups)
   if parent.depth == MOST_DEPTH then
     damaged(reader, "group", "is nested past the limit of 100")
   end
@@ -84,41 +82,24 @@ local function read_group(reader, record, groups)
     paused = flag(reader, record, "paused"),
     owned = flag(reader, record, "owned"),
   }
-  return groups[#groups]
 end
 
 ---@param reader timer.Reader
 ---@param record table
----@param groups timer.ReadGroup[]
----@return timer.ReadCooldown
+---@param groups timer.PlannedGroup[]
+---@return table
 local function read_cooldown(reader, record, groups)
-  local parent, key = read_place(reader, record, groups)
-  local period, period_ns =
-    required(reader, record, "period", 1, MOST_MS),
-    whole(reader, record, "period_ns", 0, 999999) or 0
-  local charges, left, left_ns =
-    required(reader, record, "charges", 1, MOST_TIMES), fields.time_left(reader, record, 0)
-  if charges * (period + period_ns / 1e6) > MOST_MS or left + left_ns / 1e6 > MOST_MS then
-    damaged(reader, "charges", "take past the limit of 100 years to refill")
-  end
-  return { key = key, parent = parent, state = { period, period_ns, charges, left, left_ns } }
+  local parent, key = read_group_and_key(reader, record, groups)
+  return { key = key, parent = parent, record = record }
 end
 
 ---@param reader timer.Reader
 ---@param record table
----@return integer period
----@return integer period_ns
----@return integer times
----@return boolean catchup
-local function read_repetition(reader, record)
-  local period = whole(reader, record, "period", 1, MOST_MS)
-  local rest = period and whole(reader, record, "period_ns", 0, 999999) or 0
-  local times, catchup =
-    whole(reader, record, "times", 1, MOST_TIMES), flag(reader, record, "catchup")
-  if (period == MOST_MS and rest > 0) or (not period and (times or catchup)) then
-    damaged(reader, "period", "is missing, or past its limit")
-  end
-  return period or 0, rest, times or 0, catchup
+---@param groups timer.PlannedGroup[]
+local function read_ended_cron(reader, record, groups)
+  local group, key = read_group_and_key(reader, record, groups)
+  group.ended_crons = group.ended_crons or {}
+  group.ended_crons[key] = required(reader, record, "moved", 0, LAST_SECOND)
 end
 
 ---@param reader timer.Reader
@@ -129,9 +110,10 @@ local function read_rule(reader, record, rule_text)
   local zones = require "timer.calendar.zone"
   local name, offset =
     text(reader, record, "zone"), whole(reader, record, "utc_offset", -86400, 86400)
-  local settings, rule, reason = { zone = offset and zones.fixed(offset) }, nil, nil
+  local settings, rule, reason =
+    { zone = offset and zones.fixed(offset), is_stored = true }, nil, nil
   if name then
-    settings.zone, reason = zones.named(name)
+    settings.zone, reason = zones.named(name, true)
   end
   if reader.format > 1 then
     settings.catchup, settings.both =
@@ -148,87 +130,57 @@ local function read_rule(reader, record, rule_text)
 end
 
 ---@param reader timer.Reader
----@param record table
----@param timer timer.ReadTimer
----@param read timer.ReadSave
-local function read_timing(reader, record, timer, read)
-  local date = record.date ~= nil and whole(reader, record, "date", 0, LAST_SECOND)
-  if not date then
-    timer[WHEN], timer[WHEN + 1] = fields.time_left(reader, record, -MOST_MS)
-    if record.period ~= nil or record.times ~= nil or record.catchup ~= nil then
-      timer[PERIOD], timer[PERIOD + 1], timer[PERIOD + 2], timer[PERIOD + 3] =
-        read_repetition(reader, record)
-    end
+---@param timer timer.PlannedTimer
+---@param top timer.Group
+local function read_cron(reader, timer, top)
+  local record = timer.record
+  local date = whole(reader, record, "date", 0, LAST_SECOND)
+  local rule_text = date and text(reader, record, "rule")
+  if not rule_text then
     return
   end
-  timer[IS_DATED], timer[WHEN], timer[WHEN + 1] =
-    true, date, whole(reader, record, "date_us", 0, 999999) or 0
-  local rule_text, top = text(reader, record, "rule"), read.groups[1].object
-  if rule_text then
-    local rule = read_rule(reader, record, rule_text)
-    local times =
-      { at = read.at, due = date, done = whole(reader, record, "done", 0, LAST_SECOND) or 0 }
-    if reader.format > 1 then
-      times.moved, times.is_moved =
-        whole(reader, record, "moved", 0, LAST_SECOND), flag(reader, record, "is_moved") or nil
-    end
-    timer[ENTRY], timer[WHEN] = require("timer.cron").restore(
-      core.cron_history(top),
-      rule,
-      times,
-      core.scheduler_of(top):walltime()
-    )
-    timer[WHEN + 1] = timer[WHEN] == date and timer[WHEN + 1] or 0
+  local saved =
+    { at = reader.at, date = date, done = whole(reader, record, "done", 0, LAST_SECOND) }
+  if reader.format > 1 then
+    saved.moved = whole(reader, record, "moved", 0, LAST_SECOND)
+    saved.first_missed = whole(reader, record, "first_missed", 0, LAST_SECOND)
+    saved.is_moved = flag(reader, record, "is_moved")
   end
-end
-
----A save that lacks it gets the time that was left then.
----@param reader timer.Reader
----@param record table
----@param timer timer.ReadTimer
----@param read timer.ReadSave
----@return integer whole
----@return integer millionths
-local function read_duration(reader, record, timer, read)
-  local is_dated = timer[IS_DATED]
-  local duration = whole(reader, record, "duration", 0, is_dated and LAST_SECOND or MOST_MS)
-  if not duration then
-    return math.max(timer[WHEN] - (is_dated and read.at or 0), 0), 0
+  if saved.is_moved and not saved.moved then
+    damaged(reader, "moved", "is missing")
   end
-  local rest = whole(reader, record, is_dated and "duration_us" or "duration_ns", 0, 999999)
-  return duration, duration < MOST_MS and rest or 0
+  timer.cron, timer.new_date = require("timer.cron").restore(
+    core.cron_history(top),
+    read_rule(reader, record, rule_text),
+    saved,
+    core.scheduler_of(top):walltime()
+  )
 end
 
 ---@param reader timer.Reader
 ---@param record table
----@param read timer.ReadSave
----@param orders table<integer, true> Those that are taken.
----@param count integer
----@return timer.ReadTimer
-local function read_timer(reader, record, read, orders, count)
-  local method = text(reader, record, "method") or damaged(reader, "method", "is missing")
-  local order = required(reader, record, "order", 1, count)
-  orders[order] = not orders[order] or damaged(reader, "order", "is another timer's too")
-  local group, key = read_place(reader, record, read.groups)
-  -- stylua: ignore
-  local timer = {
-    LAST_FIELD, group,
-    order, method, text(reader, record, "name") or false, key or false, false, false, 0, 0, 0, 0, 0,
-    false, record.paused ~= nil and flag(reader, record, "paused"),
-    record.soon ~= nil and flag(reader, record, "soon"), 0, 0, false, false,
-  }
-  read_timing(reader, record, timer, read)
-  if key and timer[PERIOD] == 0 then
-    timer[DURATION], timer[DURATION + 1] = read_duration(reader, record, timer, read)
+---@param groups timer.PlannedGroup[]
+---@return timer.PlannedTimer
+local function read_timer(reader, record, groups)
+  local method, list = record.method, record.arguments
+  if not known_text[method] then
+    method = text(reader, record, "method") or damaged(reader, "method", "is missing")
   end
-  local list = record.arguments
+  local parent, key = read_group_and_key(reader, record, groups)
+  local timer =
+    { record = record, method = method, key = key, parent = parent, object = nil, arguments = nil }
+  if record.name ~= nil or record.name_hex ~= nil then
+    timer.name = text(reader, record, "name")
+  end
+  if record.date ~= nil then
+    read_cron(reader, timer, groups[1].object)
+  end
   if list ~= nil and not fields.is_null(list) then
-    ---@type integer?, string?
-    local last, problem = nil, "is not a list"
+    local packed, problem = nil, "is not a list"
     if type(list) == "table" then
-      last, problem = values.read_arguments(reader, list, timer, LAST_FIELD)
+      packed, problem = values.read_arguments(reader, list)
     end
-    timer[1] = last or damaged(reader, "arguments", problem)
+    timer.arguments = packed or damaged(reader, "arguments", problem)
   end
   return timer
 end
@@ -236,67 +188,43 @@ end
 ---@param reader timer.Reader
 ---@param saved table
 ---@param top timer.Group
----@return timer.ReadSave
+---@return timer.Plan
 local function read_save(reader, saved, top)
-  local format = required(reader, saved, "format", 1, 2147483647)
-  if format > LATEST_FORMAT then
+  reader.format = required(reader, saved, "format", 1, 2147483647)
+  if reader.format > LATEST_FORMAT then
     fields.refuse(
       reader,
-      ("format %d is later than this release's, which is %d"):format(format, LATEST_FORMAT)
+      ("format %d is later than this release's, which is %d"):format(reader.format, LATEST_FORMAT)
     )
   end
-  reader.format = format
-  local count, orders = required(reader, saved, "count", 0, MOST_RECORDS), {}
-  local read = {
-    at = required(reader, saved, "at", 0, LAST_SECOND),
-    at_us = whole(reader, saved, "at_us", 0, 999999) or 0,
-    phase_ns = whole(reader, saved, "phase_ns", 0, 999999) or 0,
-    groups = {
-      {
-        object = top,
-        depth = 1,
-        timers = {},
-        speed = fields.speed(reader, saved),
-        paused = flag(reader, saved, "paused"),
-      },
-    },
-    cooldowns = {},
-  }
-  if format > 1 then
+  local count = required(reader, saved, "count", 0, MOST_RECORDS)
+  reader.at = required(reader, saved, "at", 0, LAST_SECOND)
+  local speed, paused = fields.speed(reader, saved), flag(reader, saved, "paused")
+  local groups = { { object = top, depth = 1, timers = {}, speed = speed, paused = paused } }
+  local plan = { record = saved, groups = groups, cooldowns = {} }
+  if reader.format > 1 then
     local group_count = whole(reader, saved, "group_count", 0, MOST_RECORDS) or 0
     local cooldown_count = whole(reader, saved, "cooldown_count", 0, MOST_RECORDS - group_count)
-      or 0
-    fields.list(
-      reader,
-      saved,
-      "groups",
-      "group_count",
-      group_count,
-      function(record) return read_group(reader, record, read.groups) end
-    )
-    read.cooldowns = fields.list(
+    local ended_count = whole(reader, saved, "ended_count", 0, MOST_RECORDS)
+    fields.list(reader, saved, "groups", "group_count", group_count, read_group, groups)
+    fields.list(reader, saved, "ended", "ended_count", ended_count, read_ended_cron, groups)
+    plan.cooldowns = fields.list(
       reader,
       saved,
       "cooldowns",
       "cooldown_count",
       cooldown_count,
-      function(record) return read_cooldown(reader, record, read.groups) end
+      read_cooldown,
+      groups
     )
   end
-  read.timers = fields.list(
-    reader,
-    saved,
-    "timers",
-    "count",
-    count,
-    function(record) return read_timer(reader, record, read, orders, count) end
-  )
-  return read
+  plan.timers = fields.list(reader, saved, "timers", "count", count, read_timer, groups)
+  return plan
 end
 
 ---@param saved table
 ---@param top timer.Group
----@return timer.ReadSave? read
+---@return timer.Plan? plan
 ---@return string? reason
 return function(saved, top)
   local reader = { used = 0 }

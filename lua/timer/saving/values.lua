@@ -1,13 +1,14 @@
--- The values of the saved format, which docs/saving.md specifies. It has to pass through JSON,
+-- The values of the saved format, which docs/format.md specifies. It has to pass through JSON,
 -- which keeps 14 digits, has no integers, no nil and only text keys; and through serializers that
 -- limit nesting. So arguments become one flat list of tags and values, and a number that JSON would
 -- change becomes its 64 bits in hexadecimal. Saved data is input: reading checks everything.
 local core = require "timer.core"
 
-local floor, huge, select, type = math.floor, math.huge, select, type
+local floor, huge, type = math.floor, math.huge, type
 local is_integer, to_whole = core.is_integer, core.to_whole
 
 local MOST_DEPTH, MOST_VALUES, MOST_ARGUMENTS = 32, 2000000, 4096
+local MOST_BYTES = 64 * 1024 * 1024
 local MOST_KNOWN, LONGEST_KNOWN = 256, 40
 local MOST_PLAIN_INTEGER = 99999999999999
 
@@ -16,7 +17,8 @@ local values = {}
 ---Counts the values of one save, and knows which tables the present one is inside.
 ---@class timer.ValueBudget
 ---@field used integer
----@field has_bytes? true A string has been written as hexadecimal, which takes format 2.
+---@field bytes? integer Of the strings that were written.
+---@field digits? table<string, string|false> The strings so far, in hexadecimal if they are binary.
 ---@field [table] true?
 
 ---@param integer integer
@@ -55,21 +57,6 @@ function values.read_float(saved)
   return float and float > -huge and float < huge and float or nil
 end
 
--- The forms of a character that is not ASCII, in valid UTF-8.
-local SEQUENCES = {
-  "[\194-\223][\128-\191]",
-  "\224[\160-\191][\128-\191]",
-  "[\225-\236\238\239][\128-\191][\128-\191]",
-  "\237[\128-\159][\128-\191]",
-  "\240[\144-\191][\128-\191][\128-\191]",
-  "[\241-\243][\128-\191][\128-\191][\128-\191]",
-  "\244[\128-\143][\128-\191][\128-\191]",
-}
-
----@param character string
----@return string
-local function to_digits(character) return ("%02x"):format(character:byte()) end
-
 ---@param digits string
 ---@return string
 local function to_character(digits) return string.char(tonumber(digits, 16)) end
@@ -79,26 +66,34 @@ local function to_character(digits) return string.char(tonumber(digits, 16)) end
 local known_text, known_count = {}, 0
 values.known_text = known_text
 
----Stores refuse a string that is not valid UTF-8, or holds a NUL. Nil for any other.
+---Stores refuse a string that is not valid UTF-8, or holds a NUL.
+---@param text string
+---@return boolean
+function values.is_text(text)
+  local is_text = known_text[text] or core.decode_text(text) ~= nil
+  if is_text and not known_text[text] and known_count < MOST_KNOWN and #text <= LONGEST_KNOWN then
+    known_text[text], known_count = true, known_count + 1
+  end
+  return is_text
+end
+
+---@param list any[]
 ---@param text string
 ---@param budget timer.ValueBudget
----@return string? digits
-function values.write_bytes(text, budget)
-  if known_text[text] then
-    return nil
+---@return string? problem
+local function write_string(list, text, budget)
+  local seen = budget.digits or {}
+  local digits = seen[text]
+  if digits == nil and budget.bytes + #text <= MOST_BYTES then
+    digits = not values.is_text(text) and core.to_hex(text)
+    budget.digits, seen[text] = seen, digits
   end
-  local rest = text
-  for position = 1, #SEQUENCES + 1 do
-    if not rest:find "[^\1-\127]" then
-      if known_count < MOST_KNOWN and #text <= LONGEST_KNOWN then
-        known_text[text], known_count = true, known_count + 1
-      end
-      return nil
-    end
-    rest = SEQUENCES[position] and rest:gsub(SEQUENCES[position], "a") or rest
+  budget.bytes = budget.bytes + #(digits or text)
+  if budget.bytes > MOST_BYTES then
+    return "strings past the limit of 64 MiB in one save"
   end
-  budget.has_bytes = true
-  return (text:gsub(".", to_digits))
+  list[#list + 1] = digits and "bytes" or "string"
+  list[#list + 1] = digits or text
 end
 
 ---@param digits any
@@ -124,8 +119,8 @@ local function write_table(list, value, depth, budget)
   elseif getmetatable(value) ~= nil then
     return "a table with a metatable"
   end
-  local place, count = #list + 2, 0
-  list[place - 1], list[place], budget[value] = "table", 0, true
+  local count_at, count = #list + 2, 0
+  list[count_at - 1], list[count_at], budget[value] = "table", 0, true
   for key, item in next, value do
     local problem = write_value(list, key, depth + 1, budget)
       or write_value(list, item, depth + 1, budget)
@@ -134,7 +129,7 @@ local function write_table(list, value, depth, budget)
     end
     count = count + 1
   end
-  list[place], budget[value] = count, nil
+  list[count_at], budget[value] = count, nil
 end
 
 function write_value(list, value, depth, budget)
@@ -147,8 +142,7 @@ function write_value(list, value, depth, budget)
   elseif kind == "number" and value > -huge and value < huge then
     list[last + 1], list[last + 2] = "float", values.write_float(value)
   elseif kind == "string" then
-    local digits = values.write_bytes(value, budget)
-    list[last + 1], list[last + 2] = digits and "bytes" or "string", digits or value
+    return write_string(list, value, budget)
   elseif kind == "table" then
     return write_table(list, value, depth, budget)
   elseif kind == "nil" or kind == "boolean" then
@@ -159,23 +153,14 @@ function write_value(list, value, depth, budget)
 end
 
 ---@param budget timer.ValueBudget
----@param ... any
+---@param packed any[] The count of the arguments, and then each.
 ---@return any[]? list Nil if an argument cannot be saved; then follow its position, and why.
 ---@return integer? position
 ---@return string? problem
-function values.write_arguments(budget, ...)
-  local count = select("#", ...)
-  -- The nils make room for the first arguments.
-  local list, all =
-    count == 1 and { 1, nil, nil } or { count, nil, nil, nil, nil }, count > 2 and { ... }
-  for position = 1, count do
-    local value, second = ...
-    if all then
-      value = all[position]
-    elseif position == 2 then
-      value = second
-    end
-    local problem = write_value(list, value, 0, budget)
+function values.write_arguments(budget, packed)
+  local list = { packed[1], nil, nil } -- the nils make room for the first argument
+  for position = 1, packed[1] do
+    local problem = write_value(list, packed[position + 1], 0, budget)
     if problem then
       return nil, position, problem
     end
@@ -243,33 +228,30 @@ function read_value(list, position, depth, budget)
   return nil, "has a wrong or missing value"
 end
 
----Puts the arguments into `target`, after its entry `last`.
 ---@param budget timer.ValueBudget
 ---@param list any[]
----@param target any[]
----@param last integer
----@return integer? last That of the last argument; or nil, and what is wrong.
+---@return any[]? packed The count of the arguments, and then each; or nil, and what is wrong.
 ---@return string? problem
-function values.read_arguments(budget, list, target, last)
+function values.read_arguments(budget, list)
   local count = to_whole(list[1]) or -1
+  local packed = { count, nil }
   local value
   ---@type integer?
   local position = 2
   if count < 0 or count > MOST_ARGUMENTS then
     return nil, "has a wrong count"
   end
-  for _ = 1, count do
+  for argument = 1, count do
     position, value = read_value(list, position --[[@as integer]], 0, budget)
     if not position then
       return nil, value
     end
-    last = last + 1
-    target[last] = value
+    packed[argument + 1] = value
   end
   if position <= #list then
     return nil, "has more than its count"
   end
-  return last
+  return packed
 end
 
 return values

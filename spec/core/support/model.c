@@ -61,7 +61,7 @@ static void insert_by_date(model_list *list, model_timer *timer) {
   size_t position = list->length++;
   for (model_timer *before; position > 0; list->timers[position--] = before) {
     before = list->timers[position - 1];
-    if (before->date < timer->date || (before->date == timer->date && before->armed < timer->armed))
+    if (before->date < timer->date || (before->date == timer->date && before->birth < timer->birth))
       break;
   }
   list->timers[position] = timer;
@@ -83,6 +83,7 @@ static bool should_be_held(const model_timer *timer) {
 
 static void arm(model *world, model_timer *timer, tw_time delay) {
   timer->pending = true;
+  timer->owed = 0;
   timer->held = should_be_held(timer);
   timer->armed = world->armings++;
   timer->armed_at = world->now;
@@ -208,7 +209,18 @@ static void follow_pauses(model *world, model_timer *timer) {
   if (!timer->pending || timer->held == should_be_held(timer))
     return;
   disarm(world, timer);
+  tw_time owed = timer->owed;
+  if (!timer->held && timer->date == TW_NO_DATE && timer->options.catchup &&
+      world->now >= timer->deadline + timer->options.period)
+    owed = world->now - timer->deadline;
   arm(world, timer, time_left(world, timer));
+  timer->owed = timer->held ? owed : 0;
+  if (!timer->held && owed > 0) { /* it goes on as overdue as it was */
+    world->joining.length--;
+    timer->at_once = false;
+    timer->deadline = world->now - owed;
+    insert_sorted(&world->queue, timer);
+  }
 }
 
 void model_set_paused(model *world, model_timer *timer, bool paused) {

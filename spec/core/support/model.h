@@ -25,6 +25,7 @@ typedef struct model_timer {
   uint64_t armed; /* a serial number */
   tw_time armed_at;
   tw_time deadline; /* while held, the time left */
+  tw_time owed;     /* while held: how overdue a catchup timer with several calls to make was */
   uint64_t birth;
   model_group *group;
   tw_options options;

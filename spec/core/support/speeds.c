@@ -27,7 +27,7 @@ typedef struct clockwork {
   tw_id id; /* 0 if it has ended */
   room *group;
   int64_t left, period; /* in units */
-  int64_t deadline;     /* as of the last change of speed */
+  int64_t deadline;     /* as of the last change of speed; while held, from now */
   int64_t speed;        /* in units a nanosecond; 0 while it is held */
   bool catchup, at_once;
 } clockwork;
@@ -66,14 +66,19 @@ static void start(const game *world, clockwork *timer, int64_t left) {
     plan(world, timer);
 }
 
-/* A pause takes what is overdue as 0. A change of speed leaves it due. */
+/* A pause takes what is overdue as 0, unless catchup owes several calls. A change of speed leaves
+ * it due. */
 static void follow_groups(game *world) {
   for (clockwork *timer = world->timers; timer < world->timers + TIMERS; timer++) {
     int64_t speed = timer->id ? speed_of(timer->group) : timer->speed;
     if (speed == timer->speed)
       continue;
     bool is_due = timer->at_once || timer->deadline <= world->now;
-    if (!speed || !timer->speed)
+    if ((!speed || !timer->speed) && timer->catchup && -timer->left >= timer->period) {
+      timer->deadline += speed ? world->now : -world->now;
+      timer->at_once = false;
+      is_due = true;
+    } else if (!speed || !timer->speed)
       start(world, timer, timer->left > 0 ? timer->left : 0);
     timer->speed = speed;
     if (speed && !is_due)

@@ -157,6 +157,18 @@ checks["a Redis call where nothing can wait is refused before it is sent"] = fun
   wait_until(function() return database:get "written" end)
 end
 
+checks["a cluster call or a select, where nothing can yield, is refused before it starts"] = function()
+  local cluster = require "skynet.cluster"
+  for _, call in ipairs {
+    function() return cluster.call("nowhere", "@none") end,
+    function() return skynet.request({ skynet.self(), "debug", "PING" }):select() end,
+  } do
+    local group = timer.group(setmetatable({}, { __index = call }))
+    local message = select(2, pcall(group.add, group, 1, "save"))
+    assert(message:find "'cluster.call' would block" or message:find "'request:select' would block")
+  end
+end
+
 checks["a save comes back whole from skynet.pack and from BSON"] = function()
   local bson, round_trip = require "bson", require "spec.support.round_trip"
   round_trip(function(saved) return skynet.unpack(skynet.packstring(saved)) end)

@@ -1,7 +1,7 @@
 /* Making and ending schedulers. */
 #include <stdlib.h>
 
-#include "timers.h"
+#include "timers/timers.h"
 
 int tw_version(void) { return TW_VERSION_NUMBER; }
 size_t tw_size(void) { return sizeof(tw_scheduler); }
@@ -33,13 +33,13 @@ tw_scheduler *tw_init(void *memory, const tw_config *config) {
   *scheduler = (tw_scheduler){.memory = {.allocate = config->allocate, .context = config->context},
                               .running = TW_NO_SLOT};
   tw_pool_init(&scheduler->pool, &scheduler->memory, config->seed);
-  tw_timeline_init(&scheduler->line, config->queue, &scheduler->pool, TW_ORIGIN + config->now);
+  tw_timeline_init(&scheduler->timeline, config->queue, &scheduler->pool, TW_ORIGIN + config->now);
   return scheduler;
 }
 
 void tw_close(tw_scheduler *scheduler) {
   tw_replays_close(scheduler);
-  tw_timeline_close(&scheduler->line);
+  tw_timeline_close(&scheduler->timeline);
   tw_labels_close(scheduler);
   tw_groups_close(scheduler);
   tw_pool_close(&scheduler->pool);

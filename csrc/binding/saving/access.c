@@ -1,0 +1,226 @@
+/* Who may change a group, and what it may hold.
+ *
+ * A group that is being restored has one time, in the past. So only the restore's own callbacks may
+ * change it, and this file works out whether a thread is inside one. A restore makes its calls from
+ * Lua and does not see them block, so it has no scope. TWL_RESTORES lists it instead, with weak
+ * values: under the address of its top group, and under that of its thread. */
+#include "saving.h"
+
+static twl_restore *push_restore_at(lua_State *L, const twl_state *state, void *address) {
+  twl_push_shared(L, state, TWL_RESTORES);
+  lua_pushlightuserdata(L, address);
+  lua_rawget(L, -2);
+  lua_remove(L, -2);
+  return lua_touserdata(L, -1);
+}
+
+static twl_restore *restore_at(lua_State *L, const twl_state *state, void *address) {
+  twl_restore *restore = push_restore_at(L, state, address);
+  lua_pop(L, 1);
+  return restore;
+}
+
+twl_restore *twl_check_restore(lua_State *L) {
+  twl_restore *restore = lua_touserdata(L, 1);
+  twl_expect(L, restore->job.steps && !restore->job.steps->go_on, 1, "a restore expected");
+  return restore;
+}
+
+/* Pops the value for a thread. */
+static void list_under_thread(lua_State *L, const twl_state *state, lua_State *thread) {
+  twl_push_shared(L, state, TWL_RESTORES);
+  lua_pushlightuserdata(L, thread);
+  lua_pushvalue(L, -3);
+  lua_rawset(L, -3);
+  lua_pop(L, 2);
+}
+
+void twl_enter_restore(lua_State *L, twl_restore *restore) {
+  const twl_state *state = restore->job.call.scheduler->state;
+  restore->outer = push_restore_at(L, state, L);
+  twl_set_field(L, 1, TWL_OUTER_FIELD);
+  lua_pushvalue(L, 1);
+  list_under_thread(L, state, L);
+  lua_pushthread(L);
+  twl_set_field(L, 1, TWL_THREAD_FIELD);
+  restore->job.call.thread = L;
+}
+
+void twl_leave_restore(lua_State *L, twl_restore *restore) {
+  twl_call *call = &restore->job.call;
+  if (call->thread && restore_at(L, call->scheduler->state, call->thread) == restore) {
+    twl_get_field(L, 1, TWL_OUTER_FIELD);
+    list_under_thread(L, call->scheduler->state, call->thread);
+  }
+  call->thread = NULL;
+}
+
+/* ---- The restore that a thread is inside ---- */
+
+/* Lua does not say who resumed a coroutine, so each restore is asked whether it did. */
+static lua_State *nearest_restoring_thread(lua_State *L, const twl_scheduler *scheduler,
+                                           const lua_State *inner) {
+  lua_State *nearest = NULL;
+  int least = INT32_MAX;
+  twl_push_shared(L, scheduler->state, TWL_RESTORES);
+  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
+    const twl_call *call = &((twl_job *)lua_touserdata(L, -1))->call;
+    int count = call->scheduler == scheduler ? twl_resumes_between(call->thread, inner) : -1;
+    if (count >= 0 && count < least) {
+      nearest = call->thread;
+      least = count;
+    }
+  }
+  lua_pop(L, 1);
+  return nearest;
+}
+
+static twl_restore *restore_on(lua_State *L, const twl_scheduler *scheduler, lua_State *thread) {
+  twl_restore *restore = restore_at(L, scheduler->state, thread);
+  while (restore && restore->job.call.scheduler != scheduler)
+    restore = restore->outer;
+  return restore;
+}
+
+static TW_COLD twl_restore *restore_around(lua_State *L, const twl_scheduler *scheduler) {
+  const twl_scope *scope = twl_scope_around(scheduler->state->scopes, L);
+  for (lua_State *thread = L;; scope = twl_scope_around(scope->older, thread)) {
+    twl_restore *restore = restore_on(L, scheduler, thread);
+    if (restore || (scheduler->call && scheduler->call->thread == thread))
+      return restore;
+    restore = restore_on(L, scheduler, nearest_restoring_thread(L, scheduler, thread));
+    if (restore || !scope)
+      return restore;
+    thread = scope->resumer;
+  }
+}
+
+/* A restore's callback cannot start a run of the same scheduler, so a restore is the innermost. */
+twl_call *twl_current_call(lua_State *L, twl_scheduler *scheduler) {
+  twl_restore *restore = scheduler->restores > 0 ? restore_around(L, scheduler) : NULL;
+  return restore ? &restore->job.call : scheduler->call ? twl_run_around(L, scheduler) : NULL;
+}
+
+/* own_restores(scheduler): the jobs of the restores that the caller is inside. */
+int twl_core_own_restores(lua_State *L) {
+  const twl_restore *restore = restore_around(L, lua_touserdata(L, 1));
+  if (!restore)
+    return 0;
+  lua_settop(L, 0);
+  push_restore_at(L, twl_own_state(L), restore->job.call.thread);
+  for (; lua_isuserdata(L, -1); twl_get_field(L, lua_gettop(L), TWL_OUTER_FIELD))
+    luaL_checkstack(L, 2, NULL);
+  lua_pop(L, 1);
+  return lua_gettop(L);
+}
+
+/* ---- Checks ---- */
+
+static TW_COLD void refuse_outsider(lua_State *L, twl_scheduler *scheduler, const tw_group *group) {
+  tw_group *top = tw_replay_top(twl_core(scheduler), group);
+  const twl_restore *restore = top ? restore_at(L, scheduler->state, top) : NULL;
+  lua_State *thread = restore ? restore->job.call.thread : NULL;
+  bool is_inside = !top || twl_resumes_between(thread, L) >= 0;
+  for (const twl_scope *scope = twl_scope_around(scheduler->state->scopes, L); scope && !is_inside;
+       scope = twl_scope_around(scope->older, scope->resumer))
+    is_inside = twl_resumes_between(thread, scope->resumer) >= 0;
+  if (!is_inside)
+    luaL_error(L, "the group is being restored by another coroutine; wait until that restore "
+                  "returns, or use g:transient()");
+}
+
+TW_HOT void twl_check_change(lua_State *L, twl_scheduler *scheduler, const tw_group *group) {
+  if (group && tw_group_is_replaying(group))
+    refuse_outsider(L, scheduler, group);
+}
+
+static TW_COLD void check_group_of_timer(lua_State *L, twl_scheduler *scheduler, tw_id id) {
+  tw_timer timer;
+  if (tw_find(twl_core(scheduler), id, &timer))
+    twl_check_change(L, scheduler, timer.group);
+}
+
+TW_HOT void twl_check_timer_change(lua_State *L, twl_scheduler *scheduler, tw_id id) {
+  if (scheduler->restores > 0)
+    check_group_of_timer(L, scheduler, id);
+}
+
+TW_HOT bool twl_is_saved(tw_group *group) {
+  while (*tw_group_byte(group) >= TWL_GROUP_HAS_KEY && *tw_group_byte(group) < TWL_GROUP_WAS_SAVED)
+    group = tw_group_parent(group);
+  return *tw_group_byte(group) & TWL_GROUP_WAS_SAVED;
+}
+
+/* mark_saved(group) */
+int twl_core_mark_saved(lua_State *L) {
+  *tw_group_byte(twl_core_group(lua_touserdata(L, 1))) |= TWL_GROUP_WAS_SAVED;
+  return 0;
+}
+
+static const char *push_loss(lua_State *L, const char *what, const char *instead) {
+  return lua_pushfstring(L, "this group is saved, and a save cannot keep %s; %s", what, instead);
+}
+
+void twl_check_unsaved(lua_State *L, twl_self self, const char *what, const char *instead) {
+  twl_check_change(L, self.scheduler, self.group);
+  if (self.group && twl_is_saved(self.group))
+    luaL_error(L, "%s", push_loss(L, what, instead));
+}
+
+static TW_COLD void check_saved_arguments(lua_State *L, int first, int last) {
+  for (int index = first; index <= last; index++) {
+    int type = lua_type(L, index);
+    if (type == LUA_TTABLE ? lua_getmetatable(L, index)
+                           : type > LUA_TTABLE || type == LUA_TLIGHTUSERDATA) {
+      const char *what = type == LUA_TTABLE ? "a table with a metatable"
+                                            : lua_pushfstring(L, "a %s", lua_typename(L, type));
+      luaL_argerror(L, index,
+                    push_loss(L, what, "pass plain data such as an id, or use g:transient()"));
+    }
+  }
+}
+
+TW_HOT void twl_check_addition(lua_State *L, twl_self self, int callback, int first, int last) {
+  twl_check_change(L, self.scheduler, self.group);
+  if (!self.group || !twl_is_saved(self.group))
+    return;
+  if (lua_type(L, callback) != LUA_TSTRING)
+    luaL_argerror(L, callback, push_loss(L, "a function", "name a method, or use g:transient()"));
+  if (first <= last)
+    check_saved_arguments(L, first, last);
+}
+
+/* ---- The time of a group ---- */
+
+tw_date twl_group_date(twl_scheduler *scheduler, const tw_group *group) {
+  tw_time now = twl_read_clock(scheduler);
+  twl_read_date(scheduler, now);
+  return tw_group_moment(twl_core(scheduler), now, group).date;
+}
+
+tw_cooldown *twl_update_cooldown(twl_cooldown *object, tw_time now, double *fraction) {
+  tw_mark time = object->is_restoring ? tw_replay_time(twl_core(object->scheduler), object->group)
+                                      : tw_group_time(object->group, now);
+  object->charges.full_at =
+      tw_cooldown_debt(&object->charges, tw_mark_advance(&object->mark, time, fraction));
+  return &object->charges;
+}
+
+void twl_join_restore(lua_State *L, twl_self self) {
+  tw_scheduler *core = twl_core(self.scheduler);
+  int member = lua_gettop(L);
+  tw_group *top = tw_replay_top(core, self.group);
+  if (top && push_restore_at(L, self.scheduler->state, top)) {
+    twl_get_field(L, member + 1, TWL_MEMBERS_FIELD);
+    lua_pushvalue(L, member);
+    lua_rawseti(L, -2, (int)lua_rawlen(L, -2) + 1);
+    twl_cooldown *cooldown = twl_test_object(L, self.scheduler->state, member, TWL_COOLDOWN_CLASS);
+    if (cooldown) {
+      cooldown->is_restoring = true;
+      cooldown->mark = tw_replay_time(core, self.group);
+    } else if (tw_replay_adopt(core, twl_core_group(lua_touserdata(L, member))) != TW_OK) {
+      twl_raise(L, TW_NO_MEMORY);
+    }
+  }
+  lua_settop(L, member);
+}

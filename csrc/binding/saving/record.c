@@ -1,0 +1,104 @@
+/* Turns a twl_record into a Lua table, and back. Stored data is input, so reading checks it all. */
+#include "saving.h"
+
+typedef enum field_kind { WHOLE, FRACTION, FLAG } field_kind;
+
+static const struct record_field {
+  const char *name;
+  size_t offset;
+  double least, most, absent;
+  field_kind kind;
+  unsigned records;
+} record_fields[] = {
+#define TWL_RECORD_ROW(name, kind, least, most, absent, records)                                   \
+  {#name, offsetof(twl_record, name), least, most, absent, kind, records},
+    TWL_RECORD_FIELDS(TWL_RECORD_ROW)};
+
+enum { RECORD_FIELD_COUNT = sizeof record_fields / sizeof *record_fields };
+
+twl_record twl_empty_record(void) {
+#define TWL_RECORD_ABSENCE(name, kind, least, most, absent, records) absent,
+  return (twl_record){TWL_RECORD_FIELDS(TWL_RECORD_ABSENCE)};
+}
+
+static double value_of(const twl_record *record, const struct record_field *field) {
+  return *(const double *)((const char *)record + field->offset);
+}
+
+void twl_push_record(lua_State *L, const twl_record *record, int more) {
+  const struct record_field *end = record_fields + RECORD_FIELD_COUNT;
+  for (const struct record_field *field = record_fields; field < end; field++)
+    more += value_of(record, field) != field->absent;
+  lua_createtable(L, 0, more);
+  for (const struct record_field *field = record_fields; field < end; field++) {
+    if (value_of(record, field) == field->absent)
+      continue;
+    if (field->kind == FLAG)
+      twl_set_boolean(L, field->name, true);
+    else
+      twl_set_number(L, field->name, value_of(record, field));
+  }
+}
+
+/* JSON libraries give null as a userdata, a function, or an empty table with a metatable. */
+static bool is_null(lua_State *L) {
+  int top = lua_gettop(L);
+  int type = lua_type(L, top);
+  bool is_empty_object = type == LUA_TTABLE && lua_getmetatable(L, top);
+  lua_pushnil(L);
+  is_empty_object = is_empty_object && !lua_next(L, top);
+  lua_settop(L, top);
+  return is_empty_object ||
+         (type != LUA_TTABLE && type != LUA_TNUMBER && type != LUA_TSTRING && type != LUA_TBOOLEAN);
+}
+
+/* Takes the value on top of the stack. False if it is wrong. */
+static bool read_field(lua_State *L, const struct record_field *field, double *value) {
+  if (lua_type(L, -1) != (field->kind == FLAG ? LUA_TBOOLEAN : LUA_TNUMBER))
+    return is_null(L);
+  *value = field->kind == FLAG ? lua_toboolean(L, -1) : lua_tonumber(L, -1);
+  return *value >= field->least && *value <= field->most &&
+         (field->kind != WHOLE || *value == (double)(int64_t)*value);
+}
+
+const char *twl_read_record(lua_State *L, unsigned kind, twl_record *record) {
+  static const char *const problems[] = {[WHOLE] = "a whole number within its limits",
+                                         [FRACTION] = "a number from 0 to 1000000",
+                                         [FLAG] = "a boolean"};
+  int table = lua_gettop(L);
+  *record = twl_empty_record();
+  luaL_checkstack(L, RECORD_FIELD_COUNT + LUA_MINSTACK, NULL);
+  for (const struct record_field *field = record_fields; field < record_fields + RECORD_FIELD_COUNT;
+       field++)
+    if (field->records & kind && lua_getfield(L, table, field->name) != LUA_TNIL &&
+        !read_field(L, field, (double *)((char *)record + field->offset)))
+      return lua_pushfstring(L, "%s is not %s", field->name, problems[field->kind]);
+  lua_settop(L, table);
+  return NULL;
+}
+
+void twl_split_date(tw_date date, double *whole, double *millionths) {
+  int64_t left_over = (date % 1000000 + 1000000) % 1000000;
+  int64_t units = (date - left_over) / 1000000;
+  *whole = (double)units;
+  *millionths = (double)left_over;
+}
+
+tw_date twl_join_date(double whole, double millionths) {
+  return (int64_t)whole * 1000000 + (int64_t)millionths;
+}
+
+void twl_split_span(const twl_scheduler *scheduler, int64_t span, double fraction, double *whole,
+                    double *millionths) {
+  (void)scheduler;
+  twl_split_date(span, whole, millionths);
+  *millionths += fraction == TWL_ABSENT ? 0 : fraction;
+}
+
+int64_t twl_join_span(const twl_scheduler *scheduler, double whole, double millionths,
+                      double *fraction) {
+  (void)scheduler;
+  if (fraction)
+    *fraction = millionths - (double)(int64_t)millionths;
+  return twl_join_date(whole, millionths);
+}

@@ -1,0 +1,255 @@
+/* The C half of `g:restore`: the public call, and the steps of the loop in
+ * timer/saving/restore.lua, which makes the calls on the caller's own coroutine. If the restore
+ * ends before its replay begins, the timers that fill.c has added go again.
+ *
+ * The restore's job is first on the stack in all the functions that Lua calls. */
+#include <float.h>
+
+#include "saving.h"
+
+/* With no limit of its caller's, a restore may make this many calls: the spare ones, one for each
+ * timer, and some for each second of the absence so far. The last VOTING_CALLS of the spare ones,
+ * and all after them, vote on which method is to blame. */
+enum { SPARE_CALLS = 1000000, CALLS_A_SECOND = 50, VOTING_CALLS = 1000 };
+
+/* ---- Calling ---- */
+
+/* Keeps the method that makes most of the calls, if one does (Boyer and Moore's majority vote). */
+static void vote_for_suspect(lua_State *L, twl_restore *restore) {
+  twl_push_callback(L, TWL_FRAME_ROOTS, &restore->job.call.due.timer);
+  twl_get_field(L, 1, TWL_SUSPECT_FIELD);
+  bool agrees = restore->votes == 0 || lua_rawequal(L, -1, -2);
+  restore->votes = agrees ? restore->votes + (restore->votes < VOTING_CALLS) : restore->votes - 1;
+  lua_remove(L, agrees ? -1 : -2);
+  twl_set_field(L, 1, TWL_SUSPECT_FIELD);
+}
+
+static bool runs_away(lua_State *L, twl_restore *restore, tw_date date) {
+  uint64_t count = restore->job.call.count;
+  if (restore->most_calls != TW_NEVER || count + VOTING_CALLS < SPARE_CALLS)
+    return false;
+  uint64_t allowed = SPARE_CALLS + restore->count +
+                     (uint64_t)(date > restore->first_date ? date - restore->first_date : 0) /
+                         (1000000 / CALLS_A_SECOND);
+  if (count + VOTING_CALLS >= allowed)
+    vote_for_suspect(L, restore);
+  return count >= allowed;
+}
+
+/* The call may block unseen, so it is suspended and described from the start. */
+static int start_next_restored(lua_State *L, twl_job *job) {
+  twl_restore *restore = (twl_restore *)job;
+  twl_call *call = &job->call;
+  tw_scheduler *core = twl_core(call->scheduler);
+  tw_call *due = call->count < restore->most_calls ? &call->due : NULL;
+  if (call->scheduler->call)
+    twl_suspend_call(call->scheduler->call);
+  tw_status status;
+  TWL_ATTEMPT(L, status, tw_replay_next(core, restore->group, due));
+  restore->state = status == TW_NONE ? TWL_CAUGHT_UP : TWL_REPLAYING;
+  if (status != TW_OK || !due)
+    return -1;
+  tw_moment moment = tw_group_moment(core, 0, restore->group);
+  call->marks = TWL_SUSPENDED | TWL_HAS_DUE_DATE;
+  call->due_date =
+      due->date != TW_NO_DATE
+          ? due->date
+          : moment.date - (tw_date)((due->late_ms * TW_MILLISECOND + moment.phase) / 1000);
+  tw_suspend(core);
+  if (runs_away(L, restore, moment.date)) {
+    restore->state = TWL_RAN_AWAY;
+    call->state = TWL_RETURNED;
+    return -1;
+  }
+  twl_push_identity(L, TWL_FRAME_ROOTS, &due->timer);
+  twl_describe_job(L, 1);
+  int count = twl_start_call(L, call);
+  if (call->may_block)
+    call->timed_from = TW_NEVER;
+  return count;
+}
+
+/* next_restored(job): one turn of the restore's loop. */
+int twl_core_next_restored(lua_State *L) {
+  twl_restore *restore = twl_check_restore(L);
+  twl_expect(L, restore->state != TWL_FILLING, 1, "it has not begun");
+  lua_settop(L, 1);
+  if (restore->job.call.thread != L) {
+    twl_leave_restore(L, restore);
+    twl_enter_restore(L, restore);
+  }
+  return twl_return_next_call(L, start_next_restored);
+}
+
+/* ---- Ending ---- */
+
+static void return_cooldown(twl_cooldown *object, tw_time now) {
+  tw_scheduler *core = twl_core(object->scheduler);
+  double passed = 0;
+  if (tw_replay_top(core, object->group))
+    object->charges.full_at = tw_cooldown_debt(
+        &object->charges,
+        tw_mark_advance(&object->mark, tw_replay_final_time(core, now, object->group), &passed));
+  object->mark = tw_mark_before(tw_group_time(object->group, now), passed);
+  object->is_restoring = false;
+}
+
+/* Only the hook's handler can make it raise. */
+static int finish_restore(lua_State *L) {
+  twl_restore *restore = lua_touserdata(L, 1);
+  twl_self self = twl_self_of(L, 1, restore->job.call.scheduler);
+  restore->job.steps = NULL;
+  if (restore->state == TWL_FILLING) {
+    for (size_t index = 0; index < restore->count; index++)
+      twl_cancel(L, self, restore->timings[index].id);
+    return 0;
+  }
+  twl_end_call(L, self.roots, &restore->job.call);
+  twl_leave_restore(L, restore);
+  tw_time now = twl_read_clock(self.scheduler);
+  twl_get_field(L, 1, TWL_MEMBERS_FIELD);
+  for (int position = 1; lua_rawgeti(L, -1, position) != LUA_TNIL; position++, lua_pop(L, 1)) {
+    twl_cooldown *cooldown = twl_test_object(L, self.scheduler->state, -1, TWL_COOLDOWN_CLASS);
+    if (cooldown)
+      return_cooldown(cooldown, now);
+  }
+  tw_replay_end(twl_core(self.scheduler), now, restore->group);
+  self.scheduler->restores--;
+  twl_check_alarm(L, self);
+  return 0;
+}
+
+static int return_restored(lua_State *L) {
+  const twl_restore *restore = lua_touserdata(L, 1);
+  if (restore->job.steps)
+    finish_restore(L);
+  twl_push_integer(L, restore->job.call.count);
+  lua_pushboolean(L, restore->state == TWL_CAUGHT_UP);
+  return 2;
+}
+
+/* The error on top has ended the restore. One that runs out of memory between its calls has added
+ * its timers, so it says only that it has not caught up. */
+static int return_after_error(lua_State *L) {
+  const twl_restore *restore = lua_touserdata(L, 1);
+  const twl_call *call = &restore->job.call;
+  int error = lua_gettop(L);
+  bool is_quiet = restore->state != TWL_FILLING && restore->job.steps &&
+                  call->state != TWL_IN_HANDLER && !(call->marks & TWL_ESCAPES) &&
+                  twl_is_text(L, error, "not enough memory");
+  int count = return_restored(L);
+  if (is_quiet)
+    return count;
+  lua_settop(L, error);
+  return lua_error(L);
+}
+
+/* restored_failed(job, err [, thread]): true if that is the error of a callback, which the next
+ * turn reports. Its traceback is the thread's, or else the catcher's. */
+int twl_core_restored_failed(lua_State *L) {
+  twl_call *call = &twl_check_restore(L)->job.call;
+  lua_State *thread = lua_tothread(L, 3);
+  lua_settop(L, 2);
+  if (thread)
+    twl_trace_thread(L, call->scheduler->state, thread);
+  else
+    twl_take_traceback(L, call->scheduler->state);
+  twl_set_field(L, 1, TWL_TRACEBACK_FIELD);
+  bool is_callbacks = twl_fail_call(L, call);
+  if (is_callbacks)
+    twl_set_field(L, 1, TWL_ERROR_FIELD);
+  lua_pushboolean(L, is_callbacks);
+  return 1;
+}
+
+/* end_restore(job [, err]): the results of `restore`, or its error. For a runaway it does not end
+ * the restore yet, and returns nil and the method to blame. */
+int twl_core_end_restore(lua_State *L) {
+  twl_restore *restore = twl_check_restore(L);
+  if (restore->state != TWL_RAN_AWAY)
+    return lua_gettop(L) > 1 ? return_after_error(L) : return_restored(L);
+  restore->state = TWL_REPLAYING;
+  lua_pushnil(L);
+  twl_get_field(L, 1, TWL_SUSPECT_FIELD);
+  return 2;
+}
+
+/* ---- The public call ---- */
+
+static void read_restore_option(lua_State *L, twl_value value, int which, void *target) {
+  twl_restore *options = target;
+  if (which == 0)
+    options->away = twl_check_any_delay(L, value);
+  else if (lua_tonumber(L, value.index) > DBL_MAX)
+    options->most_calls = INT64_MAX;
+  else
+    options->most_calls = (uint64_t)twl_check_range(L, value, 0, INT64_MAX);
+}
+
+/* Leaves the job, the group and the saved table on the stack. */
+static twl_restore *push_restore_job(lua_State *L, twl_self self) {
+  static const char *const names[] = {"away", "calls", NULL};
+  static const twl_job_steps steps = {.abandon = finish_restore};
+  twl_restore options = {.job = {.call.scheduler = self.scheduler, .steps = &steps},
+                         .group = self.group,
+                         .away = TW_NEVER,
+                         .most_calls = TW_NEVER};
+  if (!lua_istable(L, 2))
+    twl_refuse_type(L, twl_argument(2), "table from save");
+  if (lua_toboolean(L, 3))
+    twl_read_options(L, 3, names, "", read_restore_option, &options);
+  if (twl_push_owner(L, 1) <= LUA_TNIL)
+    luaL_error(L, "the group has no owner to call methods on; make it with group(owner)");
+  if (twl_is_closed(self.scheduler))
+    twl_raise(L, TW_CLOSED);
+  if (tw_group_is_replaying(self.group))
+    luaL_error(L, "the group is being restored already");
+  twl_restore *restore =
+      twl_push_job(L, twl_with_roots(L, self), sizeof *restore, TWL_SUSPECT_FIELD - TWL_JOB_FIELDS);
+  *restore = options;
+  lua_insert(L, 1);
+  lua_settop(L, 3);
+  lua_pushvalue(L, 2);
+  twl_set_field(L, 1, TWL_TOP_FIELD);
+  return restore;
+}
+
+/* Has the timers added and their replay begun, or else raises and leaves none. False if memory
+ * ran out once it had begun: the results of `restore` are then on top. */
+static bool prepare_restore(lua_State *L, const twl_state *state) {
+  twl_push_lua(L, state, TWL_LUA_RESTORE_PREPARE);
+  for (int index = 1; index <= 3; index++)
+    lua_pushvalue(L, index);
+  if (lua_pcall(L, 3, 2, 0) != LUA_OK)
+    return return_after_error(L) == 0;
+  if (lua_isnil(L, -2))
+    return true;
+  int reason = lua_gettop(L) - 1;
+  finish_restore(L);
+  if (lua_toboolean(L, reason + 1))
+    luaL_argerror(L, 2, lua_tostring(L, reason));
+  return luaL_error(L, "%s", lua_tostring(L, reason));
+}
+
+int twl_restore_group(lua_State *L) {
+  twl_self self = twl_check_self(L);
+  twl_state *state = self.scheduler->state;
+  twl_call *call = &push_restore_job(L, self)->job.call;
+  bool may_block = twl_may_block(L, self.scheduler);
+  twl_push_lua(L, state, TWL_LUA_RESTORE_CALLS);
+  lua_pushvalue(L, 1);
+  lua_pushvalue(L, 2);
+  luaL_where(L, 1);
+  if (!prepare_restore(L, state))
+    return 2;
+  lua_settop(L, 7);
+  call->may_block = may_block;
+  lua_pushboolean(L, may_block);
+  if (may_block)
+    return twl_delegate(L, 4);
+  twl_scope scope = {.thread = L, .resumer = L, .call = call};
+  twl_enter_scope(state, &scope);
+  int status = twl_guarded_call(L, state, 4, 2, 0);
+  twl_leave_scope(state, &scope);
+  return status == LUA_OK ? 2 : return_after_error(L);
+}
