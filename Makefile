@@ -152,6 +152,10 @@ demo: deps-demo ## runs the arena
 	@$(MAKE) -s all
 	@$(LUA) docs/examples/arena.lua
 
+demo-rollback: deps-demo ## plays a match that is rewound for each late input
+	@$(MAKE) -s all
+	@$(LUA) docs/examples/rollback.lua
+
 demo-city: deps-demo-city ## wakes offline cities that are kept in SQLite
 	@$(MAKE) -s all
 	@rm -f build/cities.db*

@@ -3,6 +3,8 @@
 
 #include "base/arguments.c"
 #include "base/clock.c"
+#include "base/game_time.c"
+#include "base/guards.c"
 #include "base/objects.c"
 #include "base/shared.c"
 #include "base/text.c"

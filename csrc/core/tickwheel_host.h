@@ -26,6 +26,14 @@
 
 TW_INTERNAL bool tw_is_closed(const tw_scheduler *scheduler);
 
+/* For a new scheduler: makes the core's millisecond stand for a frame of 1/fps second, so that its
+ * nanosecond is a millionth of a frame. Dates then move at that rate. A timer with no delay waits
+ * for the next frame, and not only for the next round. */
+TW_INTERNAL void tw_count_frames(tw_scheduler *scheduler, unsigned fps);
+
+/* How many of the core's nanoseconds make a microsecond of wall time. */
+TW_INTERNAL unsigned tw_date_rate(const tw_scheduler *scheduler);
+
 /* True once there has been a dated timer. Until then nothing depends on the date. */
 TW_INTERNAL bool tw_uses_dates(const tw_scheduler *scheduler);
 TW_INTERNAL bool tw_date_is_tied(const tw_scheduler *scheduler);
@@ -70,6 +78,7 @@ TW_INTERNAL void tw_keep_duration(tw_scheduler *scheduler, uint32_t slot, uint64
 typedef struct tw_progress {
   bool has_duration, has_end; /* the second is false while it is paused */
   uint64_t duration;
+  tw_time left; /* a countdown's own time to its next call */
   tw_date date; /* its last call is at this date ... */
   double wait;  /* ... plus these nanoseconds of the clock */
 } tw_progress;

@@ -128,7 +128,14 @@ function hosts.attach(scheduler, host)
       plan()
       return job()
     end
-    local run = attached and core.ring_run(driven)
+    if not attached then
+      return
+    end
+    local ok, run = pcall(core.ring_run, driven)
+    if not ok then -- the game's clock has failed, and may recover
+      host.alarm(1000, ring)
+      error(run, 0)
+    end
     return run and blocking.finish_run(run)
   end
 

@@ -2,7 +2,6 @@
 -- tasks may block.
 local adapter = require "timer.adapter"
 local arguments = require "timer.arguments"
-local attachments = require "timer.attachments"
 local core = require "timer.core"
 local host = require "timer.host"
 local skynet = require "skynet"
@@ -102,28 +101,33 @@ end
 ---@return number
 local function lead_of_skynet() return skynet.now() * TICK_MS - core.real_ms() end
 
----Before each ring, which comes at least once a second, gives the scheduler what skynet has gained.
+---Gives the scheduler the real clock and date, plus what skynet's clock has gained on them. A
+---stopped clock counts nothing, so it is given the gain once a second.
 ---@param scheduler timer.Scheduler
----@param alarm fun(ms: integer?, ring: fun())
----@param is_attached fun(): boolean
----@return fun(ms: integer?, ring: fun())
-local function following(scheduler, alarm, is_attached)
-  local followed = lead_of_skynet()
-  ---@type fun()
-  local follow_and_ring
-  return function(ms, ring)
-    follow_and_ring = follow_and_ring
-      or function()
-        local gain = math.floor((lead_of_skynet() - followed) / TICK_MS + 0.5) * TICK_MS
-        if gain >= LEAST_GAIN_MS and is_attached() then
-          followed = followed + gain
-          scheduler:walltime(scheduler:walltime())
-          scheduler:skip(gain)
-        end
-        alarm(is_attached() and FOLLOW_EVERY_MS or nil, follow_and_ring)
-        return ring()
-      end
-    alarm(is_attached() and math.min(ms or FOLLOW_EVERY_MS, FOLLOW_EVERY_MS) or ms, follow_and_ring)
+---@return fun() stop Keeps what was gained so far.
+local function follow(scheduler)
+  local first_lead, gain, seen = lead_of_skynet(), 0, 0
+  local function gained()
+    local more = lead_of_skynet() - first_lead - gain + TICK_MS / 2
+    gain = more >= LEAST_GAIN_MS and gain + more - more % TICK_MS or gain
+    return gain
+  end
+  local function look()
+    if first_lead < math.huge then
+      skynet.timeout(FOLLOW_EVERY_MS / TICK_MS, look)
+      local more = gained() - seen
+      seen = seen + more
+      return more > 0 and scheduler:speed() == 0 and scheduler:skip(more)
+    end
+  end
+  scheduler:clock(function() return core.real_ms() + gained() end)
+  if core.has_system_date(scheduler) then
+    scheduler:walltime(function() return core.system_date() + gained() / 1000 end)
+  end
+  look()
+  return function()
+    scheduler:clock(false)
+    first_lead = math.huge
   end
 end
 
@@ -154,20 +158,19 @@ function service.attach(scheduler, options)
   if not driven or reason then
     error(message or arguments.bad("attach", 2, reason), 2)
   end
-  local alarm = new_alarm(driven)
-  local fields = {
+  local detach = host.attach(driven, {
+    alarm = new_alarm(driven),
     is_block = is_block,
     log = skynet.error,
     resume = coroutine.resume,
     guarded = GUARDED,
     find_guarded = find_guarded,
-  }
-  local function is_attached()
-    local attachment = attachments.by_scheduler[driven]
-    return attachment ~= nil and attachment.host == fields
+  })
+  local stop = options and options.follow and follow(driven)
+  return function()
+    detach()
+    stop = stop and stop()
   end
-  fields.alarm = options and options.follow and following(driven, alarm, is_attached) or alarm
-  return host.attach(driven, fields)
 end
 
 return service

@@ -7,7 +7,7 @@ enum { CROWD = 20000, STEPS = 64 };
 static tw_id ids[CROWD + 2 * STEPS];
 
 static uint32_t chunks_above(const tw_scheduler *scheduler, unsigned level, tw_tick due) {
-  return tw_wheel_bucket(&scheduler->line.queue.wheel, level + 1, TW_ORIGIN / MS + due)->chunks;
+  return tw_wheel_bucket(&scheduler->timeline.queue.wheel, level + 1, TW_ORIGIN / MS + due)->chunks;
 }
 
 /* A crowd shares a deadline at the start of a turn of `level`. More timers are armed for it in each

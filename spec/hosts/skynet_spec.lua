@@ -62,6 +62,16 @@ describe("the skynet adapter", function()
     assert.equal(0, s:count())
   end)
 
+  it("gives a timer that is added just after a fast-forward its whole delay", function()
+    local running = require("timer").new()
+    detach = attach(running, { follow = true })
+    local early, date = running:add(600000, support.nothing), running:walltime()
+    host.ticks = host.ticks + 360000
+    local late = running:add(600000, support.nothing)
+    assert.same({ 1, nil }, { running:trigger(), running:remaining(early) })
+    assert.is_true(running:remaining(late) > 0 and running:walltime() - date > 3000)
+  end)
+
   it("follows a skynet that is fast-forwarded, until it is detached", function()
     local ran
     s:walltime(1798200000)
@@ -69,7 +79,10 @@ describe("the skynet adapter", function()
     host.run_next(s) -- with no timers, it still looks again
     s:at(1798203600, function() ran = s:now() end)
     host.ticks = host.ticks + 360100
-    table.remove(host.pending).callback()
+    for _, timeout in ipairs { support.unpack(host.pending) } do
+      timeout.callback()
+    end
+    s:trigger()
     assert.near(3602000, ran, 2000)
     detach()
     host.ticks = host.ticks + 360100

@@ -9,6 +9,12 @@ describe("the examples #process", function()
     assert.equal("0", output:match "calls early%s+(%d+)")
   end)
 
+  it("the rollback room ends the same, with or without lag", function()
+    local output = process.check(process.LUA .. " docs/examples/rollback.lua")
+    local prompt, lagged = output:match "(%d+); .* (%d+)"
+    assert.is_true(prompt == lagged and tonumber(prompt) < 1000)
+  end)
+
   it("the server limits attacks, and kicks only the idle #once", function()
     local socket = require "socket"
     local server = assert(io.popen(process.LUA .. " docs/examples/server.lua 1500 60000"))

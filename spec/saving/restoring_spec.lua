@@ -181,7 +181,7 @@ describe("a restore", function()
         function() room:save { force = true } end, function() g:restore(w.saved) end,
         function() room:restore(s:group(w.owner):save()) end,
       } do
-        refuses("being restored", change)
+        support.contains(select(2, pcall(change)), "being restored")
       end
       assert.same({ 1, true }, { login() })
       assert.same({ 20000, 20000 }, { g:remaining "build", cooldown:remaining() })

@@ -26,16 +26,24 @@ TWL_INTERNAL int twl_clear_timers(lua_State *L);
 
 TWL_INTERNAL int twl_clock_now(lua_State *L);
 TWL_INTERNAL int twl_clock_speed(lua_State *L);
+TWL_INTERNAL int twl_set_clock(lua_State *L);
 TWL_INTERNAL int twl_skip(lua_State *L);
 TWL_INTERNAL int twl_walltime(lua_State *L);
 TWL_INTERNAL int twl_next_due(lua_State *L);
 TWL_INTERNAL int twl_on_earlier(lua_State *L);
 TWL_INTERNAL int twl_tick_diff(lua_State *L);
 
+/* Makes the scheduler count the ms of the function at `index`, or the system's if that is false. */
+TWL_INTERNAL void twl_use_clock(lua_State *L, twl_self self, int index);
+
+/* How far a span moves the clock: with frames, by whole ones, and the rest is carried over. */
+TWL_INTERNAL tw_time twl_take_whole_frames(twl_scheduler *scheduler, tw_time span);
+
 /* ---- running.c: running timers, and the calls in progress ---- */
 
 TWL_INTERNAL int twl_trigger(lua_State *L);
 TWL_INTERNAL int twl_advance(lua_State *L);
+TWL_INTERNAL int twl_step(lua_State *L);
 TWL_INTERNAL int twl_run_until_idle(lua_State *L);
 TWL_INTERNAL int twl_stop(lua_State *L);
 TWL_INTERNAL int twl_on_error(lua_State *L);

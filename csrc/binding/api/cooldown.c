@@ -1,19 +1,20 @@
 /* The class of cooldowns, which run on the time of a scheduler or of a group. */
 #include "api.h"
 
-static tw_cooldown check_rate(lua_State *L, int period, uint64_t usual_charges) {
-  tw_cooldown rate = {.period = twl_check_period(L, twl_argument(period)),
+static tw_cooldown check_rate(lua_State *L, const twl_scheduler *scheduler, int period,
+                              uint64_t usual_charges) {
+  tw_cooldown rate = {.period = twl_check_period(L, scheduler, twl_argument(period)),
                       .charges = usual_charges};
   twl_value charges = twl_argument(period + 1);
   if (!lua_isnoneornil(L, charges.index))
     rate.charges = (uint64_t)twl_check_range(L, charges, 1, UINT32_MAX);
-  if (rate.charges > TW_MAX_DELAY / rate.period)
+  if (rate.charges > TW_MAX_DELAY / twl_check_period(L, NULL, twl_argument(period)))
     twl_refuse(L, charges, "refilling all charges is past the limit of 100 years");
   return rate;
 }
 
 void twl_push_cooldown(lua_State *L, twl_self self, int period) {
-  tw_cooldown rate = check_rate(L, period, 1);
+  tw_cooldown rate = check_rate(L, self.scheduler, period, 1);
   self = twl_with_roots(L, self);
   twl_cooldown *object =
       twl_new_object(L, sizeof *object, self.roots, self.group ? TWL_LINK_FIELD : 1);
@@ -56,12 +57,21 @@ static tw_cooldown *charges_to_change(lua_State *L, twl_cooldown *object) {
 }
 
 void twl_change_cooldown(lua_State *L, twl_cooldown *object, int period) {
-  tw_cooldown rate = check_rate(L, period, object->charges.charges);
+  tw_cooldown rate = check_rate(L, object->scheduler, period, object->charges.charges);
   if (rate.period != object->charges.period || rate.charges != object->charges.charges)
     tw_cooldown_change(charges_to_change(L, object), 0, rate.period, rate.charges);
 }
 
-static twl_cooldown *own_cooldown(lua_State *L) { return twl_check_object(L, "cooldown"); }
+static twl_cooldown *own_cooldown(lua_State *L) {
+  twl_cooldown *object = twl_check_object(L, "cooldown");
+  twl_ask_game_time(L, object->scheduler);
+  return object;
+}
+
+static twl_scheduler *own_scheduler(lua_State *L) {
+  return ((twl_cooldown *)lua_touserdata(L, 1))->scheduler;
+}
+
 static tw_cooldown check_cooldown(lua_State *L) { return *charges_of(own_cooldown(L)); }
 
 static int try_to_spend(lua_State *L) {
@@ -73,13 +83,13 @@ static int try_to_spend(lua_State *L) {
   lua_pushboolean(L, wait == 0);
   if (wait == 0)
     return 1;
-  twl_push_integer(L, twl_ceiling_ms(wait));
+  twl_push_time_left(L, own_scheduler(L), wait);
   return 2;
 }
 
 static int cooldown_remaining(lua_State *L) {
   tw_cooldown seen = check_cooldown(L);
-  twl_push_integer(L, twl_ceiling_ms(tw_cooldown_wait(&seen, 0)));
+  twl_push_time_left(L, own_scheduler(L), tw_cooldown_wait(&seen, 0));
   return 1;
 }
 
@@ -90,7 +100,7 @@ static int cooldown_next_charge(lua_State *L) {
   if (held == seen.charges)
     lua_pushnil(L);
   else
-    twl_push_integer(L, twl_ceiling_ms(tw_cooldown_spend(&seen, 0, held + 1)));
+    twl_push_time_left(L, own_scheduler(L), tw_cooldown_spend(&seen, 0, held + 1));
   return 1;
 }
 
@@ -110,10 +120,10 @@ static int refill_cooldown(lua_State *L) {
 static int cooldown_debt(lua_State *L) {
   tw_time debt = check_cooldown(L).full_at;
   if (!lua_isnoneornil(L, 2)) {
-    debt = twl_check_any_delay(L, twl_argument(2));
+    debt = twl_check_any_delay(L, own_scheduler(L), twl_argument(2));
     charges_to_change(L, lua_touserdata(L, 1))->full_at = debt;
   }
-  twl_push_integer(L, twl_ceiling_ms(debt));
+  twl_push_time_left(L, own_scheduler(L), debt);
   return 1;
 }
 

@@ -29,15 +29,31 @@ static tw_id check_id_or_key(lua_State *L, twl_self *self) {
   return self->group ? twl_check_keyed(L, self) : twl_check_id(L, self->first);
 }
 
+/* A date is a whole microsecond, so it can be a little past the frame that it stands for. */
+static void push_remaining(lua_State *L, twl_scheduler *scheduler, tw_time now,
+                           const tw_info *info) {
+  unsigned fps = twl_fps(scheduler);
+  if (!fps) {
+    twl_push_integer(L, info->remaining_ms);
+    return;
+  }
+  tw_time left = tw_get_progress(twl_core(scheduler), now, info->timer.slot).left;
+  if (info->date != TW_NO_DATE) {
+    tw_date ahead = info->date - twl_group_date(scheduler, info->timer.group);
+    left = ahead <= 0 ? 0 : (tw_time)ahead < TW_NEVER / fps ? (tw_time)ahead * fps : TW_NEVER;
+    left -= left % TW_MILLISECOND <= 2 * fps ? left % TW_MILLISECOND : 0;
+  }
+  twl_push_time_left(L, scheduler, left);
+}
+
 int twl_remaining(lua_State *L) {
   twl_self self = twl_check_self(L);
   tw_id id = check_id_or_key(L, &self);
   tw_info info;
-  if (find_pending(self,
-                   tw_uses_dates(twl_core(self.scheduler)) ? now_with_date(self)
-                                                           : twl_read_clock(self.scheduler),
-                   id, &info))
-    twl_push_integer(L, info.remaining_ms);
+  tw_time now = tw_uses_dates(twl_core(self.scheduler)) ? now_with_date(self)
+                                                        : twl_read_clock(self.scheduler);
+  if (find_pending(self, now, id, &info))
+    push_remaining(L, self.scheduler, now, &info);
   else
     lua_pushnil(L);
   return 1;
@@ -80,7 +96,7 @@ int twl_stats(lua_State *L) {
                                    totals.fired,
                                    scheduler->errors,
                                    totals.missed,
-                                   totals.max_late / TW_MILLISECOND,
+                                   (uint64_t)twl_ms_of(scheduler, totals.max_late),
                                    totals.bytes};
   lua_createtable(L, 0, FIELDS);
   for (int field = 0; field < FIELDS; field++) {
@@ -117,7 +133,7 @@ static void push_progress(lua_State *L, twl_scheduler *scheduler, tw_progress pr
   double speed = tw_date_is_tied(twl_core(scheduler)) || scheduler->clock.speed == 0
                      ? 1
                      : scheduler->clock.speed;
-  double wait_us = progress.wait / speed / 1000;
+  double wait_us = progress.wait / speed / tw_date_rate(twl_core(scheduler));
   if (progress.has_end && wait_us > -(double)TW_MAX_DATE && wait_us < (double)TW_MAX_DATE)
     twl_push_date(L, progress.date + (tw_date)wait_us);
   else
@@ -127,7 +143,7 @@ static void push_progress(lua_State *L, twl_scheduler *scheduler, tw_progress pr
   else if (is_dated)
     twl_push_number(L, (double)progress.duration / 1000);
   else
-    twl_push_ms(L, progress.duration);
+    twl_push_number(L, twl_ms_of(scheduler, progress.duration));
 }
 
 /* Pushes a timer's row; or nil, and returns false, if it has no call to come. Its values are
@@ -140,20 +156,22 @@ static bool push_row(lua_State *L, twl_self self, tw_time now, tw_id id) {
     return false;
   }
   tw_progress progress = tw_get_progress(twl_core(self.scheduler), now, info.timer.slot);
+  push_remaining(L, self.scheduler, now, &info);
   twl_push_identity(L, self.roots, &info.timer);
   lua_pop(L, 1);
   twl_push_extra(L, self.roots, &info.timer, TWL_CRON);
-  twl_name_to_text(L, top + 1);
+  twl_name_to_text(L, top + 2);
   twl_push_integer(L, id);
-  twl_push_integer(L, info.remaining_ms);
+  lua_pushvalue(L, top + 1);
   lua_pushboolean(L, info.paused);
-  twl_push_ms(L, info.dated ? 0 : info.period);
+  twl_push_number(L, info.dated ? 0 : twl_ms_of(self.scheduler, info.period));
   twl_push_integer(L, info.times);
   lua_pushboolean(L, info.catchup && !info.dated);
   push_progress(L, self.scheduler, progress, info.dated);
   if (info.date != TW_NO_DATE)
     twl_push_date(L, info.date);
-  twl_call_lua(L, self.scheduler->state, TWL_LUA_INFO_ROW, lua_gettop(L) - top, 1);
+  twl_call_lua(L, self.scheduler->state, TWL_LUA_INFO_ROW, lua_gettop(L) - top - 1, 1);
+  lua_remove(L, top + 1);
   return true;
 }
 

@@ -41,7 +41,7 @@ static void read_budget(lua_State *L, twl_value value, int which, void *target) 
   if (which == CALLS_BUDGET)
     run->most_calls = (uint64_t)twl_check_range(L, value, 0, INT64_MAX);
   else
-    run->real_end = tw_system_monotonic() + twl_check_any_delay(L, value);
+    run->real_end = tw_system_monotonic() + twl_check_any_delay(L, NULL, value);
 }
 
 int twl_trigger(lua_State *L) {
@@ -61,9 +61,24 @@ int twl_advance(lua_State *L) {
   twl_self self = check_not_nested(L, "advance");
   twl_run run;
   twl_init_run(&run, self.scheduler, TWL_ADVANCE);
-  run.left =
-      twl_check_span(L, twl_argument(self.first), TW_MAX_TIME - twl_read_clock(self.scheduler));
+  tw_time span = twl_check_span(L, self.scheduler, twl_argument(self.first));
   check_not_taken(L, self, "advance");
+  run.left = twl_take_whole_frames(self.scheduler, span);
+  return return_run(L, self, &run);
+}
+
+int twl_step(lua_State *L) {
+  twl_self self = check_not_nested(L, "step");
+  if (!twl_fps(self.scheduler))
+    luaL_error(L, "'step' is for a scheduler of frames; make one with timer.new { fps = n }");
+  tw_time most = TW_MAX_TIME / 1000 * twl_fps(self.scheduler) - twl_read_clock(self.scheduler);
+  twl_run run;
+  twl_init_run(&run, self.scheduler, TWL_ADVANCE);
+  run.left = TW_MILLISECOND;
+  if (!lua_isnoneornil(L, self.first))
+    run.left *=
+        (tw_time)twl_check_range(L, twl_argument(self.first), 0, (int64_t)(most / TW_MILLISECOND));
+  check_not_taken(L, self, "step");
   return return_run(L, self, &run);
 }
 
@@ -75,6 +90,7 @@ static int sleep_for(lua_State *L) {
 /* Sleeps until a timer is due; false if none is counting down. The sleep is a Lua call so that
  * debug hooks run after it: that is how the interpreter's Ctrl-C gets out of `run`. */
 static bool wait_for_timer(lua_State *L, twl_scheduler *scheduler) {
+  twl_ask_game_time(L, scheduler);
   tw_time wait = twl_next_wait(scheduler);
   if (wait == TW_NEVER || wait == 0)
     return wait == 0;
@@ -84,6 +100,7 @@ static bool wait_for_timer(lua_State *L, twl_scheduler *scheduler) {
   lua_pushcfunction(L, sleep_for);
   lua_pushnumber(L, (lua_Number)(wait < LONGEST_SLEEP ? wait : LONGEST_SLEEP));
   lua_call(L, 1, 0);
+  twl_ask_game_time(L, scheduler);
   return true;
 }
 

@@ -33,11 +33,14 @@ static void pace_collector(lua_State *L, twl_state *state) {
 typedef struct settings {
   tw_config config;
   double speed;
+  bool has_speed;
+  unsigned fps;
+  double now_ms;
 } settings;
 
 static const settings default_settings = {.config.queue = TW_HEAP_THEN_WHEEL, .speed = 1};
 
-enum { SPEED_SETTING, NOW_SETTING, QUEUE_SETTING };
+enum { SPEED_SETTING, NOW_SETTING, FPS_SETTING, CLOCK_SETTING, QUEUE_SETTING };
 
 static tw_queue_kind check_queue(lua_State *L, twl_value value) {
   if (twl_is_text(L, value.index, "heap"))
@@ -49,12 +52,41 @@ static tw_queue_kind check_queue(lua_State *L, twl_value value) {
 
 static void read_setting(lua_State *L, twl_value value, int which, void *target) {
   settings *chosen = target;
-  if (which == SPEED_SETTING)
+  if (which == SPEED_SETTING) {
     chosen->speed = twl_check_clock_speed(L, value);
-  else if (which == NOW_SETTING)
-    chosen->config.now = twl_check_span(L, value, TW_MAX_TIME);
-  else
+    chosen->has_speed = true;
+  } else if (which == NOW_SETTING) {
+    chosen->config.now = twl_check_span(L, NULL, value);
+    chosen->now_ms = lua_tonumber(L, value.index);
+  } else if (which == FPS_SETTING) {
+    chosen->fps = (unsigned)twl_check_range(L, value, 1, 1000);
+  } else if (which == QUEUE_SETTING) {
     chosen->config.queue = check_queue(L, value);
+  } else {
+    lua_pushvalue(L, value.index);
+    if (!twl_find_function(L))
+      twl_refuse_type(L, value, "function");
+    lua_pop(L, 1);
+    lua_copy(L, value.index, 2);
+  }
+}
+
+/* Leaves the function for `clock`, or nil, second on the stack. `now` is rounded up to a frame,
+ * since now() rounds that frame down to a millisecond. */
+static settings read_settings(lua_State *L) {
+  static const char *const names[] = {"speed", "now", "fps", "clock", "queue", NULL};
+  settings chosen = default_settings;
+  lua_settop(L, 1);
+  lua_pushnil(L);
+  if (!lua_isnil(L, 1))
+    twl_read_options(L, 1, names, "", read_setting, &chosen);
+  if (chosen.fps) {
+    twl_expect(L, !chosen.has_speed && lua_isnil(L, 2), 1,
+               "a scheduler of frames has no speed, and no other clock");
+    chosen.speed = 0;
+    chosen.config.now = twl_ceiling_ms(twl_frames_of(chosen.fps, chosen.now_ms)) * TW_MILLISECOND;
+  }
+  return chosen;
 }
 
 static void push_roots(lua_State *L) {
@@ -63,8 +95,6 @@ static void push_roots(lua_State *L) {
   lua_rawseti(L, -2, 1); /* see TWL_RESERVED_ROOTS */
   for (int key = TWL_SELF; key < TWL_FIRST_PAGE; key++)
     twl_set_false(L, lua_gettop(L), key);
-  lua_newtable(L);
-  lua_rawseti(L, -2, TWL_COMMON_PAGE);
 }
 
 static twl_scheduler *push_scheduler(lua_State *L, twl_state *state, settings chosen) {
@@ -72,7 +102,7 @@ static twl_scheduler *push_scheduler(lua_State *L, twl_state *state, settings ch
   int roots = lua_gettop(L);
   twl_scheduler *scheduler = twl_new_object(L, sizeof *scheduler + tw_size(), roots, 1);
   *scheduler = (twl_scheduler){.state = state, .clock.state = TWL_STOPPED};
-  twl_clock_set_speed(&scheduler->clock, chosen.speed);
+  twl_clock_set_speed(scheduler, chosen.speed);
   twl_clock_skip(&scheduler->clock, chosen.config.now);
   scheduler->allocate = lua_getallocf(L, &scheduler->allocator_state);
   chosen.config.allocate = allocate_for_core;
@@ -111,19 +141,25 @@ int twl_default_scheduler(lua_State *L) {
  * the default one's finalizer closes those that are left, and after that no more can be made.
  * Its values are their roots, for the tools that twl_keep_reachable is for. */
 int twl_new_scheduler(lua_State *L) {
-  static const char *const names[] = {"speed", "now", "queue", NULL};
-  settings chosen = default_settings;
   twl_refuse_colon(L);
-  if (!lua_isnoneornil(L, 1))
-    twl_read_options(L, 1, names, "", read_setting, &chosen);
+  settings chosen = read_settings(L);
   if (twl_is_closed(default_scheduler(L)))
     return twl_raise(L, TW_CLOSED);
   pace_collector(L, twl_own_state(L));
   twl_push_shared(L, twl_own_state(L), TWL_SCHEDULERS);
-  push_scheduler(L, twl_own_state(L), chosen);
-  lua_pushvalue(L, -1);
-  twl_get_field(L, lua_gettop(L), TWL_ROOTS_FIELD);
-  lua_rawset(L, -4);
+  twl_scheduler *scheduler = push_scheduler(L, twl_own_state(L), chosen);
+  int object = lua_gettop(L);
+  lua_pushvalue(L, object);
+  twl_get_field(L, object, TWL_ROOTS_FIELD);
+  lua_rawset(L, object - 1);
+  if (chosen.fps) {
+    twl_need_game_time(L, twl_self_of(L, object, scheduler))->fps = chosen.fps;
+    tw_count_frames(twl_core(scheduler), chosen.fps);
+  } else if (!lua_isnil(L, 2)) {
+    twl_use_clock(L, twl_self_of(L, object, scheduler), 2);
+    scheduler->clock.base = chosen.config.now;
+  }
+  lua_settop(L, object);
   return 1;
 }
 
@@ -142,7 +178,7 @@ static int finalize_scheduler(lua_State *L) {
 
 /* Memory that is freed here needs no collection to find it. */
 static int close_scheduler(lua_State *L) {
-  twl_self self = twl_check_self(L);
+  twl_self self = twl_find_self(L);
   twl_state *state = self.scheduler->state;
   if (self.scheduler->is_default)
     return luaL_error(L, "the default scheduler cannot be closed");
@@ -170,6 +206,7 @@ static const luaL_Reg scheduler_calls[] = {/* Timers */
                                            /* Running */
                                            {"trigger", twl_trigger},
                                            {"advance", twl_advance},
+                                           {"step", twl_step},
                                            {"run", twl_run_until_idle},
                                            {"stop", twl_stop},
                                            {"on_error", twl_on_error},
@@ -181,6 +218,7 @@ static const luaL_Reg scheduler_calls[] = {/* Timers */
                                            /* Time */
                                            {"now", twl_clock_now},
                                            {"speed", twl_clock_speed},
+                                           {"clock", twl_set_clock},
                                            {"skip", twl_skip},
                                            {"walltime", twl_walltime},
                                            {"next_due", twl_next_due},

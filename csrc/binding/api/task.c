@@ -4,6 +4,7 @@
 static int wake_task(lua_State *L) {
   twl_task *task = twl_check_object(L, "task");
   twl_scheduler *scheduler = task->scheduler;
+  twl_ask_game_time(L, scheduler);
   if (lua_gettop(L) > 1)
     twl_pack(L, 2, lua_gettop(L) - 1);
   else

@@ -1,8 +1,15 @@
 /* The calls that read and move a scheduler's clock and wall time, and say when it must wake. */
 #include "api.h"
 
+static void refuse_with_frames(lua_State *L, twl_self self, const char *what) {
+  if (twl_fps(self.scheduler))
+    luaL_error(L, "a scheduler of frames has no %s: only step, skip and advance move it", what);
+}
+
 int twl_clock_now(lua_State *L) {
-  twl_push_integer(L, twl_read_clock(twl_check_self(L).scheduler) / TW_MILLISECOND);
+  twl_scheduler *scheduler = twl_check_self(L).scheduler;
+  twl_push_integer(L, twl_read_clock(scheduler) /
+                          (UINT64_C(1000) * tw_date_rate(twl_core(scheduler))));
   return 1;
 }
 
@@ -10,35 +17,104 @@ int twl_clock_speed(lua_State *L) {
   twl_self self = twl_check_self(L);
   double previous = self.scheduler->clock.speed;
   if (!lua_isnoneornil(L, self.first)) {
-    twl_clock_set_speed(&self.scheduler->clock, twl_check_clock_speed(L, twl_argument(self.first)));
+    refuse_with_frames(L, self, "speed");
+    twl_clock_set_speed(self.scheduler, twl_check_clock_speed(L, twl_argument(self.first)));
     twl_clock_moved(L, self);
   }
   twl_push_number(L, previous);
   return 1;
 }
 
+tw_time twl_take_whole_frames(twl_scheduler *scheduler, tw_time span) {
+  if (!twl_fps(scheduler))
+    return span;
+  span += scheduler->game_time->carry;
+  scheduler->game_time->carry = span % TW_MILLISECOND;
+  return span - scheduler->game_time->carry;
+}
+
 int twl_skip(lua_State *L) {
   twl_self self = twl_quick_self(L);
-  tw_time room = TW_MAX_TIME - twl_read_clock(self.scheduler);
-  twl_clock_skip(&self.scheduler->clock, twl_check_span(L, twl_argument(self.first), room));
+  tw_time span = twl_check_span(L, self.scheduler, twl_argument(self.first));
+  twl_clock_skip(&self.scheduler->clock, twl_take_whole_frames(self.scheduler, span));
   twl_clock_moved(L, self);
   return 0;
 }
 
-int twl_walltime(lua_State *L) {
-  twl_self self = twl_check_self(L);
+/* For a call that replaces one of the game's functions, which works even if the old one fails. */
+static twl_self check_self_leniently(lua_State *L) {
+  twl_self self = twl_find_self(L);
+  twl_refuse_colon(L);
+  lua_settop(L, self.first);
+  if (self.scheduler->game_time)
+    twl_try_game_time(L, self.scheduler);
+  lua_settop(L, self.first);
+  return twl_with_roots(L, self);
+}
+
+/* The part of a millisecond is dropped, so that the game's whole ones are the scheduler's too. */
+void twl_use_clock(lua_State *L, twl_self self, int index) {
   twl_scheduler *scheduler = self.scheduler;
-  tw_date date = twl_today(scheduler);
-  bool tied = lua_toboolean(L, self.first);
-  if (tied || (lua_isboolean(L, self.first) && tw_date_is_tied(twl_core(scheduler)))) {
-    date = tied ? twl_check_date(L, twl_argument(self.first)) : tw_system_date();
-    twl_expect(L, lua_tonumber(L, self.first) >= 0, self.first, "time is negative");
-    twl_set_date(scheduler, date, tied);
-    scheduler->date_read_at = tw_system_monotonic();
-    self = twl_with_roots(L, self);
-    twl_follow_step(L, self, TW_NEVER, !tied);
-    twl_clock_moved(L, self);
+  twl_game_time *game = twl_need_game_time(L, self);
+  double ms = lua_toboolean(L, index) ? twl_ask_function(L, scheduler, index, false) : 0;
+  twl_today(scheduler);
+  twl_clock_set_speed(scheduler, scheduler->clock.speed);
+  lua_pushvalue(L, index);
+  lua_rawseti(L, self.roots, TWL_CLOCK_FUNCTION);
+  game->has_clock = lua_toboolean(L, index);
+  game->reading = game->anchor = 0;
+  game->last_ms = game->anchor_ms = ms;
+  scheduler->clock.origin = scheduler->date_read_at = twl_source_time(scheduler);
+  scheduler->clock.base -= game->has_clock ? scheduler->clock.base % TW_MILLISECOND : 0;
+}
+
+int twl_set_clock(lua_State *L) {
+  twl_self self = check_self_leniently(L);
+  refuse_with_frames(L, self, "other clock");
+  if (!lua_isboolean(L, self.first) || lua_toboolean(L, self.first))
+    twl_check_callable(L, self.first);
+  twl_use_clock(L, self, self.first);
+  twl_clock_moved(L, self);
+  return 0;
+}
+
+/* Takes a function, false, or a wall time, and returns the new date. */
+static tw_date choose_walltime(lua_State *L, twl_self self, bool *tied) {
+  twl_scheduler *scheduler = self.scheduler;
+  lua_pushvalue(L, self.first);
+  bool is_function = twl_find_function(L);
+  *tied = !is_function && lua_toboolean(L, self.first);
+  tw_date date = *tied ? twl_check_date(L, twl_argument(self.first)) : tw_system_date();
+  twl_expect(L, lua_tonumber(L, self.first) >= 0, self.first, "time is negative");
+  if (is_function) {
+    twl_need_game_time(L, self);
+    date = twl_date_of(twl_ask_function(L, scheduler, self.first, true));
   }
+  twl_today(scheduler);
+  if (scheduler->game_time) {
+    lua_pushvalue(L, self.first);
+    lua_rawseti(L, self.roots, TWL_DATE_FUNCTION);
+    scheduler->game_time->has_date = is_function;
+    scheduler->game_time->date = date;
+  }
+  return date;
+}
+
+int twl_walltime(lua_State *L) {
+  twl_self self = twl_find_self(L);
+  twl_scheduler *scheduler = self.scheduler;
+  bool is_back = lua_isboolean(L, self.first) && !lua_toboolean(L, self.first);
+  if (lua_isnoneornil(L, self.first) || (is_back && twl_has_system_date(scheduler))) {
+    twl_push_date(L, twl_today(twl_check_self(L).scheduler));
+    return 1;
+  }
+  self = check_self_leniently(L);
+  bool tied;
+  tw_date date = choose_walltime(L, self, &tied);
+  twl_set_date(scheduler, date, tied);
+  scheduler->date_read_at = twl_source_time(scheduler);
+  twl_follow_step(L, self, TW_NEVER, is_back);
+  twl_clock_moved(L, self);
   twl_push_date(L, date);
   return 1;
 }

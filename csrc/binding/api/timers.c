@@ -11,6 +11,7 @@
 enum { EVERY_OPTION, TIMES_OPTION, CATCHUP_OPTION, NAME_OPTION };
 
 typedef struct repetition {
+  const twl_scheduler *scheduler;
   tw_options options;
   int name; /* a stack index */
 } repetition;
@@ -19,7 +20,7 @@ typedef struct repetition {
 static TW_HOT void read_option(lua_State *L, twl_value value, int which, void *target) {
   repetition *read = target;
   if (which == EVERY_OPTION) {
-    read->options.period = twl_check_period(L, value);
+    read->options.period = twl_check_period(L, read->scheduler, value);
   } else if (which == TIMES_OPTION) {
     read->options.times = (uint32_t)twl_check_range(L, value, 1, UINT32_MAX);
   } else if (which == CATCHUP_OPTION) {
@@ -46,8 +47,9 @@ static bool lacks_period(const tw_options *options) {
 }
 
 /* For a `cyclic` that is not nil or false; the delay is two arguments before it. */
-static TW_COLD repetition read_repetition(lua_State *L, int cyclic, tw_time delay) {
-  repetition read = {0};
+static TW_COLD repetition read_repetition(lua_State *L, const twl_scheduler *scheduler, int cyclic,
+                                          tw_time delay) {
+  repetition read = {.scheduler = scheduler};
   int type = lua_type(L, cyclic);
   if (type == LUA_TTABLE)
     read_option_table(L, cyclic, ARGUMENT_HINT, &read);
@@ -57,7 +59,7 @@ static TW_COLD repetition read_repetition(lua_State *L, int cyclic, tw_time dela
                                   lua_typename(L, type)));
   if (type == LUA_TBOOLEAN || lacks_period(&read.options))
     read.options.period =
-        delay >= TW_MILLISECOND ? delay : twl_check_period(L, twl_argument(cyclic - 2));
+        delay >= TW_MILLISECOND ? delay : twl_check_period(L, scheduler, twl_argument(cyclic - 2));
   return read;
 }
 
@@ -72,12 +74,12 @@ static TW_HOT int add_countdown(lua_State *L, twl_self self, int given, bool key
     lua_settop(L, given);
   if (keyed)
     twl_take_key(L, &request, self.first);
-  request.delay = twl_check_delay(L, callback - 1);
+  request.delay = twl_check_delay(L, self.scheduler, callback - 1);
   twl_take_callback(L, self, &request, callback);
   twl_check_addition(L, self, callback, callback + 2, given);
   twl_take_arguments(L, &request, callback + 2, given);
   if (given > callback && lua_toboolean(L, callback + 1)) {
-    repetition read = read_repetition(L, callback + 1, request.delay);
+    repetition read = read_repetition(L, self.scheduler, callback + 1, request.delay);
     request.options.period = read.options.period;
     request.options.times = read.options.times;
     request.options.catchup = read.options.catchup;
@@ -197,7 +199,7 @@ static tw_status try_change(lua_State *L, twl_self self, tw_id id, tw_time delay
   if (info.dated)
     luaL_argerror(L, self.first, "a calendar timer cannot be reset; reset_at moves an 'at' timer");
   if (info.period == 0 && lacks_period(&change->options))
-    change->options.period = twl_check_period(L, twl_argument(self.first + 1));
+    change->options.period = twl_check_period(L, self.scheduler, twl_argument(self.first + 1));
   tw_status status = tw_reset(twl_core(self.scheduler), twl_read_clock(self.scheduler), id, delay,
                               &change->options);
   if (status == TW_OK && change->options.tag)
@@ -206,13 +208,13 @@ static tw_status try_change(lua_State *L, twl_self self, tw_id id, tw_time delay
 }
 
 static TW_COLD int reset_and_change(lua_State *L, tw_id id, tw_time delay) {
-  twl_self self = twl_check_self(L);
+  twl_self self = twl_find_self(L);
   twl_value given = twl_argument(self.first + 2);
-  repetition change = {0};
+  repetition change = {.scheduler = self.scheduler};
   if (lua_istable(L, given.index))
     read_option_table(L, given.index, "", &change);
   else if (lua_isnumber(L, given.index))
-    change.options.period = twl_check_period(L, given);
+    change.options.period = twl_check_period(L, self.scheduler, given);
   else if (lua_toboolean(L, given.index))
     twl_refuse_type(L, given, "period or table of options");
   self = twl_with_roots(L, self);
@@ -227,7 +229,7 @@ int twl_reset(lua_State *L) {
   tw_id id = twl_check_id(L, self.first);
   tw_hint_timer(twl_core(self.scheduler), id);
   twl_check_timer_change(L, self.scheduler, id);
-  tw_time delay = twl_check_delay(L, self.first + 1);
+  tw_time delay = twl_check_delay(L, self.scheduler, self.first + 1);
   if (lua_gettop(L) > self.first + 1)
     return reset_and_change(L, id, delay);
   tw_time now = twl_read_clock(self.scheduler);
@@ -266,7 +268,14 @@ static tw_status try_shorten(lua_State *L, twl_self self, tw_id id, double ms) {
     return TW_NONE;
   if (info.dated)
     twl_read_date(self.scheduler, now);
-  tw_status status = tw_shorten(core, now, id, ms * 1e6);
+  unsigned fps = twl_fps(self.scheduler);
+  double size = ms < 0 ? -ms : ms;
+  size = fps && size < (double)TW_MAX_DELAY / 1e6 ? (double)twl_frames_of(fps, size)
+                                                  : size * 1000 * tw_date_rate(core);
+  if (fps && !info.dated &&
+      (double)info.remaining_ms * 1000 / fps - ms > (double)TW_MAX_DELAY / 1e6)
+    return TW_INVALID;
+  tw_status status = tw_shorten(core, now, id, ms < 0 ? -size : size);
   if (status == TW_OK && info.timer.tag & TWL_CRON && info.date != TW_NO_DATE)
     twl_note_cron_moved(L, self, &info.timer, info.date);
   return status;

@@ -103,20 +103,24 @@ static TW_HOT tw_time floor_ns(double ms) {
   return (tw_time)whole * TW_MILLISECOND + (tw_time)(int64_t)((ms - (double)whole) * 1e6);
 }
 
-TW_COLD tw_time twl_check_any_delay(lua_State *L, twl_value value) {
+static TW_HOT tw_time scaled(const twl_scheduler *scheduler, double ms) {
+  return twl_fps(scheduler) ? twl_frames_of(twl_fps(scheduler), ms) : floor_ns(ms);
+}
+
+TW_COLD tw_time twl_check_any_delay(lua_State *L, const twl_scheduler *scheduler, twl_value value) {
   double ms = twl_check_number(L, value);
   if (ms > MAX_DELAY_MS)
     twl_refuse(L, value, "delay is past the limit of 100 years");
-  return ms > 0 ? floor_ns(ms) : 0;
+  return ms > 0 ? scaled(scheduler, ms) : 0;
 }
 
-tw_time twl_check_period(lua_State *L, twl_value value) {
+tw_time twl_check_period(lua_State *L, const twl_scheduler *scheduler, twl_value value) {
   double ms = twl_check_number(L, value);
   if (ms < 1)
     twl_refuse(L, value, "period is under 1 ms");
   if (ms > MAX_DELAY_MS)
     twl_refuse(L, value, "period is past the limit of 100 years");
-  return floor_ns(ms);
+  return scaled(scheduler, ms);
 }
 
 /* `ms` is 0 to TW_MAX_TIME. */
@@ -126,13 +130,17 @@ static tw_time ceiling_ns(double ms) {
   return whole + (fraction > (double)(int64_t)fraction);
 }
 
-tw_time twl_check_span(lua_State *L, twl_value value, tw_time most) {
+tw_time twl_check_span(lua_State *L, const twl_scheduler *scheduler, twl_value value) {
   double ms = twl_check_number(L, value);
   if (ms < 0)
     twl_refuse(L, value, "time is negative");
-  if (ms > (double)TW_MAX_TIME / 1e6 || ceiling_ns(ms) > most)
+  tw_time most = twl_fps(scheduler) ? TW_MAX_TIME / 1000 * twl_fps(scheduler) : TW_MAX_TIME;
+  tw_time span = ms > (double)TW_MAX_TIME / 1e6 ? TW_NEVER
+                 : twl_fps(scheduler)           ? scaled(scheduler, ms)
+                                                : ceiling_ns(ms);
+  if (span > most || (scheduler && twl_read_clock(scheduler) > most - span))
     twl_refuse(L, value, "the clock would pass its limit of 250 years");
-  return ceiling_ns(ms);
+  return span;
 }
 
 double twl_check_clock_speed(lua_State *L, twl_value value) {
@@ -144,13 +152,16 @@ double twl_check_clock_speed(lua_State *L, twl_value value) {
   return speed;
 }
 
-static TW_COLD tw_time check_unusual_delay(lua_State *L, int index) {
-  return twl_check_any_delay(L, twl_argument(index));
+static TW_COLD tw_time check_unusual_delay(lua_State *L, const twl_scheduler *scheduler,
+                                           int index) {
+  return twl_check_any_delay(L, scheduler, twl_argument(index));
 }
 
-TW_HOT tw_time twl_check_delay(lua_State *L, int index) {
+TW_HOT tw_time twl_check_delay(lua_State *L, const twl_scheduler *scheduler, int index) {
   double ms = lua_tonumber(L, index);
-  return ms > 0 && ms <= MAX_DELAY_MS ? floor_ns(ms) : check_unusual_delay(L, index);
+  return ms > 0 && ms <= MAX_DELAY_MS && !scheduler->game_time
+             ? floor_ns(ms)
+             : check_unusual_delay(L, scheduler, index);
 }
 
 static TW_COLD tw_id check_unusual_id(lua_State *L, int index) {
@@ -180,15 +191,10 @@ static TW_COLD void read_date_text(lua_State *L, twl_value value) {
   lua_pop(L, 3);
 }
 
-/* To the nearest microsecond, which is about all that a double holds of today's date. */
 tw_date twl_check_date(lua_State *L, twl_value value) {
   if (lua_type(L, value.index) == LUA_TSTRING)
     read_date_text(L, value);
-  double seconds = twl_check_seconds(L, value);
-  if (seconds <= 0)
-    return 0;
-  tw_date whole = (tw_date)seconds;
-  return whole * 1000000 + ((tw_date)((seconds - (double)whole) * 2e6) + 1) / 2;
+  return twl_date_of(twl_check_seconds(L, value));
 }
 
 /* ---- Other values ---- */

@@ -24,7 +24,7 @@ enum { TWL_MAX_NAME = 1000, TWL_MAX_ARGUMENTS = 4096 };
 /* What the schedulers of one Lua state share. */
 typedef struct twl_state {
   struct twl_scope *scopes; /* the game's code that the module is running: see calls/current.c */
-  int guard_depth;          /* calls in progress that may not block: see calls/threads.c */
+  int guard_depth;          /* calls in progress that may not block: see guards.c */
   bool has_guards;          /* a host has named the functions that block */
   bool has_resume;          /* a host has a coroutine.resume of its own */
   bool closes_tasks;        /* a call further up is closing the ended tasks */
@@ -44,6 +44,18 @@ typedef struct twl_clock {
   twl_clock_state state;
 } twl_clock;
 
+/* What a scheduler has if it counts frames, or asks the game for the time: see game_time.c. */
+typedef struct twl_game_time {
+  unsigned fps;  /* or 0 */
+  tw_time carry; /* the part of a frame that `skip` and `advance` have left over */
+  bool has_clock, has_date, is_asking;
+  tw_time reading; /* all that the game's clock has gone forward ... */
+  double last_ms;  /* ... when it showed this */
+  tw_time anchor;  /* the same two, when it was set or last went back */
+  double anchor_ms;
+  tw_date date;
+} twl_game_time;
+
 /* What cron timers have yet to do about a step of the date: see kinds/crons.c. */
 enum { TWL_HAS_CRONS = 1, TWL_DATE_STEPPED = 2, TWL_REPLANNING = 4 };
 
@@ -52,6 +64,7 @@ typedef enum twl_hook_state { TWL_NO_HOOK, TWL_HOOK_SPENT, TWL_HOOK_ARMED } twl_
 /* A scheduler's userdata. The core's scheduler follows it, and stays valid after closing. */
 typedef struct twl_scheduler {
   twl_clock clock;
+  twl_game_time *game_time; /* or NULL */
   twl_state *state;
   struct twl_common *common;   /* values that are kept once; NULL while it is small */
   struct twl_call *call;       /* of the trigger or advance that is executing, or NULL */
@@ -91,12 +104,15 @@ enum {
   TWL_RUNNING_IDENTITY,              /* three entries: see twl_remember_running */
   TWL_FIRST_PAGE = TWL_RUNNING_IDENTITY + 3,
   /* These are nil until they are set, which keeps a small scheduler small. */
-  TWL_SPARE_PAGES = -1,   /* a weak table of the store's empty pages */
-  TWL_HANDLER = -2,       /* what `on_error` was given */
-  TWL_HOOK = -3,          /* what `on_earlier` was given */
-  TWL_CRON_HISTORY = -4,  /* what timer/cron.lua knows of this scheduler's dates */
-  TWL_PROFILE = -5,       /* the rows of the profile */
-  TWL_COMMON_ENTRIES = -6 /* the memory of the scheduler's `common` */
+  TWL_SPARE_PAGES = -1,    /* a weak table of the store's empty pages */
+  TWL_HANDLER = -2,        /* what `on_error` was given */
+  TWL_HOOK = -3,           /* what `on_earlier` was given */
+  TWL_CRON_HISTORY = -4,   /* what timer/cron.lua knows of this scheduler's dates */
+  TWL_PROFILE = -5,        /* the rows of the profile */
+  TWL_COMMON_ENTRIES = -6, /* the memory of the scheduler's `common` ... */
+  TWL_GAME_TIME = -7,      /* ... and of its `game_time` */
+  TWL_CLOCK_FUNCTION = -8, /* what `clock` was given ... */
+  TWL_DATE_FUNCTION = -9   /* ... and `walltime` */
 };
 
 /* A group's userdata. The core's group follows it, and then any quick keys: see store/quick_keys.c.
@@ -174,6 +190,9 @@ TWL_INTERNAL twl_self twl_check_self(lua_State *L);
 TWL_INTERNAL twl_self twl_quick_self(lua_State *L);
 TWL_INTERNAL twl_self twl_quick_group(lua_State *L, int given);
 
+/* Those three also ask the game for the time. This one does not, and is for a scheduler. */
+TWL_INTERNAL twl_self twl_find_self(lua_State *L);
+
 /* Each pushes the roots, unless they are an upvalue, so it comes after the checks of arguments. The
  * second is for any object. */
 TWL_INTERNAL twl_self twl_with_roots(lua_State *L, twl_self self);
@@ -217,6 +236,60 @@ static inline void twl_set_number(lua_State *L, const char *name, double value) 
   twl_push_number(L, value);
   lua_setfield(L, -2, name);
 }
+
+static inline uint64_t twl_ceiling_ms(tw_time span) {
+  return (span + TW_MILLISECOND - 1) / TW_MILLISECOND;
+}
+
+/* To the nearest microsecond, which is about all that a double holds of today's date. */
+static inline tw_date twl_date_of(double seconds) {
+  tw_date whole = seconds > 0 ? (tw_date)seconds : 0;
+  return seconds > 0 ? whole * 1000000 + ((tw_date)((seconds - (double)whole) * 2e6) + 1) / 2 : 0;
+}
+
+/* ---- game_time.c ---- */
+
+static inline unsigned twl_fps(const twl_scheduler *scheduler) {
+  return scheduler && scheduler->game_time ? scheduler->game_time->fps : 0;
+}
+
+/* The one pair that scales: milliseconds to millionths of a frame, and the core's time to ms. */
+TWL_INTERNAL tw_time twl_frames_of(unsigned fps, double ms);
+TWL_INTERNAL double twl_ms_of(const twl_scheduler *scheduler, tw_time span);
+
+/* Pushes a time left: rounded up to a millisecond, or exactly if the scheduler counts frames. */
+TWL_INTERNAL void twl_push_time_left(lua_State *L, const twl_scheduler *scheduler, tw_time span);
+
+/* Gives a scheduler its `game_time`, unless it has one. May run finalizers. */
+TWL_INTERNAL twl_game_time *twl_need_game_time(lua_State *L, twl_self self);
+
+/* Calls the game's clock or date function at `index`, and returns the number. The first raises if
+ * that fails; the second pushes the error, and returns false. */
+TWL_INTERNAL double twl_ask_function(lua_State *L, twl_scheduler *scheduler, int index,
+                                     bool is_date);
+TWL_INTERNAL bool twl_try_game_time(lua_State *L, twl_scheduler *scheduler);
+
+/* Every public call begins with this. No Lua may run in most places that read the clock, so they
+ * all go by this one reading. */
+static inline void twl_ask_game_time(lua_State *L, twl_scheduler *scheduler) {
+  if (scheduler->game_time && !twl_try_game_time(L, scheduler))
+    lua_error(L);
+}
+
+/* ---- guards.c ---- */
+
+/* The debug hook that a guard displaces. */
+typedef struct twl_guard {
+  lua_Hook hook;
+  int mask, count;
+} twl_guard;
+
+TWL_INTERNAL twl_guard twl_raise_guard(twl_state *state, lua_State *thread);
+TWL_INTERNAL void twl_lower_guard(twl_state *state, lua_State *thread, twl_guard displaced);
+
+/* As lua_pcall, for code that may not block: a host's blocking call raises. */
+TWL_INTERNAL int twl_guarded_call(lua_State *L, twl_state *state, int arguments, int results,
+                                  int handler);
 
 /* ---- text.c ---- */
 
@@ -273,12 +346,15 @@ TWL_INTERNAL double twl_check_number(lua_State *L, twl_value value);
 TWL_INTERNAL int64_t twl_check_integer(lua_State *L, twl_value value);
 TWL_INTERNAL int64_t twl_check_range(lua_State *L, twl_value value, int64_t least, int64_t most);
 
-/* Milliseconds as nanoseconds. Delays and periods round down, and spans that move a clock round up,
- * so that float error never makes a timer miss its millisecond. The second check is quicker. */
-TWL_INTERNAL tw_time twl_check_any_delay(lua_State *L, twl_value value);
-TWL_INTERNAL tw_time twl_check_delay(lua_State *L, int index);
-TWL_INTERNAL tw_time twl_check_period(lua_State *L, twl_value value);
-TWL_INTERNAL tw_time twl_check_span(lua_State *L, twl_value value, tw_time most);
+/* Milliseconds as the core's time for that scheduler, or with NULL as real nanoseconds. Delays and
+ * periods round down, and spans that move a clock round up, so that float error never makes a timer
+ * miss its millisecond. The second check is quicker. */
+TWL_INTERNAL tw_time twl_check_any_delay(lua_State *L, const twl_scheduler *scheduler,
+                                         twl_value value);
+TWL_INTERNAL tw_time twl_check_delay(lua_State *L, const twl_scheduler *scheduler, int index);
+TWL_INTERNAL tw_time twl_check_period(lua_State *L, const twl_scheduler *scheduler,
+                                      twl_value value);
+TWL_INTERNAL tw_time twl_check_span(lua_State *L, const twl_scheduler *scheduler, twl_value value);
 TWL_INTERNAL double twl_check_clock_speed(lua_State *L, twl_value value);
 
 /* Nil and false give 0, which names no timer. */
@@ -310,17 +386,18 @@ TWL_INTERNAL int twl_read_options(lua_State *L, int table, const char *const nam
 
 /* Never past TW_MAX_TIME: a clock that gets there stays there. */
 TWL_INTERNAL tw_time twl_read_clock(const twl_scheduler *scheduler);
-TWL_INTERNAL void twl_clock_set_speed(twl_clock *clock, double speed);
+TWL_INTERNAL void twl_clock_set_speed(twl_scheduler *scheduler, double speed);
 TWL_INTERNAL void twl_clock_skip(twl_clock *clock, tw_time span);
-TWL_INTERNAL void twl_clock_freeze(twl_clock *clock);
+TWL_INTERNAL void twl_clock_freeze(twl_scheduler *scheduler);
 TWL_INTERNAL void twl_clock_thaw(twl_clock *clock);
+
+/* What the clock counts: the system's monotonic time, or the game's. And the date of either. */
+TWL_INTERNAL tw_time twl_source_time(const twl_scheduler *scheduler);
+TWL_INTERNAL tw_date twl_source_date(const twl_scheduler *scheduler);
+TWL_INTERNAL bool twl_has_system_date(twl_scheduler *scheduler);
 
 /* The real time that the clock takes for `span`; the span itself if the clock is stopped. */
 TWL_INTERNAL tw_time twl_real_span(const twl_clock *clock, tw_time span);
-
-static inline uint64_t twl_ceiling_ms(tw_time span) {
-  return (span + TW_MILLISECOND - 1) / TW_MILLISECOND;
-}
 
 /* The wall time. If it is the system's, the core is given it, and a step is noted. */
 TWL_INTERNAL tw_date twl_read_date(twl_scheduler *scheduler, tw_time now);
@@ -334,6 +411,6 @@ TWL_INTERNAL tw_date twl_read_shown_date(twl_scheduler *scheduler, tw_time now);
 /* Returns `now`, and reads that date if there are timers that care. */
 TWL_INTERNAL tw_time twl_with_date(twl_scheduler *scheduler, tw_time now);
 TWL_INTERNAL void twl_push_date(lua_State *L, tw_date date);
-TWL_INTERNAL void twl_push_ms(lua_State *L, tw_time span);
+TWL_INTERNAL void twl_push_ms(lua_State *L, tw_time span); /* of real time */
 
 #endif

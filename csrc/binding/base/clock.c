@@ -1,5 +1,6 @@
-/* A scheduler's two kinds of time. Its clock is the system's monotonic one, at a speed, plus what
- * was skipped. Its wall time is the system's date, or a date that was set and moves with the clock.
+/* A scheduler's two kinds of time. Its clock is the system's monotonic one or the game's, at a
+ * speed, plus what was skipped. Its wall time is the system's date or the game's, or a date that
+ * was set and moves with the clock.
  */
 #include "base.h"
 
@@ -17,24 +18,48 @@ static tw_time reading_at(const twl_clock *clock, tw_time real) {
   return capped(clock->base + elapsed);
 }
 
-static TW_COLD tw_time read_running(const twl_clock *clock) {
-  return reading_at(clock, tw_system_monotonic());
+tw_time twl_source_time(const twl_scheduler *scheduler) {
+  const twl_game_time *game = scheduler->game_time;
+  return game && game->has_clock ? game->reading : tw_system_monotonic();
+}
+
+static bool has_game_date(const twl_scheduler *scheduler) {
+  return scheduler->game_time && scheduler->game_time->has_date;
+}
+
+tw_date twl_source_date(const twl_scheduler *scheduler) {
+  return has_game_date(scheduler) ? scheduler->game_time->date : tw_system_date();
+}
+
+bool twl_has_system_date(twl_scheduler *scheduler) {
+  return !tw_date_is_tied(twl_core(scheduler)) && !has_game_date(scheduler);
+}
+
+/* has_system_date(scheduler) */
+int twl_core_has_system_date(lua_State *L) {
+  lua_pushboolean(L, twl_has_system_date(lua_touserdata(L, 1)));
+  return 1;
+}
+
+static TW_COLD tw_time read_running(const twl_scheduler *scheduler) {
+  return reading_at(&scheduler->clock, twl_source_time(scheduler));
 }
 
 TW_HOT tw_time twl_read_clock(const twl_scheduler *scheduler) {
-  const twl_clock *clock = &scheduler->clock;
-  return clock->state == TWL_RUNNING ? read_running(clock) : clock->base;
+  return scheduler->clock.state == TWL_RUNNING ? read_running(scheduler) : scheduler->clock.base;
 }
 
-static void rebase(twl_clock *clock) {
-  tw_time real = tw_system_monotonic();
+static twl_clock *rebase(twl_scheduler *scheduler) {
+  twl_clock *clock = &scheduler->clock;
+  tw_time real = twl_source_time(scheduler);
   if (clock->state == TWL_RUNNING)
     clock->base = reading_at(clock, real);
   clock->origin = real;
+  return clock;
 }
 
-void twl_clock_set_speed(twl_clock *clock, double speed) {
-  rebase(clock);
+void twl_clock_set_speed(twl_scheduler *scheduler, double speed) {
+  twl_clock *clock = rebase(scheduler);
   clock->speed = speed;
   if (clock->state != TWL_FROZEN)
     twl_clock_thaw(clock);
@@ -44,10 +69,7 @@ void twl_clock_set_speed(twl_clock *clock, double speed) {
 
 void twl_clock_skip(twl_clock *clock, tw_time span) { clock->base = capped(clock->base + span); }
 
-void twl_clock_freeze(twl_clock *clock) {
-  rebase(clock);
-  clock->state = TWL_FROZEN;
-}
+void twl_clock_freeze(twl_scheduler *scheduler) { rebase(scheduler)->state = TWL_FROZEN; }
 
 void twl_clock_thaw(twl_clock *clock) {
   clock->state = clock->speed > 0 ? TWL_RUNNING : TWL_STOPPED;
@@ -83,8 +105,8 @@ tw_date twl_read_date(twl_scheduler *scheduler, tw_time now) {
   tw_date before = tw_get_date(core, now);
   if (tw_date_is_tied(core))
     return before;
-  tw_date date = tw_system_date();
-  tw_time real = tw_system_monotonic();
+  tw_date date = twl_source_date(scheduler);
+  tw_time real = twl_source_time(scheduler);
   tw_date expected = before + (tw_date)((real - scheduler->date_read_at) / 1000);
   if (date < before || date > expected + LEAST_FORWARD_STEP)
     note_step(scheduler, expected, date);
@@ -99,7 +121,7 @@ tw_date twl_today(twl_scheduler *scheduler) {
 
 tw_date twl_read_shown_date(twl_scheduler *scheduler, tw_time now) {
   tw_date date = twl_read_date(scheduler, now);
-  tw_date shown = tw_date_is_tied(twl_core(scheduler)) ? date : tw_system_shown_date(date);
+  tw_date shown = twl_has_system_date(scheduler) ? tw_system_shown_date(date) : date;
   if (shown < date)
     tw_set_date(twl_core(scheduler), now, shown, false);
   return shown;
@@ -115,13 +137,16 @@ void twl_push_date(lua_State *L, tw_date date) {
   twl_push_number(L, date > 0 ? (double)date / 1e6 : 0);
 }
 
-void twl_push_ms(lua_State *L, tw_time span) {
-  tw_time whole = span / TW_MILLISECOND;
-  twl_push_number(L, (double)whole + (double)(span % TW_MILLISECOND) / 1e6);
-}
+void twl_push_ms(lua_State *L, tw_time span) { twl_push_number(L, twl_ms_of(NULL, span)); }
 
 /* real_ms(): the system's monotonic clock. */
 int twl_core_real_ms(lua_State *L) {
   twl_push_ms(L, tw_system_monotonic());
+  return 1;
+}
+
+/* system_date(): in seconds. */
+int twl_core_system_date(lua_State *L) {
+  twl_push_date(L, tw_system_date());
   return 1;
 }

@@ -22,24 +22,31 @@ TW_COLD void *twl_check_object(lua_State *L, const char *class_name) {
   return object;
 }
 
-static TW_HOT twl_self self_of_group(twl_group *object) {
+static TW_HOT twl_self self_of_group(lua_State *L, twl_group *object) {
+  twl_ask_game_time(L, object->scheduler);
   return (twl_self){.scheduler = object->scheduler, .group = twl_core_group(object), .first = 2};
 }
 
 TW_HOT twl_self twl_quick_group(lua_State *L, int given) {
-  return self_of_group(recognize(L, given, "group"));
+  return self_of_group(L, recognize(L, given, "group"));
 }
 
-TW_HOT twl_self twl_quick_self(lua_State *L) {
+TW_HOT twl_self twl_find_self(lua_State *L) {
   twl_scheduler *bound = lua_touserdata(L, TWL_BOUND);
   if (bound)
     return (twl_self){.scheduler = bound, .roots = TWL_CONTEXT, .first = 1};
   return (twl_self){.scheduler = twl_check_object(L, "scheduler"), .first = 2};
 }
 
+TW_HOT twl_self twl_quick_self(lua_State *L) {
+  twl_self self = twl_find_self(L);
+  twl_ask_game_time(L, self.scheduler);
+  return self;
+}
+
 twl_self twl_check_self(lua_State *L) {
   if (lua_isboolean(L, TWL_BOUND) && lua_toboolean(L, TWL_BOUND))
-    return self_of_group(twl_check_object(L, "group"));
+    return self_of_group(L, twl_check_object(L, "group"));
   twl_self self = twl_quick_self(L);
   if (self.first == 1)
     twl_refuse_colon(L);

@@ -14,7 +14,7 @@ void twl_define_shared(lua_State *L, twl_state *state) {
   static const char *const messages[TWL_SHARED_COUNT] = {TWL_MESSAGES(TWL_MESSAGE)};
   for (int which = 0; which < TWL_SHARED_COUNT; which++) {
     if (which >= TWL_SCHEDULERS)
-      twl_push_weak_table(L, which == TWL_RESTORES ? "v" : which == TWL_SCHEDULERS ? "kv" : "k");
+      twl_push_weak_table(L, which >= TWL_GAME_CLOCKS ? "v" : which == TWL_SCHEDULERS ? "kv" : "k");
     else if (messages[which])
       lua_pushstring(L, messages[which]);
     else

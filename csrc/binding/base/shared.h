@@ -45,6 +45,7 @@
   X(set_require, "")                                                                               \
   X(write_error, "s")                                                                              \
   X(real_ms, "")                                                                                   \
+  X(system_date, "")                                                                               \
   X(scheduler_of, "")                                                                              \
   X(parent_of, "G")                                                                                \
   X(link_of, "G")                                                                                  \
@@ -57,6 +58,7 @@
   X(step_task, "T")                                                                                \
   X(set_host, "S")                                                                                 \
   X(is_reserved, "S")                                                                              \
+  X(has_system_date, "S")                                                                          \
   X(ring_run, "S")                                                                                 \
   X(go_on, "J")                                                                                    \
   X(next_call, "J")                                                                                \
@@ -114,6 +116,7 @@ typedef enum twl_shared {
   TWL_REACHABLE,      /* see twl_keep_reachable */
   TWL_LATE_LINKS,     /* see base/objects.c */
   TWL_TALL_GROUPS,    /* see api/nesting.c */
+  TWL_GAME_CLOCKS,    /* see base/game_time.c */
   TWL_RESTORES,       /* see saving/access.c */
   TWL_SHARED_COUNT
 } twl_shared;

@@ -34,8 +34,9 @@ typedef struct twl_call {
   unsigned plain;   /* see twl_frame_arguments */
   uint32_t changes; /* the scheduler's, when the call began */
   bool may_block;
-  uint64_t count; /* of the calls that were started */
-  tw_time round;  /* the clock's millisecond when the call was handed out */
+  const twl_common *common; /* the scheduler's, when its frame got the page of those */
+  uint64_t count;           /* of the calls that were started */
+  tw_time round;            /* the clock's millisecond when the call was handed out */
   tw_date due_date;
   tw_date first_missed; /* with TWL_MISSED_SOME */
   tw_date last_date;    /* the latest that its calls can reach; 0 for that of the round */
@@ -117,10 +118,6 @@ TWL_INTERNAL bool twl_may_block(lua_State *L, const twl_scheduler *scheduler);
 
 /* Returns what the Lua function below the `count` values on top returns when it is given them. */
 TWL_INTERNAL int twl_delegate(lua_State *L, int count);
-
-/* As lua_pcall, for code that may not block: a host's blocking call raises. */
-TWL_INTERNAL int twl_guarded_call(lua_State *L, twl_state *state, int arguments, int results,
-                                  int handler);
 
 /* As lua_resume, with `count` values on the thread; `count` is then how many it has yielded. */
 TWL_INTERNAL int twl_resume(lua_State *L, twl_state *state, lua_State *thread, int *count,

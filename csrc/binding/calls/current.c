@@ -79,7 +79,8 @@ tw_date twl_due_date(twl_call *call) {
     tw_time late = call->due.late_ms * TW_MILLISECOND + (now > call->round ? now - call->round : 0);
     if (!tw_date_is_tied(twl_core(scheduler)))
       late = twl_real_span(&scheduler->clock, late);
-    call->due_date = twl_read_date(scheduler, now) - (tw_date)(late / 1000);
+    call->due_date =
+        twl_read_date(scheduler, now) - (tw_date)(late / tw_date_rate(twl_core(scheduler)));
   }
   return call->due_date;
 }

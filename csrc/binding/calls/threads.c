@@ -1,52 +1,8 @@
 /* Running the game's code under a host that has coroutines of its own.
  *
- * Where a call may block, the C function hands over to timer/blocking.lua, which can yield. But
- * some of the game's code has to run where nothing can yield: a task's `__close`, a hook, an
- * `__index`. A host such as skynet registers the coroutine before it yields, so a yield that fails
- * leaves a stray wake-up for someone else. Such code therefore runs under a guard: a call hook that
- * raises on entering one of the host's blocking functions, before that has done anything. */
+ * Where a call may block, the C function hands over to timer/blocking.lua, which can yield.
+ * Elsewhere it runs under a guard: see base/guards.c. */
 #include "calls.h"
-
-typedef struct guard {
-  lua_Hook hook; /* the one that it displaces */
-  int mask, count;
-} guard;
-
-/* A coroutine made under a guard inherits the hook, and drops it here once the guard is over. */
-static void refuse_blocking(lua_State *L, lua_Debug *event) {
-  lua_getfield(L, LUA_REGISTRYINDEX, TWL_STATE_KEY);
-  const twl_state *state = lua_touserdata(L, -1);
-  twl_push_shared(L, state, TWL_GUARDED);
-  lua_getinfo(L, "f", event);
-  if (state->guard_depth == 0)
-    lua_sethook(L, NULL, 0, 0);
-  else if (lua_gettable(L, -2) == LUA_TSTRING)
-    luaL_error(L, "'%s' would block where no coroutine can wait; call it from a callback or a task",
-               lua_tostring(L, -1));
-  lua_pop(L, 3);
-}
-
-static TW_COLD guard raise_guard(twl_state *state, lua_State *thread) {
-  guard displaced = {lua_gethook(thread), lua_gethookmask(thread), lua_gethookcount(thread)};
-  state->guard_depth++;
-  lua_sethook(thread, refuse_blocking, LUA_MASKCALL, 0);
-  return displaced;
-}
-
-static TW_COLD void lower_guard(twl_state *state, lua_State *thread, guard displaced) {
-  state->guard_depth--;
-  if (lua_gethook(thread) == refuse_blocking)
-    lua_sethook(thread, displaced.hook, displaced.mask, displaced.count);
-}
-
-int twl_guarded_call(lua_State *L, twl_state *state, int arguments, int results, int handler) {
-  if (!state->has_guards)
-    return lua_pcall(L, arguments, results, handler);
-  guard displaced = raise_guard(state, L);
-  int status = lua_pcall(L, arguments, results, handler);
-  lower_guard(state, L, displaced);
-  return status;
-}
 
 /* skynet's profiler and its `signal` know only the coroutines that its own function resumes. */
 static TW_COLD int resume_through_host(lua_State *L, const twl_state *state, lua_State *thread,
@@ -71,11 +27,11 @@ static TW_COLD int resume_through_host(lua_State *L, const twl_state *state, lua
 static TW_COLD int resume_under_host(lua_State *L, twl_state *state, lua_State *thread, int *count,
                                      bool may_block) {
   bool guarded = state->has_guards && !may_block;
-  guard displaced = guarded ? raise_guard(state, thread) : (guard){0};
+  twl_guard displaced = guarded ? twl_raise_guard(state, thread) : (twl_guard){0};
   int status = state->has_resume ? resume_through_host(L, state, thread, count)
                                  : twl_resume_thread(thread, L, *count, count);
   if (guarded)
-    lower_guard(state, thread, displaced);
+    twl_lower_guard(state, thread, displaced);
   return status;
 }
 
@@ -103,13 +59,13 @@ bool twl_close_thread(lua_State *L, twl_state *state, lua_State *thread) {
   if (lua_status(thread) == LUA_OK)
     return false;
   bool guarded = state->has_guards;
-  guard displaced = guarded ? raise_guard(state, thread) : (guard){0};
+  twl_guard displaced = guarded ? twl_raise_guard(state, thread) : (twl_guard){0};
   twl_scope scope = {.thread = thread, .resumer = L};
   twl_enter_scope(state, &scope);
   bool failed = twl_reset_thread(thread, L);
   twl_leave_scope(state, &scope);
   if (guarded)
-    lower_guard(state, thread, displaced);
+    twl_lower_guard(state, thread, displaced);
   if (failed && lua_gettop(thread) > 0)
     lua_xmove(thread, L, 1);
   else if (failed)

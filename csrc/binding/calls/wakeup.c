@@ -5,6 +5,9 @@
  * until the next `next_due`. */
 #include "calls.h"
 
+/* The game's clock may jump, so a loop looks at it this often. */
+#define GAME_CLOCK_CHECK (1000 * TW_MILLISECOND)
+
 /* The core's wait is for a clock at real speed, so only its part for the system's date is used. */
 tw_time twl_next_wait(twl_scheduler *scheduler) {
   tw_scheduler *core = twl_core(scheduler);
@@ -12,11 +15,18 @@ tw_time twl_next_wait(twl_scheduler *scheduler) {
   tw_time due = tw_next_due(core);
   tw_time wait =
       due == TW_NEVER ? TW_NEVER : twl_real_span(&scheduler->clock, due > now ? due - now : 0);
+  const twl_game_time *game = scheduler->game_time;
+  if (game && game->fps && wait != TW_NEVER)
+    wait = wait > game->carry ? (wait - game->carry + game->fps - 1) / game->fps * 1000 : 0;
+  if (game && game->has_clock && wait != TW_NEVER && wait > GAME_CLOCK_CHECK)
+    wait = GAME_CLOCK_CHECK;
   if (tw_next_date(core) == TW_NO_DATE)
     return wait;
   if (scheduler->crons & (TWL_DATE_STEPPED | TWL_REPLANNING))
     return 0;
-  tw_time dated = tw_date_is_tied(core) ? TW_MAX_DELAY : tw_date_wait(core);
+  tw_time dated = !tw_date_is_tied(core)    ? tw_date_wait(core)
+                  : game && game->has_clock ? GAME_CLOCK_CHECK
+                                            : TW_MAX_DELAY;
   return dated < wait ? dated : wait;
 }
 

@@ -321,15 +321,16 @@ int twl_sleep(lua_State *L) {
   if (lua_gettop(L) != 1)
     lua_settop(L, 1);
   bool is_wrapped = LUA_VERSION_NUM < 503;
-  tw_time delay =
-      is_wrapped ? twl_check_any_delay(L, (twl_value){1, 1, NULL, "sleep"}) : twl_check_delay(L, 1);
   twl_task *task = own_task(L);
+  twl_value value = {1, 1, NULL, is_wrapped ? "sleep" : NULL};
+  tw_time delay = twl_check_any_delay(L, task ? task->scheduler : NULL, value);
   if (!task) {
     luaL_where(L, is_wrapped ? 2 : 1);
     lua_pushliteral(L, "'sleep' is for tasks, and not for coroutines inside them; use 'spawn'");
     lua_concat(L, 2);
     return lua_error(L);
   }
+  twl_ask_game_time(L, task->scheduler);
   task->delay = delay;
   lua_pushlightuserdata(L, &task->delay); /* which nothing else can yield */
 #if LUA_VERSION_NUM >= 503

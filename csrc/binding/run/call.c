@@ -1,7 +1,15 @@
 /* The steps of one call: starting it, suspending it, taking its error, and ending it. */
 #include "run.h"
 
+static TW_COLD void refresh_frame(lua_State *L, twl_call *call) {
+  call->common = call->scheduler->common;
+  lua_rawgeti(L, TWL_FRAME_ROOTS, TWL_COMMON_PAGE);
+  lua_replace(L, TWL_FRAME_COMMON);
+}
+
 TW_HOT int twl_start_call(lua_State *L, twl_call *call) {
+  if (call->common != call->scheduler->common)
+    refresh_frame(L, call);
   unsigned tag = call->due.timer.tag;
   call->count++;
   call->state = TWL_IN_CALLBACK;

@@ -172,6 +172,7 @@ int twl_core_ring_run(lua_State *L) {
   twl_scheduler *scheduler = lua_touserdata(L, 1);
   if (scheduler->reserved_by || scheduler->call)
     return 0;
+  twl_ask_game_time(L, scheduler);
   twl_run run;
   twl_init_run(&run, scheduler, TWL_ALARM);
   twl_push_hosted_run(L, twl_self_of(L, 1, scheduler), &run);

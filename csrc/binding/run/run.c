@@ -120,7 +120,7 @@ void twl_enter_run(twl_run *run, twl_scope *scope) {
   scope->is_run = true;
   twl_enter_scope(scheduler->state, scope);
   if (run->kind->moves_clock && scheduler->clock.state != TWL_FROZEN)
-    twl_clock_freeze(&scheduler->clock);
+    twl_clock_freeze(scheduler);
 }
 
 void twl_leave_run(twl_run *run, const twl_scope *scope) {

@@ -202,15 +202,18 @@ static tw_status begin_replay(filling *fill) {
   fill->today = twl_read_shown_date(fill->scheduler, now);
   tw_date gap = fill->today - saved - twl_join_date(fill->head.ahead, fill->head.ahead_us);
   fill->ahead = gap < 0 && saved - fill->today <= WEEK_US ? -gap : 0;
-  tw_time since = gap <= 0                             ? 0
-                  : (tw_time)gap < TW_MAX_DELAY / 1000 ? (tw_time)gap * 1000
-                                                       : TW_MAX_DELAY;
-  tw_absence absence = {.phase = fill->head.phase_ns > 0 ? (tw_time)fill->head.phase_ns : 0,
-                        .away = fill->restore->away == TW_NEVER ? since : fill->restore->away,
-                        .groups = fill->groups,
-                        .group_count = fill->group_count,
-                        .timings = fill->restore->timings,
-                        .count = fill->restore->count};
+  bool has_frames = twl_fps(fill->scheduler) > 0; /* a frame's date was rounded down */
+  tw_time since = gap <= 0 ? 0 : (tw_time)gap + has_frames;
+  since = (since < TW_MAX_DELAY / 1000 ? since : TW_MAX_DELAY / 1000) *
+          tw_date_rate(twl_core(fill->scheduler));
+  tw_time away = fill->restore->away == TW_NEVER ? since : fill->restore->away;
+  tw_absence absence = {
+      .phase = fill->head.phase_ns > 0 && !has_frames ? (tw_time)fill->head.phase_ns : 0,
+      .away = has_frames ? away - away % TW_MILLISECOND : away,
+      .groups = fill->groups,
+      .group_count = fill->group_count,
+      .timings = fill->restore->timings,
+      .count = fill->restore->count};
   return tw_replay_begin(twl_core(fill->scheduler), now, &absence);
 }
 

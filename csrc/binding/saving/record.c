@@ -88,17 +88,31 @@ tw_date twl_join_date(double whole, double millionths) {
   return (int64_t)whole * 1000000 + (int64_t)millionths;
 }
 
+/* A whole nanosecond is finer than a millionth of a frame, so such spans come back exactly. */
 void twl_split_span(const twl_scheduler *scheduler, int64_t span, double fraction, double *whole,
                     double *millionths) {
-  (void)scheduler;
-  twl_split_date(span, whole, millionths);
-  *millionths += fraction == TWL_ABSENT ? 0 : fraction;
+  int64_t one_ms = twl_fps(scheduler) ? 1000 * (int64_t)twl_fps(scheduler) : 1000000;
+  int64_t left_over = (span % one_ms + one_ms) % one_ms;
+  int64_t ms = (span - left_over) / one_ms;
+  double ns =
+      ((double)left_over + (fraction == TWL_ABSENT ? 0 : fraction)) * (1e6 / (double)one_ms);
+  *whole = (double)ms < TWL_MOST_MS ? (double)ms : TWL_MOST_MS;
+  *millionths = *whole == TWL_MOST_MS    ? 0
+                : fraction == TWL_ABSENT ? (double)(int64_t)(ns + 0.5)
+                : ns < 1e6               ? ns
+                                         : 1e6;
 }
 
+/* The error that scaling and 14 digits leave is dropped. */
 int64_t twl_join_span(const twl_scheduler *scheduler, double whole, double millionths,
                       double *fraction) {
-  (void)scheduler;
+  int64_t one_ms = twl_fps(scheduler) ? 1000 * (int64_t)twl_fps(scheduler) : 1000000;
+  double part = millionths * ((double)one_ms / 1e6);
+  int64_t nearest = (int64_t)(part + 0.5);
+  double error = part - (double)nearest;
+  if (!fraction || (one_ms < 1000000 && error < 1e-7 && error > -1e-7))
+    part = (double)nearest;
   if (fraction)
-    *fraction = millionths - (double)(int64_t)millionths;
-  return twl_join_date(whole, millionths);
+    *fraction = part - (double)(int64_t)part;
+  return (int64_t)whole * one_ms + (int64_t)part;
 }

@@ -51,10 +51,10 @@ static int start_next_restored(lua_State *L, twl_job *job) {
     return -1;
   tw_moment moment = tw_group_moment(core, 0, restore->group);
   call->marks = TWL_SUSPENDED | TWL_HAS_DUE_DATE;
-  call->due_date =
-      due->date != TW_NO_DATE
-          ? due->date
-          : moment.date - (tw_date)((due->late_ms * TW_MILLISECOND + moment.phase) / 1000);
+  call->due_date = due->date != TW_NO_DATE
+                       ? due->date
+                       : moment.date - (tw_date)((due->late_ms * TW_MILLISECOND + moment.phase) /
+                                                 tw_date_rate(core));
   tw_suspend(core);
   if (runs_away(L, restore, moment.date)) {
     restore->state = TWL_RAN_AWAY;
@@ -179,7 +179,7 @@ int twl_core_end_restore(lua_State *L) {
 static void read_restore_option(lua_State *L, twl_value value, int which, void *target) {
   twl_restore *options = target;
   if (which == 0)
-    options->away = twl_check_any_delay(L, value);
+    options->away = twl_check_any_delay(L, options->job.call.scheduler, value);
   else if (lua_tonumber(L, value.index) > DBL_MAX)
     options->most_calls = INT64_MAX;
   else

@@ -4,13 +4,12 @@
 #include "store.h"
 
 TW_COLD void twl_start_sharing(lua_State *L, twl_self self) {
+  lua_createtable(L, TWL_COMMON_COUNT, 0);
   void *entries = lua_newuserdata(L, TWL_COMMON_COUNT * sizeof(twl_common));
   if (self.scheduler->common) /* a finalizer was first */
     return;
   lua_rawseti(L, self.roots, TWL_COMMON_ENTRIES);
-  lua_rawgeti(L, self.roots, TWL_COMMON_PAGE);
-  for (int cell = 1; cell <= TWL_COMMON_COUNT; cell++) /* so that setting one never allocates */
-    twl_set_false(L, lua_gettop(L), cell);
+  lua_rawseti(L, self.roots, TWL_COMMON_PAGE);
   self.scheduler->common = memset(entries, 0, TWL_COMMON_COUNT * sizeof(twl_common));
 }
 

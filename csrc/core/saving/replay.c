@@ -108,6 +108,8 @@ static void init_replay_timeline(const tw_scheduler *scheduler, tw_replay *repla
   const tw_timeline *own = &scheduler->timeline;
   tw_timeline_init(&replay->timeline, TW_HEAP, &scheduler->pool, replay->now);
   replay->timeline.date = own->date;
+  replay->timeline.date_rate = own->date_rate;
+  replay->timeline.has_frames = own->has_frames;
   replay->timeline.since = replay->present - (own->tied ? replay->began - own->since : 0);
   replay->timeline.tied = replay->timeline.has_serials = true;
 }
@@ -146,7 +148,7 @@ tw_status tw_replay_adopt(tw_scheduler *scheduler, tw_group *group) {
 
 /* Begins the next round that may have a call. TW_NONE if the replay has reached the present. The
  * last round takes the dates of the millisecond in progress, and is the only one if there is no
- * whole millisecond to step to. */
+ * whole millisecond to step to. A frame has no such part. */
 static tw_status step_replay(tw_scheduler *scheduler, tw_replay *replay) {
   tw_timeline *timeline = &replay->timeline;
   tw_tick first = timeline->tick + 1;
@@ -155,7 +157,8 @@ static tw_status step_replay(tw_scheduler *scheduler, tw_replay *replay) {
   if (first <= last) {
     tw_tick due = tw_round_earliest(scheduler, timeline);
     now = (due < first ? first : due > last ? last : due) * TW_MILLISECOND;
-  } else if (replay->has_begun_round && timeline->reached >= tw_date_at(timeline, now)) {
+  } else if (timeline->has_frames ||
+             (replay->has_begun_round && timeline->reached >= tw_date_at(timeline, now))) {
     return TW_NONE;
   } else {
     timeline->overdue = tw_date_at(timeline, now);

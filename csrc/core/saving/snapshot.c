@@ -38,7 +38,7 @@ static tw_date first_firing(const tw_timer_clock *own, const tw_timer_clock *abs
   tw_time due = tw_tick_after(tw_deadline_for(absent, left)) * TW_MILLISECOND;
   tw_time wait = timing->soon || due < own->now ? 0 : due - own->now;
   return tw_date_at(own->timeline, own->now) +
-         (tw_date)((wait + TW_MICROSECOND - 1) / TW_MICROSECOND);
+         (tw_date)((wait + own->timeline->date_rate - 1) / own->timeline->date_rate);
 }
 
 static void save_timing(const tw_scheduler *scheduler, tw_time now, const tw_group *top,

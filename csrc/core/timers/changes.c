@@ -45,7 +45,7 @@ TW_HOT tw_status tw_reset(tw_scheduler *scheduler, tw_time now, tw_id id, tw_tim
   if (!node)
     return TW_NONE;
   if (delay > TW_MAX_DELAY || node->flags & TW_DATED ||
-      (change && !tw_options_are_valid(change, tw_node_period(node))))
+      (change && !tw_options_are_valid(scheduler, change, tw_node_period(node))))
     return TW_INVALID;
   if ((change && change->times && !tw_pool_reserve_column(pool, slot, TW_TIMES_COLUMN)) ||
       !restart(scheduler, tw_clamp(scheduler, now), node, slot, delay))
@@ -138,13 +138,14 @@ tw_status tw_continue_at(tw_scheduler *scheduler, tw_time now, tw_id id, tw_date
 
 static tw_status shorten_dated(tw_scheduler *scheduler, tw_time now, tw_id id, tw_date today,
                                tw_date date, double sooner) {
-  double moved = (double)(date - today) - sooner / TW_MICROSECOND;
+  double moved = (double)(date - today) - sooner / scheduler->timeline.date_rate;
   if (moved <= 0 && date <= today)
     return TW_OK;
   if (moved > (double)(TW_MAX_DATE - today))
     return TW_INVALID;
   return move_to_date(scheduler, now, id,
-                      moved > 0 ? date - (tw_date)(sooner / TW_MICROSECOND) : today, false);
+                      moved > 0 ? date - (tw_date)(sooner / scheduler->timeline.date_rate) : today,
+                      false);
 }
 
 /* A timer that is due, and would still be, keeps its turn. */

@@ -20,10 +20,12 @@ TW_HOT void tw_count(tw_scheduler *scheduler, const tw_node *node, uint32_t slot
 
 /* ---- Adding ---- */
 
-TW_HOT bool tw_options_are_valid(const tw_options *options, tw_time period) {
+TW_HOT bool tw_options_are_valid(const tw_scheduler *scheduler, const tw_options *options,
+                                 tw_time period) {
   if (options->period == 0)
     return period != 0 || !(options->times || options->catchup);
-  return options->period >= TW_MILLISECOND && options->period <= TW_MAX_DELAY;
+  return options->period >= UINT64_C(1000) * scheduler->timeline.date_rate &&
+         options->period <= TW_MAX_DELAY;
 }
 
 TW_HOT void tw_apply_options(tw_pool *pool, tw_node *node, uint32_t slot,
@@ -44,7 +46,7 @@ TW_HOT void tw_apply_options(tw_pool *pool, tw_node *node, uint32_t slot,
 static TW_HOT tw_status reserve_node(tw_scheduler *scheduler, const tw_options *options,
                                      uint32_t *slot) {
   tw_pool *pool = &scheduler->pool;
-  if (!tw_options_are_valid(options, 0))
+  if (!tw_options_are_valid(scheduler, options, 0))
     return TW_INVALID;
   tw_status status = tw_pool_reserve(pool, slot);
   if (status != TW_OK)

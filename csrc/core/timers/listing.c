@@ -52,6 +52,7 @@ tw_progress tw_get_progress(const tw_scheduler *scheduler, tw_time now, uint32_t
                           .has_end =
                               !clock.held && (!tw_node_repeats(node) || node->flags & TW_COUNTED),
                           .date = tw_date_of(&scheduler->pool, node, slot)};
+  progress.left = progress.date == TW_NO_DATE ? whole_time_left(scheduler, &clock, slot) : 0;
   if (!progress.has_end || progress.date != TW_NO_DATE)
     return progress;
   double more_calls = node->flags & TW_COUNTED ? *tw_pool_times(&scheduler->pool, slot) - 1 : 0;
@@ -126,6 +127,8 @@ TW_HOT bool tw_next_labelled(const tw_scheduler *scheduler, uint32_t label, tw_t
 static void order_dated(const tw_timer_clock *clock, const tw_dated *dated, uint64_t *order) {
   order[MS_LEFT] = ms_until_date(clock, dated->date);
   order[DUE_TICK] = tw_tick_of_date(clock->timeline, dated->date);
+  if (clock->timeline->has_frames)
+    order[MS_LEFT] = order[MS_LEFT] > 0 ? order[DUE_TICK] - clock->now / TW_MILLISECOND : 0;
   order[STARTED] = 2 * dated->serial + 1;
 }
 

@@ -7,12 +7,14 @@
 /* How long a caller may sleep before it must look at the system's date again. */
 #define DATE_CHECK (1000 * TW_MILLISECOND)
 
-static TW_COLD bool admit_joining(tw_scheduler *scheduler, tw_timeline *timeline) {
+static TW_COLD bool admit_joining(tw_scheduler *scheduler, tw_timeline *timeline, tw_time now) {
   tw_pool *pool = &scheduler->pool;
   while (timeline->joining.first != TW_NO_SLOT) {
     uint32_t slot = timeline->joining.first;
     tw_node *node = tw_pool_node(pool, slot);
     bool has_date = tw_date_of(pool, node, slot) != TW_NO_DATE;
+    if (timeline->has_frames && node->flags & TW_AT_ONCE && node->deadline >= now)
+      break;
     if (has_date ? !tw_heap_reserve(&timeline->dates, 1)
                  : !tw_queue_reserve(&timeline->queue, tw_node_due(node)))
       return false;
@@ -28,7 +30,7 @@ static TW_COLD bool admit_joining(tw_scheduler *scheduler, tw_timeline *timeline
 }
 
 tw_status tw_round_begin(tw_scheduler *scheduler, tw_timeline *timeline, tw_time now) {
-  if (timeline->joining.first != TW_NO_SLOT && !admit_joining(scheduler, timeline))
+  if (timeline->joining.first != TW_NO_SLOT && !admit_joining(scheduler, timeline, now))
     return TW_NO_MEMORY;
   if (!timeline->tied) {
     timeline->since = now;
@@ -37,7 +39,7 @@ tw_status tw_round_begin(tw_scheduler *scheduler, tw_timeline *timeline, tw_time
   timeline->tick = now / TW_MILLISECOND;
   timeline->round = timeline->tick * TW_MILLISECOND;
   timeline->round_serial = scheduler->serial;
-  timeline->reached = tw_date_at(timeline, timeline->round);
+  timeline->reached = tw_date_reached(timeline, timeline->round);
   if (timeline->overdue > timeline->reached)
     timeline->reached = timeline->overdue;
   return TW_OK;
@@ -294,6 +296,7 @@ tw_tick tw_round_earliest(const tw_scheduler *scheduler, tw_timeline *timeline) 
   tw_tick tick = tw_queue_earliest(&timeline->queue);
   if (timeline->joining.first != TW_NO_SLOT) {
     tw_tick joining = tw_node_due(tw_pool_node(&scheduler->pool, timeline->joining.first));
+    joining += timeline->has_frames && joining == timeline->tick;
     tick = joining < tick ? joining : tick;
     tick = timeline->joining_hint < tick ? timeline->joining_hint : tick;
   }

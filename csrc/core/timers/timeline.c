@@ -23,7 +23,8 @@ void tw_timeline_init(tw_timeline *timeline, tw_queue_kind kind, const tw_pool *
                             .reached = TW_NO_DATE,
                             .overdue = TW_NO_DATE,
                             .joining = TW_EMPTY_CHAIN,
-                            .since = now};
+                            .since = now,
+                            .date_rate = TW_MICROSECOND};
   tw_queue_init(&timeline->queue, kind, pool, now / TW_MILLISECOND);
 }
 
@@ -64,28 +65,39 @@ tw_timer_clock tw_clock_for_new(const tw_scheduler *scheduler, tw_time now, cons
 /* ---- Dates and deadlines ---- */
 
 tw_date tw_date_at(const tw_timeline *timeline, tw_time now) {
+  unsigned rate = timeline->date_rate;
   if (!timeline->tied)
     return timeline->date;
   if (now >= timeline->since)
-    return timeline->date + (tw_date)((now - timeline->since) / TW_MICROSECOND);
-  return timeline->date - (tw_date)((timeline->since - now + TW_MICROSECOND - 1) / TW_MICROSECOND);
+    return timeline->date + (tw_date)((now - timeline->since) / rate);
+  return timeline->date - (tw_date)((timeline->since - now + rate - 1) / rate);
+}
+
+static tw_time date_slack(const tw_timeline *timeline) {
+  return timeline->has_frames && timeline->tied ? timeline->date_rate - 1U : 0;
+}
+
+tw_date tw_date_reached(const tw_timeline *timeline, tw_time now) {
+  return tw_date_at(timeline, now + date_slack(timeline));
 }
 
 tw_time tw_time_of(const tw_timeline *timeline, tw_date date) {
+  unsigned rate = timeline->date_rate;
+  tw_time since = timeline->since - date_slack(timeline);
   if (date < timeline->date) {
     uint64_t behind = (uint64_t)(timeline->date - date);
-    return behind < timeline->since / TW_MICROSECOND ? timeline->since - behind * TW_MICROSECOND
-                                                     : 0;
+    return behind < since / rate ? since - behind * rate : 0;
   }
   uint64_t ahead = (uint64_t)(date - timeline->date);
-  bool in_range = ahead < (TW_LAST_DEADLINE - timeline->since) / TW_MICROSECOND;
-  return in_range ? timeline->since + ahead * TW_MICROSECOND : TW_LAST_DEADLINE;
+  return ahead < (TW_LAST_DEADLINE - since) / rate ? since + ahead * rate : TW_LAST_DEADLINE;
 }
 
 /* A date that had passed, or that comes from outside, is due within its millisecond. */
 tw_tick tw_tick_of_date(const tw_timeline *timeline, tw_date date) {
   tw_time time = tw_time_of(timeline, date);
-  return timeline->tied && date > timeline->overdue ? tw_tick_after(time) : time / TW_MILLISECOND;
+  return timeline->tied && (date > timeline->overdue || timeline->has_frames)
+             ? tw_tick_after(time)
+             : time / TW_MILLISECOND;
 }
 
 tw_exact tw_skip_periods(tw_exact left, tw_time period, uint64_t *skipped) {
@@ -312,6 +324,8 @@ tw_status tw_set_date(tw_scheduler *scheduler, tw_time now, tw_date date, bool t
     return TW_INVALID;
   timeline->date = timeline->overdue = date;
   timeline->since = tw_clamp(scheduler, now);
+  if (timeline->has_frames) /* so that a frame has the same microsecond after a rewind */
+    timeline->since -= (timeline->since - TW_ORIGIN) % timeline->date_rate;
   timeline->reached = date < timeline->reached ? date : timeline->reached;
   timeline->tied = tied;
   if (tied)
@@ -323,3 +337,9 @@ tw_status tw_set_date(tw_scheduler *scheduler, tw_time now, tw_date date, bool t
 
 TW_HOT bool tw_uses_dates(const tw_scheduler *scheduler) { return scheduler->serial > 0; }
 bool tw_date_is_tied(const tw_scheduler *scheduler) { return scheduler->timeline.tied; }
+unsigned tw_date_rate(const tw_scheduler *scheduler) { return scheduler->timeline.date_rate; }
+
+void tw_count_frames(tw_scheduler *scheduler, unsigned fps) {
+  scheduler->timeline.has_frames = true;
+  scheduler->timeline.date_rate = (uint16_t)fps;
+}

@@ -57,6 +57,8 @@ typedef struct tw_timeline {
   tw_date date;         /* as last set ... */
   tw_time since;        /* ... at this time */
   tw_time late_from;    /* a dated timer does not count as late from before this time */
+  uint16_t date_rate;   /* see tw_date_rate */
+  bool has_frames;
   bool tied;
   bool has_serials; /* see timeline.c */
 } tw_timeline;
@@ -170,6 +172,9 @@ TW_INTERNAL tw_timer_clock tw_clock_for_new(const tw_scheduler *scheduler, tw_ti
 
 TW_INTERNAL tw_date tw_date_at(const tw_timeline *timeline, tw_time now);
 
+/* The latest date that is due at `now`. A frame that ends inside a microsecond reaches it. */
+TW_INTERNAL tw_date tw_date_reached(const tw_timeline *timeline, tw_time now);
+
 /* When the clock brings, or brought, a date: from 0 to TW_LAST_DEADLINE. */
 TW_INTERNAL tw_time tw_time_of(const tw_timeline *timeline, tw_date date);
 
@@ -238,7 +243,8 @@ TW_INTERNAL bool tw_cancel_slot(tw_scheduler *scheduler, uint32_t slot, tw_visit
                                 void *context);
 
 /* `period` is the one that the timer has so far. */
-TW_INTERNAL bool tw_options_are_valid(const tw_options *options, tw_time period);
+TW_INTERNAL bool tw_options_are_valid(const tw_scheduler *scheduler, const tw_options *options,
+                                      tw_time period);
 
 /* Applies the options that tw_reset may change. */
 TW_INTERNAL void tw_apply_options(tw_pool *pool, tw_node *node, uint32_t slot,

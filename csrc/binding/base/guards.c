@@ -1,0 +1,42 @@
+/* Some of the game's code has to run where nothing can yield: a task's `__close`, a hook, a clock,
+ * an
+ * `__index`. A host such as skynet registers the coroutine before it yields, so a yield that fails
+ * leaves a stray wake-up for someone else. Such code therefore runs under a guard: a call hook that
+ * raises on entering one of the host's blocking functions, before that has done anything. */
+#include "base.h"
+
+/* A coroutine made under a guard inherits the hook, and drops it here once the guard is over. */
+static void refuse_blocking(lua_State *L, lua_Debug *event) {
+  lua_getfield(L, LUA_REGISTRYINDEX, TWL_STATE_KEY);
+  const twl_state *state = lua_touserdata(L, -1);
+  twl_push_shared(L, state, TWL_GUARDED);
+  lua_getinfo(L, "f", event);
+  if (state->guard_depth == 0)
+    lua_sethook(L, NULL, 0, 0);
+  else if (lua_gettable(L, -2) == LUA_TSTRING)
+    luaL_error(L, "'%s' would block where no coroutine can wait; call it from a callback or a task",
+               lua_tostring(L, -1));
+  lua_pop(L, 3);
+}
+
+TW_COLD twl_guard twl_raise_guard(twl_state *state, lua_State *thread) {
+  twl_guard displaced = {lua_gethook(thread), lua_gethookmask(thread), lua_gethookcount(thread)};
+  state->guard_depth++;
+  lua_sethook(thread, refuse_blocking, LUA_MASKCALL, 0);
+  return displaced;
+}
+
+TW_COLD void twl_lower_guard(twl_state *state, lua_State *thread, twl_guard displaced) {
+  state->guard_depth--;
+  if (lua_gethook(thread) == refuse_blocking)
+    lua_sethook(thread, displaced.hook, displaced.mask, displaced.count);
+}
+
+int twl_guarded_call(lua_State *L, twl_state *state, int arguments, int results, int handler) {
+  if (!state->has_guards)
+    return lua_pcall(L, arguments, results, handler);
+  twl_guard displaced = twl_raise_guard(state, L);
+  int status = lua_pcall(L, arguments, results, handler);
+  twl_lower_guard(state, L, displaced);
+  return status;
+}
