@@ -62,6 +62,9 @@ TW_INTERNAL tw_status tw_shorten(tw_scheduler *scheduler, tw_time now, tw_id id,
 /* Starts the most lateness in tw_stats again from 0. */
 TW_INTERNAL void tw_forget_lateness(tw_scheduler *scheduler);
 
+/* Makes a repeating timer forget its `times`. */
+TW_INTERNAL void tw_remove_limit(tw_scheduler *scheduler, uint32_t slot);
+
 /* Replaces a timer of a group by a new one in the same slot, which is quicker than tw_add and
  * tw_cancel. The new one has a new id, and keeps the label. tw_can_renew must be true, the delay
  * not 0, and the options valid, with that group and no data. */

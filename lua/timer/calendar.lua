@@ -1,6 +1,7 @@
--- `require "timer.calendar"`: cron rules as objects, and dates as text.
+-- `require "timer.calendar"`: cron rules as objects, and dates and durations as text.
 local arguments = require "timer.arguments"
 local dates = require "timer.calendar.dates"
+local read_duration = require "timer.calendar.durations"
 local read_options = require "timer.calendar.options"
 local rules = require "timer.calendar.rules"
 local zones = require "timer.calendar.zone"
@@ -9,7 +10,17 @@ local DOT_NOT_COLON = "call the module's functions with a dot, not a colon"
 
 local calendar = {}
 
----Makes a rule from crontab text: five fields, six with seconds first, or seven with the year last.
+---Raises at the line that called the public function.
+---@param name string
+---@param text any
+local function check_text(name, text)
+  if type(text) ~= "string" then
+    local reason = rawequal(text, calendar) and DOT_NOT_COLON or arguments.expected("string", text)
+    error(arguments.bad(name, 1, reason), 3)
+  end
+end
+
+---Makes a rule from a time of day, such as "05:00" or "Mon,Thu 19:00", or from crontab text.
 ---@param text timer.RuleGiven
 ---@param options? timer.RuleOptions
 ---@return timer.Rule
@@ -30,16 +41,7 @@ end
 ---@param options? { zone: string|false|nil, utc_offset: string|false|nil }
 ---@return number
 function calendar.time(text, options)
-  if type(text) ~= "string" then
-    error(
-      arguments.bad(
-        "time",
-        1,
-        rawequal(text, calendar) and DOT_NOT_COLON or arguments.expected("string", text)
-      ),
-      2
-    )
-  end
+  check_text("time", text)
   local settings, bad_option = read_options(options or {})
   for name in pairs(settings or {}) do
     bad_option = name ~= "zone" and ("unknown option '%s'"):format(name) or bad_option
@@ -49,6 +51,15 @@ function calendar.time(text, options)
   end
   local time, reason = dates.time(text, settings.zone or zones.LOCAL)
   return time or error(arguments.bad("time", 1, reason), 2)
+end
+
+---Returns the milliseconds of a duration such as "15m", "1h30m" or "00:30:00".
+---@param text string
+---@return number
+function calendar.duration(text)
+  check_text("duration", text)
+  local ms, reason = read_duration(text)
+  return ms or error(arguments.bad("duration", 1, reason), 2)
 end
 
 return calendar

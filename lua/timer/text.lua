@@ -3,11 +3,15 @@ local core = require "timer.core"
 
 local text = {}
 
+---The limit for a rule, a date or a duration, in bytes.
+text.LONGEST = 1000
+
 local LONGEST_QUOTE = 60
 
 local CHARACTER = "[\194-\244][\128-\191]+"
 
-local LOOKALIKES = { [0xA0] = " ", [0x2007] = " ", [0x202F] = " ", [0x3000] = " ", [0x2212] = "-" }
+local LOOKALIKES =
+  { [0xA0] = " ", [0x2007] = " ", [0x202F] = " ", [0x3000] = " ", [0x2212] = "-", [0xFEFF] = "" }
 
 ---@param character string
 ---@return string?
@@ -34,6 +38,15 @@ end
 function text.lower(given)
   return (given:gsub("[A-Z]", function(letter) return string.char(letter:byte() + 32) end))
 end
+
+---@param letter string From "a" to "z".
+---@return string
+function text.upper(letter) return string.char(letter:byte() - 32) end
+
+---Makes typed text comparable: plain, trimmed, in lower case, and with single spaces.
+---@param given string
+---@return string
+function text.normal(given) return text.lower(text.trim((text.plain(given):gsub("[ \t-\r]+", " ")))) end
 
 ---@param byte string
 ---@return string

@@ -135,3 +135,37 @@ describe("looking inside:", function()
     support.contains(output, "timer 'orc brain' failed")
   end)
 end)
+
+describe("an owner's things", function()
+  it("are listed by key, in new tables", function()
+    local group = support.scheduler():group()
+    local pet, shot = group:set_group "pet", group:set_cooldown(7, 100)
+    pet:set_group "collar"
+    group:transient():group()
+    group:parts().pet = nil
+    assert.same({ { pet = pet }, { [7] = shot } }, { group:parts() })
+    assert.same({ {}, {} }, { group:transient():parts() })
+  end)
+
+  it("are traced from an id to the owner and the group", function()
+    local s, player = support.scheduler(), { tick = support.nothing }
+    local pet = s:group(player):set_group "pet"
+    local id = pet:add(5, "tick")
+    assert.equal(player, (s:owner(id)))
+    assert.equal(pet, select(2, s:owner(id)))
+    s:advance(5)
+    assert.is_nil(s:owner(id))
+    assert.is_nil(s:owner(s:add(5, support.nothing)))
+  end)
+
+  it("wake their owner unless wake_except names their method", function()
+    local s = support.scheduler()
+    s:walltime(1798200000)
+    local group = s:group { pay = support.nothing, raid = support.nothing }
+    group:add(1000, "pay")
+    assert.is_nil(group:save({ wake_except = { "pay" } }).due)
+    group:add(5000, "raid")
+    assert.equal(1798200005, group:save({ wake_except = { "pay" } }).due)
+    support.refuses("not both", function() group:save { wake = {}, wake_except = {} } end)
+  end)
+end)

@@ -74,7 +74,7 @@ describe("a date as text", function()
       ["2027-02/01"] = "is not a date",
       ["2027-02-01" .. ZERO_WIDTH] = "<U+200B>",
       ["9999-12-31 23:00-05"] = "past the year 9999",
-      [("2"):rep(200)] = "too long",
+      [("2"):rep(1001)] = "limit of 1000 bytes",
     } do
       refuses(reason, function() calendar.time(text, UTC) end)
     end

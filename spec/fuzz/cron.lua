@@ -16,12 +16,13 @@ local RULES = {
   "*/15 0 0-6/2 1,15,L nov-feb FRI-SUN",
   "0 0 29 2 */7",
   "@daily",
+  "Mon-Wed, Fri 9:30:15 PM",
   "TZ=UTC+8 0 0 22-2 0/1 * 1, 3 2027-2090/3 # note",
   "CRON_TZ=Europe/Berlin 0 0 12 ? * FRI#3,SUNL",
 }
 local PIECES = { ("9"):rep(30) }
 local WORDS = [[* ? / - , L @ % 0 1 2 7 12 23 29 31 59 60 07 1e3 . mon Sunday DEC # FRI#5 FRIL W TZ=
-  TZ=Asia/Tokyo @every 2027 +8 : T Z]]
+  TZ=Asia/Tokyo @every 2027 +8 : T Z 年 月 时 pm P h ms ( ) Feb _ ：]]
 for piece in WORDS:gmatch "%S+" do
   PIECES[#PIECES + 1] = piece
 end
@@ -56,10 +57,22 @@ local function random_options()
   }
 end
 
-local function try_date()
-  local text = damage(damage "2027-02-01T10:00:30.5+08:00")
-  local ok, result = pcall(calendar.time, text, { zone = "America/Nuuk" })
-  assert(ok and result > -86400 or result:find "^bad argument #1 to 'time' %([ -~]+%)$", text)
+local DATES = {
+  "2027-02-01T10:00:30.5+08:00",
+  "2027年2月1日(月) 下午3时05分",
+  "Mon, 01 Feb 2027 10:00:00 GMT",
+  "Feb 1st, 2027 10 PM Asia/Tokyo",
+  "2027-02-01-10-00-00",
+}
+local DURATIONS = { "1d 2.5h, 30 min and 9sec", "P1DT1H30M", "00:30:00.5", "1天2小时" }
+
+local function try_text(name, samples)
+  local text = damage(damage(samples[random(#samples)]))
+  local ok, result = pcall(calendar[name], text, { zone = "America/Nuuk" })
+  assert(
+    ok and result > -86400 or result:find("^bad argument #1 to '" .. name .. "' %([ -~]+%)$"),
+    text
+  )
 end
 
 local FILES = {}
@@ -88,7 +101,8 @@ end
 local tried, accepted = 0, 0
 while os.clock() < seconds do
   try_zone()
-  try_date()
+  try_text("time", DATES)
+  try_text("duration", DURATIONS)
   local text = RULES[random(#RULES)]
   for _ = 1, random(5) do
     text = damage(text)

@@ -42,6 +42,13 @@ static int cancel_by_key(lua_State *L) {
   return 1;
 }
 
+static int list_keyed(lua_State *L) {
+  twl_self self = twl_check_self(L);
+  lua_settop(L, 1);
+  twl_call_lua(L, self.scheduler->state, TWL_LUA_KEYED, 1, 2);
+  return 2;
+}
+
 /* ---- Its own time ---- */
 
 static int set_group_paused(lua_State *L, bool paused) {
@@ -109,6 +116,7 @@ static const luaL_Reg group_calls[] = {/* Adding */
                                        {"move", twl_move_group},
                                        {"count", twl_count},
                                        {"list", twl_list},
+                                       {"parts", list_keyed},
                                        {"when", twl_when},
                                        {"busy", twl_busy},
                                        {"save", twl_save_group},

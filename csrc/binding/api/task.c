@@ -1,6 +1,17 @@
 /* The class of tasks. kinds/tasks.c makes and runs them. */
 #include "api.h"
 
+/* An endless sleep is a paused timer. If memory fails half-way, the task still sleeps for a
+ * century. */
+static tw_status try_wake(const twl_task *task) {
+  tw_scheduler *core = twl_core(task->scheduler);
+  tw_time now = twl_read_clock(task->scheduler);
+  if (task->state != TWL_TASK_ASLEEP)
+    return TW_NONE;
+  tw_status status = task->delay == TW_NEVER ? tw_set_paused(core, now, task->id, false) : TW_OK;
+  return status > TW_NONE ? status : tw_reset(core, now, task->id, 0, NULL);
+}
+
 static int wake_task(lua_State *L) {
   twl_task *task = twl_check_object(L, "task");
   twl_scheduler *scheduler = task->scheduler;
@@ -10,10 +21,7 @@ static int wake_task(lua_State *L) {
   else
     lua_pushnil(L);
   tw_status status;
-  TWL_ATTEMPT(L, status,
-              task->state == TWL_TASK_ASLEEP
-                  ? tw_reset(twl_core(scheduler), twl_read_clock(scheduler), task->id, 0, NULL)
-                  : TW_NONE);
+  TWL_ATTEMPT(L, status, try_wake(task));
   if (status == TW_OK) {
     task->state = TWL_TASK_WOKEN;
     twl_set_field(L, 1, TWL_TASK_WOKEN_VALUES);

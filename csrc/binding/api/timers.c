@@ -13,7 +13,8 @@ enum { EVERY_OPTION, TIMES_OPTION, CATCHUP_OPTION, NAME_OPTION };
 typedef struct repetition {
   const twl_scheduler *scheduler;
   tw_options options;
-  int name; /* a stack index */
+  bool is_endless; /* `times` is math.huge */
+  int name;        /* a stack index */
 } repetition;
 
 /* A name goes to the stack slot that read_option_table has left for it. */
@@ -21,6 +22,8 @@ static TW_HOT void read_option(lua_State *L, twl_value value, int which, void *t
   repetition *read = target;
   if (which == EVERY_OPTION) {
     read->options.period = twl_check_period(L, read->scheduler, value);
+  } else if (which == TIMES_OPTION && twl_is_endless(L, value.index)) {
+    read->is_endless = true;
   } else if (which == TIMES_OPTION) {
     read->options.times = (uint32_t)twl_check_range(L, value, 1, UINT32_MAX);
   } else if (which == CATCHUP_OPTION) {
@@ -42,8 +45,9 @@ static void read_option_table(lua_State *L, int table, const char *hint, repetit
 }
 
 /* True if the options repeat but name no period, so that the delay must serve as one. */
-static bool lacks_period(const tw_options *options) {
-  return options->period == 0 && (options->times || options->catchup);
+static bool lacks_period(const repetition *read) {
+  return read->options.period == 0 &&
+         (read->options.times || read->is_endless || read->options.catchup);
 }
 
 /* For a `cyclic` that is not nil or false; the delay is two arguments before it. */
@@ -57,7 +61,7 @@ static TW_COLD repetition read_repetition(lua_State *L, const twl_scheduler *sch
     luaL_argerror(L, cyclic,
                   lua_pushfstring(L, "boolean or table of options expected, got %s" ARGUMENT_HINT,
                                   lua_typename(L, type)));
-  if (type == LUA_TBOOLEAN || lacks_period(&read.options))
+  if (type == LUA_TBOOLEAN || lacks_period(&read))
     read.options.period =
         delay >= TW_MILLISECOND ? delay : twl_check_period(L, scheduler, twl_argument(cyclic - 2));
   return read;
@@ -198,10 +202,12 @@ static tw_status try_change(lua_State *L, twl_self self, tw_id id, tw_time delay
     return TW_NONE;
   if (info.dated)
     luaL_argerror(L, self.first, "a calendar timer cannot be reset; reset_at moves an 'at' timer");
-  if (info.period == 0 && lacks_period(&change->options))
+  if (info.period == 0 && lacks_period(change))
     change->options.period = twl_check_period(L, self.scheduler, twl_argument(self.first + 1));
   tw_status status = tw_reset(twl_core(self.scheduler), twl_read_clock(self.scheduler), id, delay,
                               &change->options);
+  if (status == TW_OK && change->is_endless)
+    tw_remove_limit(twl_core(self.scheduler), info.timer.slot);
   if (status == TW_OK && change->options.tag)
     twl_store_name(L, self, &info.timer, change->name);
   return status;
@@ -285,8 +291,7 @@ int twl_shorten(lua_State *L) {
   twl_self self = twl_check_self(L);
   lua_settop(L, self.first + 1);
   double ms = lua_tonumber(L, self.first + 1);
-  ms = ms > MOST_SHORTENING_MS ? MOST_SHORTENING_MS
-                               : twl_check_number(L, twl_argument(self.first + 1));
+  ms = ms > MOST_SHORTENING_MS ? MOST_SHORTENING_MS : twl_check_ms(L, twl_argument(self.first + 1));
   tw_id id = twl_check_keyed(L, &self);
   twl_check_change(L, self.scheduler, self.group);
   tw_status status;

@@ -77,6 +77,8 @@ double twl_check_number(lua_State *L, twl_value value) {
   return number;
 }
 
+bool twl_is_endless(lua_State *L, int index) { return lua_tonumber(L, index) > DBL_MAX; }
+
 int64_t twl_check_integer(lua_State *L, twl_value value) {
   int64_t integer = 0;
   twl_check_number(L, value);
@@ -103,19 +105,30 @@ static TW_HOT tw_time floor_ns(double ms) {
   return (tw_time)whole * TW_MILLISECOND + (tw_time)(int64_t)((ms - (double)whole) * 1e6);
 }
 
+/* Text with a digit in it (0xBC is part of each full-width one) was probably meant as a duration.
+ */
+double twl_check_ms(lua_State *L, twl_value value) {
+  if (lua_type(L, value.index) == LUA_TSTRING && !lua_isnumber(L, value.index) &&
+      strpbrk(lua_tostring(L, value.index), "0123456789\xBC"))
+    twl_refuse(L, value,
+               "number expected, got string; for text such as \"15m\", use "
+               "require(\"timer.calendar\").duration(text)");
+  return twl_check_number(L, value);
+}
+
 static TW_HOT tw_time scaled(const twl_scheduler *scheduler, double ms) {
   return twl_fps(scheduler) ? twl_frames_of(twl_fps(scheduler), ms) : floor_ns(ms);
 }
 
 TW_COLD tw_time twl_check_any_delay(lua_State *L, const twl_scheduler *scheduler, twl_value value) {
-  double ms = twl_check_number(L, value);
+  double ms = twl_check_ms(L, value);
   if (ms > MAX_DELAY_MS)
     twl_refuse(L, value, "delay is past the limit of 100 years");
   return ms > 0 ? scaled(scheduler, ms) : 0;
 }
 
 tw_time twl_check_period(lua_State *L, const twl_scheduler *scheduler, twl_value value) {
-  double ms = twl_check_number(L, value);
+  double ms = twl_check_ms(L, value);
   if (ms < 1)
     twl_refuse(L, value, "period is under 1 ms");
   if (ms > MAX_DELAY_MS)
@@ -131,7 +144,7 @@ static tw_time ceiling_ns(double ms) {
 }
 
 tw_time twl_check_span(lua_State *L, const twl_scheduler *scheduler, twl_value value) {
-  double ms = twl_check_number(L, value);
+  double ms = twl_check_ms(L, value);
   if (ms < 0)
     twl_refuse(L, value, "time is negative");
   tw_time most = twl_fps(scheduler) ? TW_MAX_TIME / 1000 * twl_fps(scheduler) : TW_MAX_TIME;

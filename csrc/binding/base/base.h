@@ -343,6 +343,8 @@ static inline bool twl_collects_for(lua_State *L, tw_status status, bool *collec
 
 /* Finite; a numeric string counts. */
 TWL_INTERNAL double twl_check_number(lua_State *L, twl_value value);
+TWL_INTERNAL double twl_check_ms(lua_State *L, twl_value value);
+TWL_INTERNAL bool twl_is_endless(lua_State *L, int index); /* true for math.huge */
 TWL_INTERNAL int64_t twl_check_integer(lua_State *L, twl_value value);
 TWL_INTERNAL int64_t twl_check_range(lua_State *L, twl_value value, int64_t least, int64_t most);
 

@@ -23,6 +23,7 @@
   X(TWL_LUA_CRON_STEP, "timer.cron", "step")                                                       \
   X(TWL_LUA_WALL_TIME, "timer.calendar.dates", "wall_time")                                        \
   X(TWL_LUA_DATE_MISTAKE, "timer.calendar.dates", "mistake")                                       \
+  X(TWL_LUA_KEYED, "timer.groups", "keyed")                                                        \
   X(TWL_LUA_REPLACE_METHODS, "timer.groups", "replace_methods")                                    \
   X(TWL_LUA_FIND_LOSS, "timer.saving.losses", "of_moving")                                         \
   X(TWL_LUA_INFO_ROW, "timer.rows", "info")                                                        \

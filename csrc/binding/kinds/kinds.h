@@ -39,7 +39,7 @@ typedef struct twl_task {
   twl_scheduler *scheduler;
   lua_State *thread; /* kept alive by TWL_TASK_THREAD, until the task is closed */
   tw_id id;
-  tw_time delay; /* of the sleep that it is starting */
+  tw_time delay; /* of its sleep, or TW_NEVER if only `wake` ends that */
   twl_task_state state;
   tw_time started;   /* the real time at which its step began */
   int object, level; /* while it runs, its userdata is at this index and level of its resumer */

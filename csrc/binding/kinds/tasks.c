@@ -76,9 +76,11 @@ static TW_HOT step_outcome fall_asleep(lua_State *L, const task_step *step) {
   tw_status status;
   TWL_ATTEMPT(L, status,
               tw_reset(twl_core(task->scheduler), now = twl_read_clock(task->scheduler), task->id,
-                       task->delay, NULL));
+                       task->delay == TW_NEVER ? TW_MAX_DELAY : task->delay, NULL));
   if (status != TW_OK) /* with TW_NONE, it was cancelled while it ran */
     return status == TW_NONE ? finish_task(L, *step, false) : fail_task(L, *step, TWL_NO_MEMORY);
+  if (task->delay == TW_NEVER)
+    tw_set_paused(twl_core(task->scheduler), now, task->id, true);
   task->state = TWL_TASK_ASLEEP;
   twl_timer_started(L, step->self, now);
   return step_is_over;
@@ -323,7 +325,9 @@ int twl_sleep(lua_State *L) {
   bool is_wrapped = LUA_VERSION_NUM < 503;
   twl_task *task = own_task(L);
   twl_value value = {1, 1, NULL, is_wrapped ? "sleep" : NULL};
-  tw_time delay = twl_check_any_delay(L, task ? task->scheduler : NULL, value);
+  tw_time delay = twl_is_endless(L, 1)
+                      ? TW_NEVER
+                      : twl_check_any_delay(L, task ? task->scheduler : NULL, value);
   if (!task) {
     luaL_where(L, is_wrapped ? 2 : 1);
     lua_pushliteral(L, "'sleep' is for tasks, and not for coroutines inside them; use 'spawn'");

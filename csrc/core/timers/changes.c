@@ -57,6 +57,10 @@ TW_HOT tw_status tw_reset(tw_scheduler *scheduler, tw_time now, tw_id id, tw_tim
   return TW_OK;
 }
 
+void tw_remove_limit(tw_scheduler *scheduler, uint32_t slot) {
+  tw_pool_node(&scheduler->pool, slot)->flags &= (uint8_t)~TW_COUNTED;
+}
+
 TW_HOT bool tw_can_renew(const tw_scheduler *scheduler, const tw_timer *timer) {
   const tw_node *node = tw_pool_node(&scheduler->pool, timer->slot);
   return node->state == TW_QUEUED && !node->busy && !node->scaled &&

@@ -138,6 +138,10 @@ tw_time tw_lateness(const tw_timer_clock *clock, const tw_node *node) {
 /* Rounded down, but a timer with any time left is not due yet. */
 tw_time tw_deadline_for(const tw_timer_clock *clock, tw_exact left) {
   tw_exact deadline = tw_exact_add(tw_exact_of(clock->now), tw_exact_divide(left, clock->speed));
+  /* Thirds and halves of frames often add up to a whole number. The last digit that a save keeps
+   * must not decide which side of it they are on. */
+  if (clock->timeline && clock->timeline->has_frames)
+    deadline = tw_exact_add(deadline, (tw_exact){1.0 / 1024, 0});
   tw_time whole = tw_exact_floor(deadline, TW_LAST_DEADLINE);
   return left.high > 0 && whole <= clock->now ? clock->now + 1 : whole;
 }

@@ -1,9 +1,17 @@
 -- Dates as text: "2027-02-01 10:00", and the other ways in which event tables write that.
+--
+--   date = [weekday] day [weekday] [time] [offset | zone]
+--   day  = year "-" month "-" number | year "年" month "月" number "日"     ("/" and "." are like "-")
+--        | number month-name year | month-name number year
 local civil = require "timer.calendar.civil"
+local new_scanner = require "timer.calendar.scanner"
 local text = require "timer.text"
+local times = require "timer.calendar.times"
+local words = require "timer.calendar.words"
 local zones = require "timer.calendar.zone"
 
-local DAY, LAST_SECOND, LONGEST = 86400, 253402300799, 100
+local DAY, LAST_SECOND = 86400, 253402300799
+local ORDINALS = words.meanings { "st nd rd th" }
 
 local COMPACT = "^(%d%d%d%d)(%d%d)(%d%d)(%d%d)(%d%d)(%d%d)%d*$"
 
@@ -57,60 +65,125 @@ function dates.mistake(seconds, today)
   end
 end
 
----Takes the time of day off the front of what follows a date.
----@param rest string
----@return string rest
----@return number|false|nil seconds Nil if there is none; false if it is out of range.
----@return number? fraction
-local function take_time(rest)
-  local hour, minute, after = rest:match "^[t \t] *(%d%d?):(%d%d?)(.*)$"
-  if not hour then
-    return rest
+---@param scanner timer.Scanner
+---@return integer?
+local function take_weekday(scanner)
+  local start = scanner.position
+  local has_bracket = scanner:take ",? ?(%(?)" == "("
+  local weekday = scanner:word(words.WEEKDAYS) or scanner:word(words.ASIAN_WEEKDAYS)
+  if weekday and scanner:take(has_bracket and "%)" or "%.?,?") then
+    return weekday
   end
-  local second, after_second = after:match "^:(%d%d?)(.*)$"
-  local digits, after_digits = (after_second or ""):match "^%.(%d+)(.*)$"
-  local fraction = digits and tonumber(digits) / 10 ^ #digits or 0
-  local seconds = tonumber(hour) * 3600 + tonumber(minute) * 60 + tonumber(second or 0)
-  local is_valid = tonumber(minute) < 60
-    and tonumber(second or 0) < 60
-    and seconds + fraction <= DAY
-  return after_digits or after_second or after, is_valid and seconds, fraction
+  scanner.position = start
 end
 
----@param given string Plain, trimmed and in lower case.
+---@param scanner timer.Scanner
+---@return string? year
+---@return string|integer? month
+---@return string? day
+local function take_named_day(scanner)
+  local month = scanner:word(words.MONTHS)
+  local day = scanner:take(month and "%.? ?(%d%d?)%f[%D]" or "(%d%d?)%f[%D]")
+  scanner:word(ORDINALS)
+  month = month or scanner:take "[-/.]?" and scanner:word(words.MONTHS)
+  return scanner:take "[-/.]?,? ?(%d%d%d%d)%f[%D]", month, day
+end
+
+---@param scanner timer.Scanner
+---@return string? year
+---@return string|integer? month
+---@return string? day
+local function take_day(scanner)
+  local year, separator, month = scanner:take "(%d%d%d%d) ?([-/.]) ?(%d%d?)"
+  if year then
+    local day = scanner:take("%" .. separator .. " ?(%d%d?)%f[%D]")
+    scanner:take(separator == "." and "%.?" or "")
+    return year, month, day
+  end
+  year = times.take_marked(scanner, "year")
+  if year then
+    return year, times.take_marked(scanner, "month"), times.take_marked(scanner, "day")
+  end
+  return take_named_day(scanner)
+end
+
+---@param scanner timer.Scanner
+---@return timer.TimeOfDay?
+local function take_time(scanner)
+  local start = scanner.position
+  local hour, minute, second = scanner:take "[-_](%d%d)%-(%d%d)%-(%d%d)%f[%D]"
+  local time = hour and times.of(hour, minute, second)
+    or scanner:take "[t_,]?" and times.take(scanner)
+  scanner.position = time and scanner.position or start
+  return time or nil
+end
+
+---The zone that the end of a date names, or else `zone`.
+---@param ending string In lower case.
+---@param given string The whole date as it was typed, since a zone's name has capitals.
 ---@param zone timer.Zone
+---@param stands_apart boolean Right after the day, "-10:00" could be a time.
+---@return timer.Zone?
+---@return string? problem
+local function read_ending(ending, given, zone, stands_apart)
+  local offset = (stands_apart or not ending:find "^%-") and zones.parse_offset(ending)
+  if ending == "" or offset then
+    return offset and zones.fixed(offset) or zone
+  elseif ending:find "^[a-z_]+/[a-z0-9_/+-]+$" then
+    local named, reason = zones.named(text.trim(text.plain(given)):sub(-#ending))
+    named = named or zones.named((ending:gsub("%f[a-z][a-z]", text.upper)))
+    return named, not named and "has a zone that cannot be used: " .. reason or nil
+  elseif ending:find "^[a-z][a-z]?[a-z]?t$" then
+    return nil,
+      "is ambiguous: one short name can mean several zones, as CST means China and Chicago; "
+        .. "write a name such as Asia/Shanghai, or an offset such as +08:00"
+  end
+  return nil,
+    ("ends in %s, which is not a time such as 10:00, nor Z or an offset from -12:00 to +14:00"):format(
+      text.quote(ending)
+    )
+end
+
+---@param normal string
+---@return string
+local function why_no_day(normal)
+  if spells_a_date(normal) then
+    return "is ambiguous: a date, or seconds? Write a date as 2027-02-01, and seconds as a number"
+  elseif normal:find "^%d%d? ?[-/.] ?%d%d? ?[-/.] ?%d" then
+    return "is ambiguous: day and month, or month and day? The whole year comes first, as in 2027-02-01"
+  end
+  return "is not a date such as '2027-02-01 10:00'"
+end
+
+---@param given string
+---@param default_zone timer.Zone
 ---@param whole_day? boolean
 ---@return number? seconds
 ---@return string? problem
-local function parse(given, zone, whole_day)
-  local year, _, month, day, rest = given:match "^(%d%d%d%d)([-/.])(%d%d?)%2(%d%d?)(.*)$"
-  if spells_a_date(given) then
-    return nil,
-      "is ambiguous: a date, or seconds? Write a date as 2027-02-01, and seconds as a number"
-  elseif given:find "^%d%d?[-/.]%d%d?[-/.]%d" then
-    return nil, "is ambiguous; the whole year comes first, as in 2027-02-01"
-  elseif not year then
-    return nil, "is not a date such as '2027-02-01 10:00'"
+local function parse(given, default_zone, whole_day)
+  local scanner = new_scanner(text.normal(given))
+  local weekday = take_weekday(scanner)
+  local year, month, day = take_day(scanner)
+  if not (year and month and day) then
+    return nil, why_no_day(scanner.text)
   end
+  weekday = weekday or take_weekday(scanner)
   local number, problem = check_day(tonumber(year), tonumber(month), tonumber(day))
-  local ending, seconds, fraction = take_time(rest)
-  local offset = (seconds or not ending:find "^%-") and zones.parse_offset(ending)
-  if not number or seconds == false then
-    return nil, problem or "has a time of day that is not from 00:00:00 to 24:00:00"
-  elseif ending ~= "" and not offset then
-    return nil,
-      ("ends in %s, which is not a time such as 10:00, nor Z or an offset from -12:00 to +14:00"):format(
-        text.quote(ending)
-      )
+  local time = take_time(scanner)
+  local stands_apart = time ~= nil or scanner.text:find("^ ", scanner.position) ~= nil
+  local zone, bad_ending = read_ending(scanner:rest(), given, default_zone, stands_apart)
+  if not (number and zone) or time and time.problem then
+    return nil, problem or time and time.problem or bad_ending
+  elseif weekday and weekday ~= civil.weekday(number) then
+    return nil, "has a weekday that is not that date's"
+  elseif whole_day and not time then
+    return math.min(zone:first_showing((number + 1) * DAY) - 1, LAST_SECOND)
   end
-  local to_end = whole_day and not seconds and 1 or 0
-  local time = (offset and zones.fixed(offset) or zone):first_showing(
-    (number + to_end) * DAY + (seconds or 0)
-  ) - to_end
-  if time > LAST_SECOND and to_end == 0 then
+  local seconds = zone:first_showing(number * DAY + (time and time.seconds or 0))
+  if seconds > LAST_SECOND then
     return nil, "is past the year 9999"
   end
-  return (fraction or 0) > 0 and time + fraction or math.min(time, LAST_SECOND)
+  return time and time.fraction > 0 and seconds + time.fraction or seconds
 end
 
 ---@param given string
@@ -119,10 +192,11 @@ end
 ---@return number? seconds
 ---@return string? reason
 function dates.time(given, zone, whole_day)
-  local time, problem =
-    parse(text.lower(text.trim(text.plain(given:sub(1, LONGEST + 1)))), zone, whole_day)
-  problem = #given > LONGEST and "is too long for a date" or problem
-  return not problem and time or nil, problem and text.quote(given) .. " " .. problem
+  if #given > text.LONGEST then
+    return nil, ("the date is longer than the limit of %d bytes"):format(text.LONGEST)
+  end
+  local time, problem = parse(given, zone, whole_day)
+  return time, problem and text.quote(given) .. " " .. problem
 end
 
 ---For text in the place of a wall time: a date, or a numeric string that cannot be taken for one.
@@ -132,7 +206,7 @@ end
 ---@return number? seconds
 ---@return string? reason
 function dates.wall_time(given, zone, whole_day)
-  local number = not spells_a_date(text.trim(given)) and tonumber(given)
+  local number = #given <= text.LONGEST and not spells_a_date(text.trim(given)) and tonumber(given)
   if number then
     return number
   end

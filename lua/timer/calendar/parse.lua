@@ -1,6 +1,8 @@
 -- Crontab text to the sets of values that each field allows.
 local civil = require "timer.calendar.civil"
 local dialects = require "timer.calendar.dialects"
+local names = require "timer.calendar.words"
+local read_daily = require "timer.calendar.daily"
 local typed = require "timer.text"
 
 local lower = typed.lower
@@ -30,21 +32,6 @@ local lower = typed.lower
 ---@field names? table<string, integer>
 ---@field wraps? true Its ranges may go round the end.
 
----@param list string
----@param first integer
----@return table<string, integer>
-local function numbered(list, first)
-  local names, number = {}, first
-  for name in list:gmatch "%S+" do
-    names[name], names[name:sub(1, 3)], number = number, number, number + 1
-  end
-  return names
-end
-
-local MONTHS =
-  "january february march april may june july august september october november december"
-local WEEKDAYS = "sunday monday tuesday wednesday thursday friday saturday"
-
 ---@type timer.FieldKind[]
 local KINDS = {
   { key = "second", title = "second", least = 0, most = 59 },
@@ -56,7 +43,7 @@ local KINDS = {
     title = "month",
     least = 1,
     most = 12,
-    names = numbered(MONTHS, 1),
+    names = names.MONTHS,
     wraps = true,
   },
   {
@@ -64,7 +51,7 @@ local KINDS = {
     title = "day of week",
     least = 0,
     most = 7,
-    names = numbered(WEEKDAYS, 0),
+    names = names.WEEKDAYS,
     wraps = true,
   },
   { key = "year", title = "year", least = 1970, most = 9999 },
@@ -216,8 +203,13 @@ end
 ---@return string? reason
 local function find_words(text)
   local words, reason = split(text), dialects.refuse_rule(split(lower(text)))
-  if reason then
-    return nil, reason
+  local daily, not_daily = read_daily(text)
+  local strange = not daily and text:match "[^ -~\t-\r][\128-\191]*"
+  if daily or strange or reason or not_daily then
+    return daily,
+      strange and ("the rule has the character %s, which no field takes"):format(
+        typed.quote(strange)
+      ) or reason or not_daily
   elseif #words == 1 and words[1]:find "^@" then
     local meaning = SHORTHANDS[lower(words[1])]
     return meaning and split(meaning), "unknown shorthand " .. typed.quote(words[1])
@@ -251,10 +243,7 @@ local function tidy(text)
     return nil,
       "a space before '#' is ambiguous: write FRI#3 for the third Friday, or '# 3' for a comment"
   end
-  text = (before or text):gsub(",[ \t]+", ",")
-  local strange = text:match "[^ -~\t-\r][\128-\191]*"
-  return not strange and text or nil,
-    strange and ("the rule has the character %s, which no field takes"):format(typed.quote(strange))
+  return ((before or text):gsub(",[ \t]+", ","))
 end
 
 ---@param words string[] Six or seven.

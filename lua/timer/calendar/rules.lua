@@ -8,7 +8,7 @@ local seek = require "timer.calendar.search"
 local typed = require "timer.text"
 local zones = require "timer.calendar.zone"
 
-local DAY, LAST_SECOND, LONGEST_TEXT, REMEMBERED = 86400, 253402300799, 1000, 4
+local DAY, LAST_SECOND, REMEMBERED = 86400, 253402300799, 4
 
 ---A rule, its text, or a table with its text first and then options.
 ---@alias timer.RuleGiven timer.Rule|string|table
@@ -140,8 +140,8 @@ local by_text, by_settings_and_text =
 function rules.make(text, settings)
   if type(text) ~= "string" then
     return nil, arguments.expected("rule text", text)
-  elseif #text > LONGEST_TEXT then
-    return nil, ("the rule is longer than the limit of %d bytes"):format(LONGEST_TEXT)
+  elseif #text > typed.LONGEST then
+    return nil, ("the rule is longer than the limit of %d bytes"):format(typed.LONGEST)
   end
   local shared = settings and by_settings_and_text or by_text
   local key = text

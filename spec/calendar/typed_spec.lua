@@ -1,0 +1,227 @@
+local cjson = require "cjson"
+local calendar = require "timer.calendar"
+local support = require "spec.support"
+
+local refuses, nothing, UTC = support.refuses, support.nothing, { zone = "UTC" }
+local MONDAY, HOUR = 1801440000, 3600 -- 2027-02-01 00:00 UTC
+
+local function full_width(character)
+  local code = character:byte() + 0xFEE0
+  return string.char(0xEF, 0x80 + math.floor(code / 64) % 64, 0x80 + code % 64)
+end
+
+-- The same text, as it might come from a spreadsheet.
+local function untidy(random, text)
+  text = text:gsub("[a-zA-Z]", ({ string.upper, string.lower, "%0" })[random(3)])
+  text = text:gsub(" ", ({ " ", "  ", "\t", "\227\128\128" })[random(4)])
+  text = text:gsub("[!-~]", function(character) return random(4) == 1 and full_width(character) end)
+  return (" "):rep(random(3) - 1) .. text .. ({ "", " ", "\r", "\r\n" })[random(4)]
+end
+
+describe("a duration as text", function()
+  it("is read in each form", function()
+    for text, ms in pairs {
+      ["15m"] = 900000,
+      ["1h30m"] = 5400000,
+      ["1.5s"] = 1500,
+      ["1.1s"] = 1100,
+      [".5h"] = 1800000,
+      ["250ms"] = 250,
+      ["2d"] = 172800000,
+      ["1 h 30 min"] = 5400000,
+      ["9sec"] = 9000,
+      ["5mn"] = 300000,
+      ["30mins"] = 1800000,
+      ["22hour"] = 79200000,
+      ["7days"] = 604800000,
+      ["+6h"] = 21600000,
+      ["00:30:00"] = 1800000,
+      ["0s"] = 0,
+      PT1H30M = 5400000,
+      P14D = 1209600000,
+      P1W = 604800000,
+      ["1天2小时"] = 93600000,
+      ["0.25ms"] = 0.25,
+      ["1 day, 2 hours and 1 second"] = 93601000,
+      ["36525d"] = 36525 * 86400000,
+      ["100:00:01.5"] = 360001500,
+    } do
+      assert.equal(ms, calendar.duration(text), text)
+    end
+  end)
+
+  it("is refused if it has two meanings or no fixed length", function()
+    for reason, texts in pairs {
+      ["milliseconds, seconds or minutes"] = { "15", "1h30", "1.5" },
+      ["hours and minutes, or minutes and seconds"] = { "30:00" },
+      ["decimal point, or between thousands"] = { "1,500s" },
+      ["no fixed length"] = { "1 month", "2y", "P1M", "P1Y2D", "3个月", "1mo" },
+      ["same unit twice"] = { "1m 5min", "1M30m" },
+      ["negative"] = { "-5m", "-PT5M" },
+      ["100 years"] = { "36526d", ("9"):rep(400) .. "s" },
+      ["not a duration"] = {
+        "",
+        "m",
+        "P",
+        "PT",
+        "1h-5m",
+        "5 moons",
+        "1e3s",
+        "00:61:00",
+        "1.2.3s",
+        "15m!",
+      },
+      ["limit of 1000 bytes"] = { (" "):rep(1000) .. "1s" },
+    } do
+      for _, text in ipairs(texts) do
+        refuses(reason, function() calendar.duration(text) end)
+      end
+    end
+    refuses("string expected, got number", function() calendar.duration(15) end)
+  end)
+
+  it("is read back from random writing", function()
+    local random = support.random(30)
+    for _ = 1, 200 do
+      local d, h, m, s = random(999), random(24) - 1, random(60) - 1, random(60) - 1
+      for _, form in ipairs {
+        "%dd%dh%dm%ds",
+        "%d days, %d hr %d min and %d sec",
+        "P%dDT%dH%dM%dS",
+        "%d天%d小时%d分钟%d秒",
+      } do
+        local text = untidy(random, form:format(d, h, m, s))
+        assert.equal((((d * 24 + h) * 60 + m) * 60 + s) * 1000, calendar.duration(text), text)
+      end
+      assert.equal(
+        ((d * 60 + m) * 60 + s) * 1000 + h,
+        calendar.duration(untidy(random, ("%d:%02d:%02d.%03d"):format(d, m, s, h)))
+      )
+    end
+  end)
+
+  it("is pointed to by each function that takes ms", function()
+    local s = support.scheduler()
+    local g = s:group()
+    refuses('calendar").duration', function() s:add("15m", nothing) end)
+    refuses('calendar").duration', function() g:set("k", "１５分", nothing) end)
+    refuses('calendar").duration', function() s:add(1, nothing, { every = "15m" }) end)
+    refuses('calendar").duration', function() s:reset(1, "15m") end)
+    refuses('calendar").duration', function() s:advance "15m" end)
+    refuses('calendar").duration', function() g:shorten("k", "15m") end)
+    refuses('calendar").duration', function() g:set_cooldown("k", "15m") end)
+    assert.equal(0, s:count())
+  end)
+end)
+
+describe("a date as text", function()
+  it("is read back from random writing, in each form", function()
+    local random = support.random(31)
+    for _ = 1, 100 do
+      local time = random(2e9)
+      for form, unit in pairs {
+        ["%Y年%m月%d日 %H:%M"] = 60,
+        ["%Y年%m月%d日 %H时%M分"] = 60,
+        ["%Y년 %m월 %d일 %H시"] = HOUR,
+        ["%Y-%m-%d %I:%M %p"] = 60,
+        ["%d %b %Y"] = 86400,
+        ["%d-%b-%Y %I%p"] = HOUR,
+        ["%B %d, %Y %H:%M"] = 60,
+        ["%a, %d %b %Y %H:%M:%S GMT"] = 1,
+        ["%Y-%m-%d_%H:%M:%S"] = 1,
+        ["%Y-%m-%d-%H-%M-%S"] = 1,
+        ["%Y. %m. %d. %H:%M"] = 60,
+        ["%Y/%m/%d(%a) %H:%M"] = 60,
+        ["%Y-%m-%dT%H:%M:%SZ"] = 1,
+      } do
+        local text = untidy(random, os.date("!" .. form, time))
+        assert.equal(time - time % unit, calendar.time(text, UTC), text)
+      end
+    end
+  end)
+
+  it("takes Asian weekdays and halves of the day, and a zone's name in any case", function()
+    assert.equal(1675166400, calendar.time("2023/1/31(火) 12:00", UTC))
+    assert.equal(MONDAY + 15 * HOUR, calendar.time("2027年2月1日 星期一 下午3点", UTC))
+    assert.equal(MONDAY, calendar.time("Feb 1st, 2027 12:00 AM", UTC))
+    for _, zone in ipairs { "Asia/Shanghai", "asia/shanghai", "ASIA/SHANGHAI\r" } do
+      assert.equal(MONDAY + 2 * HOUR, calendar.time("2027-02-01 10:00 " .. zone, UTC))
+    end
+    assert.equal(MONDAY + 5 * HOUR, calendar.time "2027-02-01 america/new_york")
+  end)
+
+  it("is refused if it is wrong, or has two meanings", function()
+    for text, reason in pairs {
+      ["01/02/2027"] = "day and month, or month and day",
+      ["2027-02-01 10:00 CST"] = "China and Chicago",
+      ["Tue, 01 Feb 2027"] = "weekday that is not",
+      ["2027/2/1(火)"] = "weekday that is not",
+      ["2027-02-01 13:00 PM"] = "hour past 12",
+      ["2027年2月1日 上午12:00"] = "noon in some countries",
+      ["2027-02-01 10:00 Asia/Nowhere"] = "Asia/Nowhere",
+      ["1 Feb 27"] = "not a date",
+      ["30 Feb 2027"] = "no day 30",
+      ["2027-02-01" .. (" "):rep(1000)] = "limit of 1000 bytes",
+    } do
+      refuses(reason, function() calendar.time(text) end)
+    end
+  end)
+end)
+
+describe("a time of day as a rule", function()
+  it("has the occurrences of the same crontab text", function()
+    local random = support.random(32)
+    for _ = 1, 100 do
+      local h, m, s, time = random(24) - 1, random(60) - 1, random(60) - 1, 1e9 + random(1e9)
+      for text, crontab in pairs {
+        [("%02d:%02d"):format(h, m)] = ("%d %d * * *"):format(m, h),
+        [("%d时%d分"):format(h, m)] = ("%d %d * * *"):format(m, h),
+        [("%02d:%02d:%02d"):format(h, m, s)] = ("%d %d %d * * *"):format(s, m, h),
+        [("Mon, Thu %d:%02d"):format(h, m)] = ("%d %d * * 1,4"):format(m, h),
+        [("Monday - Fri %d:%02d pm"):format(h % 11 + 1, m)] = ("%d %d * * 1-5"):format(
+          m,
+          h % 11 + 13
+        ),
+      } do
+        local options = { zone = "America/New_York" }
+        assert.equal(
+          calendar.rule(crontab, options):next(time),
+          calendar.rule(untidy(random, text), options):next(time),
+          text
+        )
+      end
+    end
+  end)
+
+  it("is refused if it is no time, or has two meanings", function()
+    for text, reason in pairs {
+      ["25:00"] = "not from 00:00:00",
+      ["Mon 24:00"] = "the start of that day, or its end",
+      ["1,4 19:00"] = "not a time of day",
+      ["19:00-21:00"] = "not a time of day",
+      ["Mom 19:00"] = "day of week",
+    } do
+      refuses(reason, function() calendar.rule(text) end)
+    end
+  end)
+
+  it("survives a save, with its zone and options", function()
+    local s, dates = support.scheduler(), {}
+    local owner = { raid = function() dates[#dates + 1] = s:when() - MONDAY end }
+    s:walltime(MONDAY)
+    local group = s:group(owner)
+    group:set_cron("raid", { "Mon,Thu 19时", zone = "Asia/Shanghai", catchup = true }, "raid")
+    local saved = cjson.decode(cjson.encode(group:save()))
+    group:clear()
+    s:advance(7 * support.DAY)
+    group:restore(saved)
+    assert.same({ 11 * HOUR, 83 * HOUR }, dates)
+  end)
+
+  it("is loaded only when it is used #process", function()
+    local process = require "spec.support.process"
+    local script =
+      'require("timer").add(1, print) for name in pairs(package.loaded) do print(name) end'
+    assert.is_nil(process.check(process.LUA .. " -e " .. process.quote(script)):find "calendar")
+  end)
+end)
