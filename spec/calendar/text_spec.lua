@@ -69,7 +69,7 @@ describe("a date as text", function()
       ["2027-13-01"] = "no month 13",
       ["1969-12-31"] = "before 1970",
       ["2027-02-01 24:01"] = "time of day",
-      ["2027-02-01 10:00 PM"] = "ends in ' pm'",
+      ["2027-02-01 10:00 noon"] = "ends in 'noon'",
       ["2027-02-01-10:00"] = "ends in '-10:00'",
       ["2027-02/01"] = "is not a date",
       ["2027-02-01" .. ZERO_WIDTH] = "<U+200B>",

@@ -41,7 +41,7 @@ local function run(job)
   return ("%s\t%f"):format(figure, count / job.size)
 end
 
-local best = {}
+local best, every_run = {}, {}
 
 local function key(figure, library, size) return ("%s %s %d"):format(figure, library, size) end
 
@@ -53,7 +53,8 @@ local function record(job, output)
       position = position + 1
       values[position] = math.min(values[position] or math.huge, tonumber(value))
     end
-    best[name] = values
+    best[name], every_run[name] = values, every_run[name] or {}
+    table.insert(every_run[name], tonumber(text:match "%S+"))
   end
 end
 
@@ -64,6 +65,16 @@ local function result(figure, library, size)
     worst = math.max(worst or value, value)
   end
   return worst
+end
+
+-- One library's figure over another's, run by run: the median, the least and the greatest.
+local function ratio(figure, library, other, size)
+  local ratios = {}
+  for round, value in ipairs(every_run[key(figure, library, size)]) do
+    ratios[round] = value / every_run[key(figure, other, size)][round]
+  end
+  table.sort(ratios)
+  return ratios[(#ratios + 1) // 2], ratios[1], ratios[#ratios]
 end
 
 local function write(path, text)
@@ -88,13 +99,13 @@ for round = 1, plan.runs do
 end
 io.stderr:write "\n"
 
-local text = report(result, plan.main, mode ~= "--quick")
+local text = report(result, ratio, plan.main, mode ~= "--quick")
 print(text)
 write(
   mode == "--publish" and "docs/performance.svg" or build .. "/performance.svg",
   chart(result, plan.main)
 )
-local blocks = manual(result, plan.main)
+local blocks = manual(result, ratio, plan.main)
 for _, path in ipairs(mode == "--publish" and { "README.md", "docs/performance.md" } or {}) do
   local file <close> = assert(io.open(path))
   write(

@@ -1,17 +1,20 @@
 -- The figures that the manual quotes, as Markdown for the blocks marked in each page.
 local HEADLINE = [[
-On a steady game with 100,000 timers, `g:set(key, ms, "method")` makes the whole game %.1f times as
-fast as a good timer layer in plain Lua does, and %.1f times as fast as luv does. An owner with four
-timers takes %s bytes, against %s and %s. On LuaJIT the game runs at %.1f times the plain layer's
-speed.]]
+With 100,000 timers, a whole game runs %s times as fast as it does on a good timer layer in plain
+Lua 5.4. On LuaJIT that figure is %s; under 1 is a loss. These are the medians of five runs,
+with the lowest and the highest. An owner with four timers takes %s bytes, against %s.]]
+
+local ROOM = [[
+In a room with 200 timers, one `step` takes %s µs, and one `save` %s µs. A rewind of seven frames
+takes %s µs, where a 60 Hz frame has 16,667.]]
 
 local STEADY = [[
 A group with four keyed timers takes %s bytes; in the baseline %s, and with luv %s. Loading the
 module takes %s ms.]]
 
 local QUIET = [[
-Among 1,000 services with 20 slow timers each, a call takes %.1f times the CPU of one through
-`skynet.timeout`, and %.2f host time-outs. A service takes %.0f KiB more.]]
+Among 1,000 services with 20 slow timers each, a firing takes %s times the CPU of one
+through `skynet.timeout`, and %.2f host time-outs. A service takes %.0f KiB more.]]
 
 local OTHER_COSTS = [[
 A cancel in a group takes %s ns, a reset %s ns, and a task's sleep %s ns. Saving an owner with 20
@@ -38,7 +41,7 @@ local CALLS = {
   { "closure", "`timer.add(ms, closure)`, made beforehand" },
 }
 
-return function(result, main)
+return function(result, ratio, main)
   local function whole(figure, library, size)
     return ("%.0f"):format(result(figure, library or "wheel", size))
   end
@@ -81,29 +84,38 @@ return function(result, main)
   local function ms(figure, library, size)
     return ("%.1f"):format(result(figure, library or "wheel", size))
   end
-  local function lead(peer, ours, size)
-    return result("steady", peer, size) / result("steady", ours, size)
-  end
-  local function leads(peer, ours)
-    local function cell(size) return ("%.1f"):format(lead(peer, ours, size)) end
-    return cell(1000), cell(tenth), cell(main)
+  local function spread(...) return ("%.1f (%.1f to %.1f)"):format(ratio(...)) end
+  local function leads(game, peer, ours)
+    return spread(game, peer, ours, 1000),
+      spread(game, peer, ours, tenth),
+      spread(game, peer, ours, main)
   end
   local function quiet(name, library) return result("quiet_" .. name, library or "wheel", 1000) end
   return {
     headline = HEADLINE:format(
-      lead("baseline", "wheel", tenth),
-      lead("luv", "wheel", tenth),
+      spread("narrow", "baseline", "wheel", tenth),
+      spread("narrow", "luajit_baseline", "luajit", tenth),
       whole("group_bytes", "wheel", tenth),
-      whole("group_bytes", "baseline", tenth),
-      whole("group_bytes", "luv", tenth),
-      lead("luajit_baseline", "luajit", tenth)
+      whole("group_bytes", "baseline", tenth)
+    ),
+    room = ROOM:format(
+      ms("room_step", "wheel", 200),
+      whole("room_save", "wheel", 200),
+      whole("room_rewind", "wheel", 200)
     ),
     steady = lines {
       row("The peer's CPU time over ours", "1,000 timers", "100,000", "1,000,000"),
       "|---|--:|--:|--:|",
-      row("The baseline, on Lua 5.4", leads("baseline", "wheel")),
-      row("The baseline, on LuaJIT", leads("luajit_baseline", "luajit")),
-      row("luv, on Lua 5.4", "", ("%.1f"):format(lead("luv", "wheel", tenth)), ""),
+      row("The baseline on Lua 5.4, narrow game", leads("narrow", "baseline", "wheel")),
+      row("The same, wide game", leads("wide", "baseline", "wheel")),
+      row("The baseline on LuaJIT, narrow game", leads("narrow", "luajit_baseline", "luajit")),
+      row("The same, wide game", leads("wide", "luajit_baseline", "luajit")),
+      row(
+        "luv on Lua 5.4, narrow game, one run",
+        "",
+        ("%.1f"):format(ratio("narrow", "luv", "wheel", tenth)),
+        ""
+      ),
       "",
       STEADY:format(
         whole("group_bytes", "wheel", tenth),
@@ -113,7 +125,7 @@ return function(result, main)
       ),
     },
     quiet = quiet "call" and QUIET:format(
-      quiet "call" / quiet("call", "timeout"),
+      spread("quiet_call", "wheel", "timeout", 1000),
       quiet "time_outs",
       (quiet "bytes" - quiet("bytes", "timeout")) / 1024
     ),

@@ -2,6 +2,9 @@
 local FORMS =
   "shared closure one three group_closure group_one group_three method keyed options sleep"
 
+-- The runs of each comparison with a peer. Both sides take turns.
+local COMPARED_RUNS = 5
+
 -- `add(workloads, libraries, sizes [, runs])` takes the first two as words.
 local function add_operations(add, main, sizes)
   local core = "operations.basic operations.fire "
@@ -27,7 +30,7 @@ local function add_game_calls(add, main)
   add("server.frames", "wheel luv", { main // 10 }, 1)
   add("scripts.tasks", "wheel heap", { main // 10 })
   add(os.getenv "SKYNET_ROOT" and "skynet" or "", "wheel", { main // 10 }, 1)
-  add(os.getenv "SKYNET_ROOT" and "quiet" or "", "wheel timeout", { 1000 })
+  add(os.getenv "SKYNET_ROOT" and "quiet" or "", "wheel timeout", { 1000 }, COMPARED_RUNS)
 end
 
 local function add_scale(add, main)
@@ -50,23 +53,24 @@ end
 
 return function(quick)
   local main = quick and 20000 or 1000000
-  local plan = { main = main, jobs = {}, runs = quick and 1 or 3 }
+  local plan = { main = main, jobs = {}, runs = quick and 1 or COMPARED_RUNS }
   local function add(workloads, libraries, sizes, runs)
     for _, size in ipairs(sizes) do
       for workload in workloads:gmatch "%S+" do
         for library in libraries:gmatch "%S+" do
           table.insert(
             plan.jobs,
-            { workload = workload, library = library, size = size, runs = runs or plan.runs }
+            { workload = workload, library = library, size = size, runs = runs or 3 }
           )
         end
       end
     end
   end
   add_operations(add, main, quick and { 1000, main } or { 1000, 100000, main })
-  add("steady.game", "wheel baseline luajit luajit_baseline", { 1000, main // 10 })
-  add("steady.game", "wheel baseline luajit luajit_baseline", { main }, 1)
-  add("steady.game", "luv", { main // 10 }, 1)
+  local games, sizes = "wheel baseline luajit luajit_baseline", { 1000, main // 10, main }
+  add("steady.narrow steady.wide", games, sizes, COMPARED_RUNS)
+  add("steady.narrow", "luv", { main // 10 }, 1)
+  add("saving.room", "wheel", { 200 })
   add("steady.load", "wheel", { 1000 })
   add("steady.bytes", "wheel baseline luv", { main // 10 }, 1)
   add_game_calls(add, main)

@@ -37,7 +37,7 @@ local function figure_row(result, figure, title, size)
   return row(cells)
 end
 
-return function(result, main, judge)
+return function(result, ratio, main, judge)
   local header = { ("%-31s"):format "For one timer", "    Timers" }
   for _, library in ipairs(LIBRARIES) do
     table.insert(header, ("%10s"):format(library))
@@ -56,7 +56,7 @@ return function(result, main, judge)
       with_commas(main)
     )
   )
-  for _, target in ipairs(targets(result, main)) do
+  for _, target in ipairs(targets(result, ratio, main)) do
     local verdict = judge and target.met ~= nil and (target.met and "met" or "**missed**") or ""
     table.insert(lines, row { target.title, target.measured, target.goal, verdict })
   end

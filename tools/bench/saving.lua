@@ -48,6 +48,30 @@ function saving.owners(_, size)
   return { save = save / 1000, restore = restore / 1000, json = json / 1000 }
 end
 
+-- A room of 20 units with ten keyed timers each, at 60 Hz. A rewind restores a save on a new
+-- scheduler, and plays seven frames again. Microseconds.
+function saving.room()
+  local function open(now)
+    local s = timer.new { fps = 60, now = now }
+    s:walltime(1798200000)
+    return s, s:group(OWNER)
+  end
+  local s, room = open(0)
+  for index, delay in ipairs(measure.delays(200, 100, 3000)) do
+    room:set_group(index % 20):set("skill" .. index // 20, delay, "tick", true, index)
+  end
+  local step = each(6000, function() s:step() end)
+  local saved = room:save()
+  local rewind = each(500, function()
+    local again, timers = open(s:now())
+    timers:restore(saved, { away = 0 })
+    again:step(7)
+    assert(again:count() == 200)
+  end)
+  local save = each(500, function() room:save() end)
+  return { room_step = step / 1000, room_save = save / 1000, room_rewind = rewind / 1000 }
+end
+
 function saving.overdue(_, size)
   local s = stopped()
   local group = s:group(OWNER)

@@ -2,9 +2,12 @@
 -- one repeating think, 0.5 refreshes of an idle kick, 0.5 buffs set by key with an argument, 0.25
 -- time-outs (95% of them cancelled four frames later), and a 1 in 60 chance of being replaced. Each
 -- packet leaves garbage. The time that is measured includes the game's own code.
+--
+-- The narrow game has three buffs, with strings as keys and one method. The wide game has 200, with
+-- integer ids as keys and 30 methods, and each entity uses three of them.
 local measure = require "tools.bench.measure"
 
-local FRAME, BUFFS, random = 16, { "haste", "shield", "poison" }, math.random
+local FRAME, random = 16, math.random
 
 local libraries = {}
 
@@ -64,8 +67,19 @@ function Entity.time_out()
   calls, sum = calls + 1, sum + 7
 end
 
-local function new_entity(library)
-  local entity = setmetatable({ thoughts = 0, packet = false, timers = false }, Entity)
+local NARROW, WIDE =
+  { keys = { "haste", "shield", "poison" }, methods = {} }, { keys = {}, methods = {} }
+for buff = 1, 200 do
+  local method = "unbuff_" .. buff % 30
+  NARROW.methods[buff], WIDE.keys[buff], WIDE.methods[buff] = "unbuff", 1000 + 37 * buff, method
+  Entity[method] = function(_, power)
+    calls, sum = calls + 1, sum + power
+  end
+end
+
+local function new_entity(library, buffs)
+  local entity =
+    setmetatable({ thoughts = 0, buff = random(#buffs.keys - 2), timers = false }, Entity)
   entity.timers = library.group(entity)
   entity.timers:set("think", 1000, "think", true)
   entity.timers:set("idle", 30000, "kick")
@@ -73,10 +87,11 @@ local function new_entity(library)
 end
 
 -- Returns a function that plays one frame, and gives the number of events in it.
-local function new_game(library, count)
+local function new_game(library, count, buffs)
+  local keys, methods = buffs.keys, buffs.methods
   local entities, answers, frame, owed = {}, { {}, {}, {}, {} }, 0, 0
   for index = 1, count do
-    entities[index] = new_entity(library)
+    entities[index] = new_entity(library, buffs)
     if math.floor(index * 62 / count) > math.floor((index - 1) * 62 / count) then
       library.step(FRAME) -- which spreads the thinks over a second
     end
@@ -94,19 +109,14 @@ local function new_game(library, count)
       if roll <= 3000 then
         entity.timers:set("idle", 30000, "kick")
       elseif roll <= 6000 then
-        entity.timers:set(
-          BUFFS[roll % 3 + 1],
-          3000 + roll % 3 * 2000,
-          "unbuff",
-          false,
-          packet[2] % 10
-        )
+        local buff = entity.buff + roll % 3
+        entity.timers:set(keys[buff], 3000 + roll % 3 * 2000, methods[buff], false, packet[2] % 10)
       elseif roll <= 7500 then
         entity.timers:set("request", 5000, "time_out")
         answered[#answered + 1] = roll % 20 > 0 and entity or nil
       else
         entity.timers:clear()
-        entities[index] = new_entity(library)
+        entities[index] = new_entity(library, buffs)
       end
     end
     owed = owed - events
@@ -119,9 +129,9 @@ local steady = {}
 
 -- A library is named as the plan does: "luajit" is this module there, and "luajit_baseline" the
 -- peer.
-function steady.game(name, size)
+local function play_game(figure, buffs, name, size)
   local library = libraries[name == "luajit" and "wheel" or name:gsub("^luajit_", "")]()
-  local play, events = new_game(library, math.floor(size / 4)), 0
+  local play, events = new_game(library, math.floor(size / 4), buffs), 0
   for _ = 1, name == "luv" and 60 or 1000 do
     play()
   end
@@ -131,10 +141,14 @@ function steady.game(name, size)
   end
   local time = (os.clock() - start) * 1e9
   return {
-    steady = time / (events + calls - calls_before),
-    steady_outcome = calls * 1e6 + sum % 1e6,
+    [figure] = time / (events + calls - calls_before),
+    [figure .. "_outcome"] = calls * 1e6 + sum % 1e6,
   }
 end
+
+function steady.narrow(name, size) return play_game("narrow", NARROW, name, size) end
+
+function steady.wide(name, size) return play_game("wide", WIDE, name, size) end
 
 -- Bytes for a group with four keyed timers, of which one has an argument.
 function steady.bytes(name, size)

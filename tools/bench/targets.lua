@@ -86,22 +86,25 @@ local function speed(sheet, result, main)
   end
 end
 
-local function steady_game(sheet, result, main)
+local function steady_game(sheet, result, main, ratio)
   for index, size in ipairs { 1000, main // 10, main } do
     for _, pair in ipairs {
-      { "wheel", "baseline", "Lua 5.4", 2, 2.2 },
-      { "luajit", "luajit_baseline", "LuaJIT", 1, 1.2 },
+      { "wheel", "baseline", "Lua 5.4", 2.2, 2.5 },
+      { "luajit", "luajit_baseline", "LuaJIT", 1.4, 1.2 },
     } do
-      assert(
-        result("steady_outcome", pair[1], size) == result("steady_outcome", pair[2], size),
-        "the baseline made other calls"
-      )
-      sheet:at_least(
-        ("steady game, %s, %d timers: the baseline's CPU over ours"):format(pair[3], size),
-        result("steady", pair[2], size) / result("steady", pair[1], size),
-        "x",
-        pair[index == 1 and 4 or 5]
-      )
+      for _, game in ipairs { "narrow", "wide" } do
+        local outcome = game .. "_outcome"
+        assert(
+          result(outcome, pair[1], size) == result(outcome, pair[2], size),
+          "the baseline made other calls"
+        )
+        sheet:at_least(
+          ("%s game, %s, %d timers: the baseline's CPU over ours"):format(game, pair[3], size),
+          ratio(game, pair[2], pair[1], size),
+          "x",
+          pair[index == 1 and 4 or 5]
+        )
+      end
     end
   end
   sheet:at_most(
@@ -110,14 +113,21 @@ local function steady_game(sheet, result, main)
     "",
     500
   )
+  sheet:note("a room of 200 timers: one step", result("room_step", "wheel", 200), " us")
+  sheet:at_most(
+    "the same: a rewind of seven frames",
+    result("room_rewind", "wheel", 200),
+    " us",
+    1667
+  )
   sheet:note("loading the module in a fresh state", result("load", "wheel", 1000), " ms")
   local function quiet(name, library) return result("quiet_" .. name, library or "wheel", 1000) end
   if quiet "call" then
     sheet:at_most(
       "quiet services: CPU a call, over skynet.timeout's",
-      quiet "call" / quiet("call", "timeout"),
+      ratio("quiet_call", "wheel", "timeout", 1000),
       "x",
-      1.8
+      1.5
     )
     sheet:at_most("quiet services: time-outs for each call", quiet "time_outs", "", 1.2)
     sheet:at_most(
@@ -276,11 +286,11 @@ local function saving(sheet, result, main)
   sheet:note("memory left when one timer in a thousand stays", value("pinned", main), "%")
 end
 
-return function(result, main)
+return function(result, ratio, main)
   local sheet = setmetatable({}, Sheet)
   local parts = { steady_game, speed, footprint, stalls, scale, calendar, many_dates, saving }
   for _, part in ipairs(parts) do
-    part(sheet, result, main)
+    part(sheet, result, main, ratio)
   end
   return sheet
 end

@@ -35,13 +35,6 @@ static int find_by_key(lua_State *L) {
   return 1;
 }
 
-static int cancel_by_key(lua_State *L) {
-  twl_self self = twl_check_self(L);
-  tw_id id = twl_check_keyed(L, &self);
-  lua_pushboolean(L, twl_cancel(L, self, id));
-  return 1;
-}
-
 static int list_keyed(lua_State *L) {
   twl_self self = twl_check_self(L);
   lua_settop(L, 1);
@@ -104,7 +97,7 @@ static const luaL_Reg group_calls[] = {/* Adding */
                                        {"transient", twl_transient},
                                        /* By key */
                                        {"find", find_by_key},
-                                       {"cancel", cancel_by_key},
+                                       {"cancel", twl_cancel_by_key},
                                        {"remaining", twl_remaining},
                                        {"info", twl_info},
                                        {"shorten", twl_shorten},

@@ -18,10 +18,7 @@ tw_id twl_check_keyed(lua_State *L, twl_self *self) {
   *self = twl_with_roots(L, *self);
   if (twl_find_key(L, *self, key, &timer))
     return tw_is_pending(twl_core(self->scheduler), timer.slot) ? timer.id : 0;
-  if (!key.text && tw_find(twl_core(self->scheduler), key.number, &timer))
-    luaL_argerror(
-        L, self->first,
-        "this is a timer's id, not a key; an id goes to the scheduler, as in timer.cancel(id)");
+  twl_refuse_id_as_key(L, *self, key);
   return 0;
 }
 

@@ -8,9 +8,9 @@
 #endif
 
 /* The stack, while the table of shared.h is built. */
-enum { CORE_TABLE = 1, STATE, CLASSES, CALLS, BOUND_VALUE, CONTEXT_VALUE };
+enum { CORE_TABLE = 1, STATE, CLASSES, CALLS, BOUND_VALUE, CONTEXT_VALUE, COMMON_VALUE };
 
-/* Sets the calls in CALLS, with BOUND_VALUE and CONTEXT_VALUE as their upvalues. A class's
+/* Sets the calls in CALLS, with the values above it as their upvalues. A class's
  * metamethods go into its metatable, which is the context. The module has none, and cannot be
  * closed. */
 static void set_calls(lua_State *L, const luaL_Reg *calls, bool is_class) {
@@ -20,7 +20,9 @@ static void set_calls(lua_State *L, const luaL_Reg *calls, bool is_class) {
       continue;
     lua_pushvalue(L, BOUND_VALUE);
     lua_pushvalue(L, CONTEXT_VALUE);
-    lua_pushcclosure(L, calls->func, 2);
+    if (!is_class)
+      lua_pushvalue(L, COMMON_VALUE);
+    lua_pushcclosure(L, calls->func, is_class ? 2 : 3);
     lua_setfield(L, is_event ? CONTEXT_VALUE : CALLS, calls->name);
   }
 }
@@ -116,9 +118,10 @@ static void define_module(lua_State *L, twl_state *state) {
   lua_newtable(L);
   set_functions(L, CALLS, functions);
   twl_push_default(L, state);
-  twl_get_field(L, BOUND_VALUE, TWL_ROOTS_FIELD);
+  twl_start_sharing(L, twl_self_of(L, BOUND_VALUE, lua_touserdata(L, BOUND_VALUE)));
+  lua_rawgeti(L, CONTEXT_VALUE, TWL_COMMON_PAGE);
   set_calls(L, twl_scheduler_calls(), false);
-  lua_pop(L, 1);
+  lua_settop(L, BOUND_VALUE);
   lua_setfield(L, CORE_TABLE, "default");
   lua_pushvalue(L, CALLS);
   lua_setfield(L, CLASSES, "timer");

@@ -158,6 +158,8 @@ twl_group *twl_push_new_group(lua_State *L, twl_self self, bool is_lasting) {
     twl_raise(L, status);
   if (has_methods)
     twl_allow_quick_keys(twl_core_group(group));
+  if (fields == TWL_OWNER_FIELD)
+    *tw_group_byte(twl_core_group(group)) |= TWL_GROUP_HAS_OWNER_FIELD;
   twl_set_class(L, state, TWL_GROUP_CLASS);
   return group;
 }

@@ -142,6 +142,7 @@ int twl_on_earlier(lua_State *L) {
     lua_rawgeti(L, self.roots, TWL_HOOK);
   lua_pushvalue(L, self.first);
   lua_rawseti(L, self.roots, TWL_HOOK);
+  self.scheduler->hook_is_hosts = false;
   self.scheduler->hook = has_hook ? TWL_HOOK_SPENT : TWL_NO_HOOK;
   twl_note_alarm(self.scheduler);
   return 1;

@@ -74,7 +74,7 @@ static TW_COLD repetition read_repetition(lua_State *L, const twl_scheduler *sch
 static TW_HOT int add_countdown(lua_State *L, twl_self self, int given, bool keyed) {
   int callback = self.first + keyed + 1;
   twl_request request = {.date = TW_NO_DATE};
-  if (given < callback)
+  if (given < callback) /* it will be refused, and the error must not name what lies above */
     lua_settop(L, given);
   if (keyed)
     twl_take_key(L, &request, self.first);
@@ -93,8 +93,12 @@ static TW_HOT int add_countdown(lua_State *L, twl_self self, int given, bool key
   return twl_return_inserted(L, twl_with_roots(L, self), &request);
 }
 
+/* The first branch is the same code, which the compiler shortens for `timer.add(ms, fn)`. */
 int twl_add_to_scheduler(lua_State *L) {
   twl_self self = twl_quick_self(L);
+  if (self.roots == TWL_CONTEXT && lua_gettop(L) == 2)
+    return add_countdown(
+        L, (twl_self){.scheduler = self.scheduler, .roots = TWL_CONTEXT, .first = 1}, 2, false);
   return add_countdown(L, self, lua_gettop(L), false);
 }
 

@@ -171,6 +171,11 @@ static TW_COLD tw_time check_unusual_delay(lua_State *L, const twl_scheduler *sc
 }
 
 TW_HOT tw_time twl_check_delay(lua_State *L, const twl_scheduler *scheduler, int index) {
+#if LUA_VERSION_NUM >= 503 /* where an integer is much quicker to read as one */
+  uint64_t whole = (uint64_t)lua_tointeger(L, index);
+  if (whole - 1 < TW_MAX_DELAY / TW_MILLISECOND && !scheduler->game_time)
+    return whole * TW_MILLISECOND;
+#endif
   double ms = lua_tonumber(L, index);
   return ms > 0 && ms <= MAX_DELAY_MS && !scheduler->game_time
              ? floor_ns(ms)

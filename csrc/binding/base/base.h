@@ -82,8 +82,9 @@ typedef struct twl_scheduler {
   uint32_t free_group; /* a freed group number plus 1, or 0 */
   uint32_t new_group;  /* the first group number that was never used */
   uint32_t replan_slot;
-  uint8_t crons; /* TWL_HAS_CRONS and so on */
-  uint8_t hook;  /* a twl_hook_state */
+  uint8_t crons;      /* TWL_HAS_CRONS and so on */
+  uint8_t hook;       /* a twl_hook_state */
+  bool hook_is_hosts; /* it is timer/host.lua's own, which never blocks */
   bool has_host, is_default, profiling, stopping;
 } twl_scheduler;
 
@@ -112,10 +113,11 @@ enum {
   TWL_COMMON_ENTRIES = -6, /* the memory of the scheduler's `common` ... */
   TWL_GAME_TIME = -7,      /* ... and of its `game_time` */
   TWL_CLOCK_FUNCTION = -8, /* what `clock` was given ... */
-  TWL_DATE_FUNCTION = -9   /* ... and `walltime` */
+  TWL_DATE_FUNCTION = -9,  /* ... and `walltime` */
+  TWL_SPARE_RUN = -10      /* the job of a hosted run that never blocked */
 };
 
-/* A group's userdata. The core's group follows it, and then any quick keys: see store/quick_keys.c.
+/* A group's userdata. The core's group follows it, and then any quick keys: see store/keys.c.
  */
 typedef union twl_group {
   twl_scheduler *scheduler;
@@ -125,7 +127,12 @@ typedef union twl_group {
 static inline tw_group *twl_core_group(twl_group *object) { return (tw_group *)(object + 1); }
 
 /* The bits of a group's byte. The others are for its quick keys. */
-enum { TWL_GROUP_HAS_KEY = 1 << 6, TWL_GROUP_WAS_SAVED = 1 << 7 };
+enum {
+  TWL_GROUP_STORES_KEYS = 1 << 4, /* a quick key of its may be no common one */
+  TWL_GROUP_HAS_OWNER_FIELD = 1 << 5,
+  TWL_GROUP_HAS_KEY = 1 << 6,
+  TWL_GROUP_WAS_SAVED = 1 << 7
+};
 
 /* Field 1 of every object is its scheduler's roots. A group has as many of these as it needs: it
  * has no field for an owner that is its own methods. */
@@ -137,6 +144,7 @@ typedef struct twl_self {
   tw_group *group; /* or NULL */
   int roots;       /* a stack index, once they have been pushed */
   int first;       /* the stack index of the first argument proper */
+  int fields;      /* a group's, if they are open */
 } twl_self;
 
 /* ---- shared.c: the values of shared.h ---- */
@@ -177,15 +185,20 @@ TWL_INTERNAL void twl_keep_reachable(lua_State *L, const twl_state *state, int i
 
 /* ---- objects.c ---- */
 
-/* One C function can serve as `timer.f`, `s:f` and `g:f`; its two upvalues tell which. For the
- * module they are the default scheduler and its roots. For a method they are whether its class is
- * that of groups, and the metatable. */
-enum { TWL_BOUND = lua_upvalueindex(1), TWL_CONTEXT = lua_upvalueindex(2) };
+/* One C function can serve as `timer.f`, `s:f` and `g:f`; its upvalues tell which. For the
+ * module they are the default scheduler and its roots, and a third is its page of common values.
+ * For a method they are whether its class is that of groups, and the metatable. */
+enum {
+  TWL_BOUND = lua_upvalueindex(1),
+  TWL_CONTEXT = lua_upvalueindex(2),
+  TWL_BOUND_COMMON = lua_upvalueindex(3)
+};
 
 TWL_INTERNAL void *twl_check_object(lua_State *L, const char *class_name);
 
 /* The quick checks are for calls whose first argument cannot be a table: they report a colon when
- * they refuse it. The one for a group leaves a value above the call's `given` arguments. */
+ * they refuse it. The one for a group leaves values above the call's `given` arguments, with its
+ * roots. */
 TWL_INTERNAL twl_self twl_check_self(lua_State *L);
 TWL_INTERNAL twl_self twl_quick_self(lua_State *L);
 TWL_INTERNAL twl_self twl_quick_group(lua_State *L, int given);

@@ -11,7 +11,7 @@ static TW_COLD void refuse_self(lua_State *L, int given, const char *class_name)
 /* Leaves the object's metatable on the stack. */
 static TW_HOT void *recognize(lua_State *L, int given, const char *class_name) {
   void *object = lua_touserdata(L, 1);
-  if (!object || !lua_getmetatable(L, 1) || !lua_rawequal(L, -1, TWL_CONTEXT))
+  if (!object || !lua_getmetatable(L, 1) || lua_topointer(L, -1) != lua_topointer(L, TWL_CONTEXT))
     refuse_self(L, given, class_name);
   return object;
 }
@@ -28,7 +28,11 @@ static TW_HOT twl_self self_of_group(lua_State *L, twl_group *object) {
 }
 
 TW_HOT twl_self twl_quick_group(lua_State *L, int given) {
-  return self_of_group(L, recognize(L, given, "group"));
+  twl_self self = self_of_group(L, recognize(L, given, "group"));
+  self.fields = twl_open_fields(L, 1, given + 1);
+  twl_get_open_field(L, self.fields, TWL_ROOTS_FIELD);
+  self.roots = given + 2 + TWL_OPENING;
+  return self;
 }
 
 TW_HOT twl_self twl_find_self(lua_State *L) {

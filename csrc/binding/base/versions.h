@@ -39,6 +39,10 @@ static inline void twl_copy(lua_State *L, int from, int to) {
   lua_replace(L, to);
 }
 
+#ifdef __GNUC__ /* so that the compiler drops the call where nobody reads the type */
+extern int lua_type(lua_State *L, int index) __attribute__((pure)); /* NOLINT: declared again */
+#endif
+
 /* These four return the type of what they push. */
 static inline int twl_raw_index(lua_State *L, int table, int key) {
   (lua_rawgeti)(L, table, key);
@@ -132,11 +136,21 @@ static inline void twl_push_number(lua_State *L, double value) {
 /* ---- An object is a userdata that keeps some values alive, its fields. Field 1 is a scheduler's
  * roots. `object` is never a negative index. twl_get_field returns the type of what it pushes, and
  * pushes nil for a field that the object lacks. twl_set_field never allocates. twl_make_field gives
- * an object with one field a second, where the version can. ---- */
+ * an object with one field a second, where the version can.
+ *
+ * Hot code opens an object's fields once, which pushes TWL_OPENING values, and then reads them with
+ * the index that it gets. ---- */
 
 #if LUA_VERSION_NUM >= 504
 
-enum { TWL_RESERVED_ROOTS = 0 };
+enum { TWL_RESERVED_ROOTS = 0, TWL_OPENING = 0 };
+
+static inline int twl_open_fields(lua_State *L, int object, int top) {
+  (void)L, (void)top;
+  return object;
+}
+
+#define twl_get_open_field lua_getiuservalue
 
 static inline void *twl_new_object(lua_State *L, size_t size, int roots, int fields) {
   void *object = lua_newuserdatauv(L, size, fields);
@@ -163,12 +177,19 @@ static inline bool twl_make_field(lua_State *L, int object, int field) {
 
 /* The fields are in a table. An object with only one has the roots in that table's place, so the
  * roots begin as such a table would: with themselves, and then nil for a group's other fields. */
-enum { TWL_RESERVED_ROOTS = 4 };
+enum { TWL_RESERVED_ROOTS = 4, TWL_OPENING = 1 };
 
 #if LUA_VERSION_NUM == 501
 #define lua_getuservalue lua_getfenv
 #define lua_setuservalue lua_setfenv
 #endif
+
+static inline int twl_open_fields(lua_State *L, int object, int top) {
+  lua_getuservalue(L, object);
+  return top + 1;
+}
+
+#define twl_get_open_field lua_rawgeti
 
 static inline void twl_push_fields(lua_State *L, int roots, int fields) {
   lua_createtable(L, fields, 0);

@@ -126,7 +126,8 @@ bool twl_may_block(lua_State *L, const twl_scheduler *scheduler) {
 /* set_host(scheduler, has_host [, guarded, resume]). The last two hold for the whole state. */
 int twl_core_set_host(lua_State *L) {
   twl_state *state = twl_own_state(L);
-  ((twl_scheduler *)lua_touserdata(L, 1))->has_host = lua_toboolean(L, 2);
+  twl_scheduler *scheduler = lua_touserdata(L, 1);
+  scheduler->has_host = scheduler->hook_is_hosts = lua_toboolean(L, 2);
   lua_settop(L, 4);
   if (lua_isfunction(L, 4)) {
     twl_set_shared(L, state, TWL_HOST_RESUME);

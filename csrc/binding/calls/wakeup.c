@@ -44,7 +44,7 @@ void twl_note_alarm(twl_scheduler *scheduler) {
 }
 
 /* The call that brought a timer forward has succeeded, so the hook's error is reported, not raised.
- */
+ *  */
 static void call_hook(lua_State *L, twl_self self) {
   twl_state *state = self.scheduler->state;
   int top = lua_gettop(L);
@@ -52,7 +52,9 @@ static void call_hook(lua_State *L, twl_self self) {
   twl_push_shared(L, state, TWL_CATCHER);
   self = twl_with_roots(L, self);
   lua_rawgeti(L, self.roots, TWL_HOOK);
-  if (twl_guarded_call(L, state, 0, 0, top + 1) != LUA_OK) {
+  int status = self.scheduler->hook_is_hosts ? lua_pcall(L, 0, 0, top + 1)
+                                             : twl_guarded_call(L, state, 0, 0, top + 1);
+  if (status != LUA_OK) {
     twl_take_traceback(L, state);
     twl_report_nameless(L, self, 0);
   }

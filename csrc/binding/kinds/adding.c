@@ -29,7 +29,7 @@ TW_HOT void twl_take_key(lua_State *L, twl_request *request, int index) {
 typedef struct insertion {
   uint32_t slot;
   unsigned tag;
-  unsigned common_key;   /* for a new quick key; else TWL_NOT_COMMON */
+  unsigned common_key;   /* the cell of a new key, or TWL_NOT_COMMON */
   bool replaces, renews; /* `old` had its key; and it takes that one's slot */
   tw_timer old;
 } insertion;
@@ -53,13 +53,13 @@ static TW_HOT tw_status plan_keyed(lua_State *L, twl_self self, const twl_reques
     return TW_OK;
   }
   tw_status status = tw_next_slot(core, &at->slot);
-  if (status == TW_OK && twl_has_quick_room(self.group))
+  bool is_quick = twl_has_quick_room(self.group);
+  if (is_quick)
     at->common_key =
         twl_find_common(self.scheduler, request->key.text, TWL_FIRST_COMMON_KEY, TWL_KEY_BITS);
-  if (status != TW_OK || at->common_key != TWL_NOT_COMMON)
-    return status;
-  at->tag |= TWL_KEYED;
-  return tw_reserve_label(core, at->slot) ? TW_OK : TW_NO_MEMORY;
+  if (at->common_key == TWL_NOT_COMMON)
+    at->tag |= TWL_KEYED;
+  return status != TW_OK || is_quick || tw_reserve_label(core, at->slot) ? status : TW_NO_MEMORY;
 }
 
 /* Also pushes the store's page. Making room can run finalizers, so all is then worked out again. */
@@ -95,13 +95,7 @@ static TW_HOT void hand_over_key(lua_State *L, twl_self self, const twl_request 
     twl_release_renewed(L, self, &at->old, at->tag);
     return;
   }
-  if (at->common_key == TWL_NOT_COMMON) {
-    tw_set_label(core, at->slot, twl_label_of(request->key, self.group));
-  } else {
-    self.scheduler->common[at->common_key].length = (uint32_t)request->key.number;
-    twl_use_common(L, self, at->common_key, request->key.index);
-    twl_add_quick_key(self.group, at->slot, at->common_key);
-  }
+  twl_add_key(L, self, request->key, at->slot, at->common_key);
   if (at->replaces)
     twl_cancel(L, self, at->old.id);
 }

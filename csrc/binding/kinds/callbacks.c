@@ -58,8 +58,9 @@ static TW_HOT bool look_up(lua_State *L, twl_state *state) {
 }
 
 /* A group's methods are nil unless it has an owner and they can be indexed. */
-static TW_HOT bool has_method(lua_State *L, twl_state *state, int name) {
-  if (twl_get_field(L, 1, TWL_METHODS_FIELD) <= LUA_TNIL)
+static TW_HOT bool has_method(lua_State *L, twl_state *state, int fields, int name) {
+  if ((fields ? twl_get_open_field(L, fields, TWL_METHODS_FIELD)
+              : twl_get_field(L, 1, TWL_METHODS_FIELD)) <= LUA_TNIL)
     return false;
   lua_pushvalue(L, name);
   return look_up(L, state);
@@ -67,7 +68,7 @@ static TW_HOT bool has_method(lua_State *L, twl_state *state, int name) {
 
 /* has_method(group, name) */
 int twl_core_has_method(lua_State *L) {
-  lua_pushboolean(L, has_method(L, twl_own_state(L), 2));
+  lua_pushboolean(L, has_method(L, twl_own_state(L), 0, 2));
   return 1;
 }
 
@@ -92,7 +93,7 @@ TW_HOT void twl_take_callback(lua_State *L, twl_self self, twl_request *request,
     size_t length;
     request->callback = lua_tolstring(L, index, &length);
     request->options.tag |= TWL_METHOD;
-    if (length > TWL_MAX_NAME || !has_method(L, self.scheduler->state, index))
+    if (length > TWL_MAX_NAME || !has_method(L, self.scheduler->state, self.fields, index))
       refuse_method(L, index);
   } else {
     twl_check_callable(L, index);
@@ -115,7 +116,8 @@ static TW_HOT bool push_method_and_owner(lua_State *L, twl_call *call) {
   const tw_timer *timer = &call->due.timer;
   twl_push_group(L, TWL_FRAME_ROOTS, timer->group);
   int object = TWL_FRAME_PAGE + (timer->tag & TWL_VALUES ? 2 : 1);
-  twl_get_field(L, object, TWL_METHODS_FIELD);
+  int fields = twl_open_fields(L, object, object);
+  twl_get_open_field(L, fields, TWL_METHODS_FIELD);
   twl_frame_callback(L, timer);
   bool found = look_up(L, call->scheduler->state);
   if (call->changes != call->scheduler->changes && !reopen_frame(L, call))
@@ -124,8 +126,10 @@ static TW_HOT bool push_method_and_owner(lua_State *L, twl_call *call) {
     twl_frame_callback(L, timer);
     luaL_error(L, "the group's owner no longer has a method '%s'", twl_push_quote(L, -1));
   }
-  if (twl_get_field(L, object, TWL_OWNER_FIELD) <= LUA_TNIL)
-    lua_copy(L, object + 1, object + 3);
+  if (*tw_group_byte(timer->group) & TWL_GROUP_HAS_OWNER_FIELD)
+    twl_get_open_field(L, fields, TWL_OWNER_FIELD);
+  else
+    lua_pushvalue(L, -2);
   return true;
 }
 

@@ -37,6 +37,22 @@ int twl_cancel_by_id(lua_State *L) {
   return 1;
 }
 
+/* A timer whose last callback is running is left to end by itself. */
+int twl_cancel_by_key(lua_State *L) {
+  int given = lua_gettop(L);
+  twl_self self = twl_quick_group(L, given);
+  if (given < self.first)
+    lua_settop(L, given);
+  twl_key key = twl_check_key(L, self.first);
+  tw_timer timer;
+  bool found = twl_find_key(L, self, key, &timer);
+  if (!found)
+    twl_refuse_id_as_key(L, self, key);
+  lua_pushboolean(L, found && tw_is_pending(twl_core(self.scheduler), timer.slot) &&
+                         cancel(L, self, timer.id));
+  return 1;
+}
+
 static void visit_cleared(void *context, const tw_timer *ended) {
   release_cancelled(context, ended);
 }

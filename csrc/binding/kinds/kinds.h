@@ -69,6 +69,7 @@ TWL_INTERNAL bool twl_cancel(lua_State *L, twl_self self, tw_id id);
 
 /* The public call, which has that inlined. */
 TWL_INTERNAL int twl_cancel_by_id(lua_State *L);
+TWL_INTERNAL int twl_cancel_by_key(lua_State *L);
 
 /* Cancels the timers of a group or scheduler; then, if `closing`, closes that. Returns how many. */
 TWL_INTERNAL size_t twl_clear(lua_State *L, twl_self self, bool closing);

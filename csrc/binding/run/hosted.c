@@ -117,7 +117,8 @@ static int go_on_with_run(lua_State *L) {
     lua_xmove(L, call->thread, count);
   twl_self self = twl_self_of(L, 1, call->scheduler);
   twl_scope scope = {.thread = L, .resumer = L};
-  if (call->thread)
+  bool has_blocked = call->thread != NULL;
+  if (has_blocked)
     unblock_run(run);
   twl_enter_run(run, &scope);
   int status = work(L, call, &scope, accepted, &count);
@@ -137,6 +138,10 @@ static int go_on_with_run(lua_State *L) {
   }
   if (status != LUA_OK)
     return lua_error(L);
+  if (!has_blocked) {
+    lua_pushvalue(L, 1);
+    lua_rawseti(L, self.roots, TWL_SPARE_RUN);
+  }
   lua_pushboolean(L, false);
   twl_push_integer(L, call->count);
   return 2;
@@ -161,7 +166,13 @@ void twl_push_hosted_run(lua_State *L, twl_self self, const twl_run *run) {
   static const twl_job_steps steps = {go_on_with_run, abandon_run};
   twl_push_lua(L, self.scheduler->state, TWL_LUA_WORK); /* so that hiring a worker loads nothing */
   lua_pop(L, 1);
-  twl_run *hosted = twl_push_job(L, self, sizeof *hosted, 0);
+  lua_rawgeti(L, self.roots, TWL_SPARE_RUN);
+  twl_run *hosted = lua_touserdata(L, -1);
+  twl_set_false(L, self.roots, TWL_SPARE_RUN);
+  if (!hosted) {
+    lua_pop(L, 1);
+    hosted = twl_push_job(L, self, sizeof *hosted, 0);
+  }
   *hosted = *run;
   hosted->job.steps = &steps;
   hosted->job.call.may_block = true;

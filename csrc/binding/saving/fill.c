@@ -173,7 +173,7 @@ static const char *add_timer(lua_State *L, filling *fill, size_t index) {
   }
   take_entry_values(L, &request);
   tw_timing timing = timing_of(fill, &record, index);
-  timing.id = twl_insert(L, (twl_self){fill->scheduler, group, FILL_ROOTS, 2}, &request);
+  timing.id = twl_insert(L, (twl_self){fill->scheduler, group, FILL_ROOTS, 2, 0}, &request);
   fill->restore->timings[(size_t)record.order - 1] = timing;
   return NULL;
 }

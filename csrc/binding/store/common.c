@@ -14,9 +14,10 @@ TW_COLD void twl_start_sharing(lua_State *L, twl_self self) {
 }
 
 TW_HOT bool twl_common_is(lua_State *L, twl_self self, unsigned cell, const void *address) {
-  lua_rawgeti(L, self.roots, TWL_COMMON_PAGE);
-  lua_rawgeti(L, -1, (int)cell + 1);
-  return self.scheduler->common[cell].users == 0 || lua_topointer(L, -1) == address;
+  if (self.roots != TWL_CONTEXT)
+    lua_rawgeti(L, self.roots, TWL_COMMON_PAGE);
+  lua_rawgeti(L, self.roots == TWL_CONTEXT ? TWL_BOUND_COMMON : -1, (int)cell + 1);
+  return lua_topointer(L, -1) == address || self.scheduler->common[cell].users == 0;
 }
 
 TW_HOT unsigned twl_find_common(twl_scheduler *scheduler, const void *address, unsigned first,

@@ -9,7 +9,7 @@
 enum {
   TWL_ARGUMENT_COUNT = 3,    /* a mask */
   TWL_OWN_CALLBACK = 1 << 2, /* else the callback is the common one that the top bits name */
-  TWL_KEYED = 1 << 3,        /* but not by a quick key */
+  TWL_KEYED = 1 << 3,        /* its key is not a common one */
   TWL_CRON = 1 << 4,         /* the value is its entry: see timer/cron.lua */
   TWL_NAMED = 1 << 5,
   TWL_VALUES = (1 << 6) - 1, /* a mask of all the above */
@@ -51,24 +51,6 @@ TWL_INTERNAL unsigned twl_find_common(twl_scheduler *scheduler, const void *addr
 /* Counts one more user, whose value is at `index`; or one fewer. Neither allocates. */
 TWL_INTERNAL void twl_use_common(lua_State *L, twl_self self, unsigned cell, int index);
 TWL_INTERNAL void twl_leave_common(lua_State *L, twl_self self, unsigned cell);
-
-/* ---- quick_keys.c ---- */
-
-enum { TWL_QUICK_KEYS = 4 };
-
-/* For a new group whose userdata has room for that many uint32_t. */
-TWL_INTERNAL void twl_allow_quick_keys(tw_group *group);
-
-/* The second follows the first, and takes the key's cell among the common values. */
-TWL_INTERNAL bool twl_has_quick_room(tw_group *group);
-TWL_INTERNAL void twl_add_quick_key(tw_group *group, uint32_t slot, unsigned cell);
-
-/* The cell of a timer's quick key, or TWL_NOT_COMMON. With `removes`, it then has none. */
-TWL_INTERNAL unsigned twl_quick_key_of(const tw_timer *timer, bool removes);
-
-/* The slot of the timer that has this text as its quick key. */
-TWL_INTERNAL bool twl_find_quick_key(twl_self self, const char *text, size_t length,
-                                     uint32_t *slot);
 
 /* ---- values.c ---- */
 
@@ -145,9 +127,25 @@ typedef struct twl_key {
 
 /* Checks a key, which is the first argument of a method. */
 TWL_INTERNAL twl_key twl_check_key(lua_State *L, int index);
-TWL_INTERNAL uint32_t twl_label_of(twl_key key, const tw_group *group);
 
-/* Finds the timer that has the key, even during its last call. */
+/* Raises if a key that was not found is a timer's id. */
+TWL_INTERNAL void twl_refuse_id_as_key(lua_State *L, twl_self self, twl_key key);
+
+/* A group with an owner has room for this many entries, of one uint32_t each, behind it. */
+enum { TWL_QUICK_KEYS = 4 };
+
+TWL_INTERNAL void twl_allow_quick_keys(tw_group *group);
+TWL_INTERNAL bool twl_has_quick_room(tw_group *group);
+
+/* Lets twl_find_key find a new timer, and never allocates. `cell` is the key's among the common
+ * values, which needs quick room; or TWL_NOT_COMMON, which needs that or a reserved label. */
+TWL_INTERNAL void twl_add_key(lua_State *L, twl_self self, twl_key key, uint32_t slot,
+                              unsigned cell);
+
+/* The cell of a timer's key, or TWL_NOT_COMMON. With `removes`, its entry goes. */
+TWL_INTERNAL unsigned twl_common_key_of(const tw_timer *timer, bool removes);
+
+/* Finds the timer that has the key, even during its last callback. */
 TWL_INTERNAL bool twl_find_key(lua_State *L, twl_self self, twl_key key, tw_timer *timer);
 
 #endif

@@ -25,8 +25,8 @@ static TW_HOT int column_length(uint32_t slot) {
 static TW_HOT int position_of(uint32_t slot) { return (int)(slot % TW_PAGE_SLOTS) + 1; }
 
 static TW_HOT int value_count(unsigned tag) {
-  return (int)(tag & TWL_ARGUMENT_COUNT) + !!(tag & TWL_OWN_CALLBACK) + !!(tag & TWL_KEYED) +
-         !!(tag & TWL_CRON) + !!(tag & TWL_NAMED);
+  static const uint8_t bits_set[16] = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
+  return (int)(tag & TWL_ARGUMENT_COUNT) + bits_set[(tag & TWL_VALUES) / TWL_OWN_CALLBACK];
 }
 
 void twl_pack(lua_State *L, int first, int count) {
@@ -246,8 +246,9 @@ void twl_push_argument(lua_State *L, int roots, const tw_timer *timer, int posit
 }
 
 void twl_push_extra(lua_State *L, int roots, const tw_timer *timer, unsigned which) {
-  unsigned cell =
-      which == TWL_KEYED && timer->group ? twl_quick_key_of(timer, false) : TWL_NOT_COMMON;
+  unsigned cell = which == TWL_KEYED && !(timer->tag & TWL_KEYED) && timer->group
+                      ? twl_common_key_of(timer, false)
+                      : TWL_NOT_COMMON;
   if (cell != TWL_NOT_COMMON)
     push_common(L, roots, cell);
   else if (timer->tag & which)
@@ -343,7 +344,7 @@ static TW_HOT void clear_values(lua_State *L, int page, const tw_timer *ended, u
 static TW_HOT void release_the_rest(lua_State *L, twl_self self, const tw_timer *ended) {
   if (!(ended->tag & TWL_OWN_CALLBACK))
     twl_leave_common(L, self, ended->tag >> TWL_COMMON_SHIFT);
-  unsigned common_key = ended->group ? twl_quick_key_of(ended, true) : TWL_NOT_COMMON;
+  unsigned common_key = ended->group ? twl_common_key_of(ended, true) : TWL_NOT_COMMON;
   if (common_key != TWL_NOT_COMMON)
     twl_leave_common(L, self, common_key);
   if (ended->emptied_group)

@@ -56,7 +56,8 @@ TW_HOT void tw_set_label(tw_scheduler *scheduler, uint32_t slot, uint32_t label)
     labels->buckets[added] = TW_NO_SLOT;
     redistribute(scheduler, added & labels->mask >> 1);
   }
-  tw_pool_member(&scheduler->pool, slot)->group->has_labels = true;
+  tw_group *group = tw_pool_member(&scheduler->pool, slot)->group;
+  group->labels = (uint8_t)(group->labels + (group->labels < UINT8_MAX));
   tw_pool_label(&scheduler->pool, slot)->hash = label;
   link_label(scheduler, slot);
 }
@@ -80,6 +81,8 @@ void tw_labels_remove(tw_scheduler *scheduler, uint32_t slot) {
     link = &tw_pool_label(&scheduler->pool, *link)->next;
   *link = label->next;
   label->hash = 0;
+  tw_group *group = tw_pool_member(&scheduler->pool, slot)->group;
+  group->labels = (uint8_t)(group->labels - (group->labels < UINT8_MAX));
   if (labels->used / 4 > --labels->count)
     shrink_buckets(scheduler);
 }
@@ -95,7 +98,7 @@ TW_HOT uint32_t tw_labels_next(const tw_scheduler *scheduler, uint32_t label, ui
   return slot;
 }
 
-TW_HOT bool tw_group_has_labels(const tw_group *group) { return group->has_labels; }
+TW_HOT bool tw_group_has_labels(const tw_group *group) { return group->labels > 0; }
 
 void tw_labels_close(tw_scheduler *scheduler) {
   tw_labels *labels = &scheduler->labels;

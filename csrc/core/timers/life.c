@@ -154,13 +154,13 @@ tw_status tw_add_at(tw_scheduler *scheduler, tw_time now, tw_date date, const tw
 /* True if that was the group's last timer. */
 static TW_HOT bool leave_group(tw_scheduler *scheduler, tw_group *group, uint32_t slot) {
   tw_pool *pool = &scheduler->pool;
-  if (group->has_labels && tw_pool_page(pool, slot)->columns[TW_LABEL_COLUMN] &&
+  if (group->labels && tw_pool_page(pool, slot)->columns[TW_LABEL_COLUMN] &&
       tw_pool_label(pool, slot)->hash)
     tw_labels_remove(scheduler, slot);
   tw_chain_remove(&group->timers, pool, tw_member_links, slot);
   if (group->timers.first != TW_NO_SLOT)
     return false;
-  group->has_labels = false;
+  group->labels = 0;
   if (group->flags & TW_GROUP_LISTED)
     tw_tree_unlist(group);
   return true;

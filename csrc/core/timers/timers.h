@@ -38,8 +38,9 @@ struct tw_group {
   uint32_t word; /* the host's ... */
   uint8_t byte;  /* ... and so is this */
   uint8_t flags;
-  uint8_t height;  /* at least the levels of groups inside it: see tree.c */
-  bool has_labels; /* one of its timers may have one */
+  uint8_t height; /* at least the levels of groups inside it: see tree.c */
+  uint8_t labels; /* of its timers; once that has reached UINT8_MAX, it stays until the group is
+                     empty */
 };
 
 /* Timers in the order in which they come due, and how far the calls have got. */

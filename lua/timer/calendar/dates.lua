@@ -97,7 +97,7 @@ local function take_day(scanner)
   local year, separator, month = scanner:take "(%d%d%d%d) ?([-/.]) ?(%d%d?)"
   if year then
     local day = scanner:take("%" .. separator .. " ?(%d%d?)%f[%D]")
-    scanner:take(separator == "." and "%.?" or "")
+    local _ = separator == "." and scanner:take "%."
     return year, month, day
   end
   year = times.take_marked(scanner, "year")
