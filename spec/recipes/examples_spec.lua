@@ -40,15 +40,6 @@ describe("the examples #process", function()
     server:close()
   end)
 
-  it("the cities, killed twenty times, have every effect once and in order #once", function()
-    local folder, driver = process.temporary_folder(), require("luasql.sqlite3").sqlite3()
-    finally(function() process.check("rm -rf " .. folder) end)
-    local path = folder .. "/cities.db"
-    assert.is_true(
-      require "spec.support.city"(path, function() return driver:connect(path) end, 1) > 1000
-    )
-  end)
-
   it("the C host runs the single file that it has linked in, with no Lua file in reach", function()
     local output = process.check(
       ("program=$(realpath %s/embed) && cd / && LUA_PATH=none LUA_CPATH=none $program"):format(

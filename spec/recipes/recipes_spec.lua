@@ -15,6 +15,7 @@ describe("the recipe for", function()
 
   -- An entity with a group that it owns, and a recipe's methods.
   local function entity(fields, class)
+    fields.state = fields.state or { hastes = {} }
     fields.timers = s:group(setmetatable(fields, { __index = class }))
     return fields
   end
@@ -49,12 +50,12 @@ describe("the recipe for", function()
   recipe("Haste", function(game)
     local player = entity({ swing = mark }, game.Player)
     player:arm()
-    player:haste(2, 0) -- with no swing in progress
+    player:haste("potion", 2, 0) -- with no swing in progress
     s:trigger()
     player.combat:add(1000, "swing", true)
     player.fireball:try()
     s:advance(600)
-    player:haste(2, 10000)
+    player:haste("potion", 2, 10000)
     assert.equal(1, player.fireball:charges())
     s:advance(1000)
     assert.same({ 800, 1300 }, times)
@@ -64,6 +65,27 @@ describe("the recipe for", function()
     assert.equal(1, player.fireball:charges())
     s:advance(10000)
     assert.equal(1, player.combat:speed())
+  end)
+
+  recipe("Haste", function(game)
+    local player, speeds = entity({}, game.Player), {}
+    player:arm()
+    player:haste("potion", 3, 2000)
+    player:haste("frost", 0.5, 1000)
+    for second = 1, 3 do
+      speeds[second] = player.combat:speed()
+      s:advance(1000)
+    end
+    assert.same({ 1.5, 3, 1 }, speeds)
+  end)
+
+  recipe("Resetting all cooldowns", function(game)
+    local player = entity {}
+    local outer, inner =
+      player.timers:set_cooldown(1, 500), player.timers:set_group("pet"):set_cooldown(1, 500)
+    assert.is_true(outer:try() and inner:try())
+    game.reset_cooldowns(player.timers)
+    assert.is_true(outer:try() and inner:try())
   end)
 
   recipe("An attack rate", function(game)
@@ -109,9 +131,14 @@ describe("the recipe for", function()
       results[3] = "woken by a late answer"
     end)
     s:advance(4999)
-    assert.same({ true, false }, { game.on_answer(client, "yes"), game.on_answer(client, "twice") })
+    assert.same(
+      { true, false },
+      { game.on_answer(client, 1, "yes"), game.on_answer(client, 1, "twice") }
+    )
+    s:advance(10)
+    game.on_answer(client, 1, "late, for the first question")
     s:advance(6000)
-    game.on_answer(client, "late")
+    game.on_answer(client, 2, "late")
     s:advance(1)
     assert.same({ { "yes" }, { nil, "time-out" } }, results)
   end)
@@ -125,29 +152,101 @@ describe("the recipe for", function()
     end
     game.close_room(first)
     game.logout(leaver)
-    game.pause_room(room)
+    room.timers:pause()
     s:advance(100)
-    game.resume_room(room)
+    room.timers:resume()
     s:advance(10)
-    game.slow_room(room)
+    room.timers:speed(0.25)
     s:advance(40)
     game.close_room(room)
     s:advance(20)
     assert.same({ 110, 150, 160, 170 }, times)
   end)
 
-  recipe("Hot reload", function(game)
+  recipe("Start-up code that is safe to run twice", function(game)
     local log, note = support.journal()
-    local world = entity { change_weather = note "old" }
+    local world = entity { change_weather = note "old", collect_tax = mark }
     s:walltime(1798200000)
-    game.start_world(world)
-    s:skip(7000000)
-    world.change_weather = note "new"
-    game.start_world(world)
-    s:trigger()
-    game.start_world(world)
-    s:trigger()
-    assert.same({ { "new" }, 1 }, { log, s:count() })
+    for _ = 1, 60 do
+      game.start_world(world)
+      s:skip(60000)
+      world.change_weather = note "new"
+      game.start_world(world)
+      s:trigger()
+    end
+    assert.same({ { "new" }, 6, 2 }, { log, #times, s:count() })
+  end)
+
+  recipe("A debuff that is frozen offline", function(game)
+    manual.recipe("Saving across a restart", s, game)
+    local player = entity({ curse_ends = mark, finish = mark }, game.Player)
+    s:walltime(1798200000)
+    player:curse(5000)
+    player.timers:add(9000, "finish")
+    game.save_frozen(player) -- an autosave
+    s:advance(1000)
+    local row = game.save_frozen(player)
+    player.timers:clear()
+    s:advance(7000)
+    game.restore_frozen(entity { curse_ends = mark, finish = mark }, row)
+    s:advance(60000)
+    assert.same({ 9000, 12000 }, times)
+  end)
+
+  recipe("Rolling back to an earlier save", function(game)
+    local player = entity { finish = mark }
+    player.timers:add(5000, "finish")
+    local row = { state = { gold = 1 }, timers = player.timers:save() }
+    s:advance(4000)
+    player.timers:set_cooldown("new", 60000):try()
+    game.roll_back(player, row, entity)
+    assert.is_true(player.timers:set_cooldown("new", 60000):try())
+    s:advance(60000)
+    assert.same({ { 9000 }, 1 }, { times, player.state.gold })
+  end)
+
+  recipe("Skipping one occurrence", function(game)
+    local world = entity({ start_siege = mark }, game.World)
+    s:walltime(1798200000)
+    world.timers:set_cron("siege", "* * * * *", "siege")
+    game.skip_next_siege(world)
+    world.timers:set_cron("siege", "* * * * *", "siege")
+    s:advance(180000)
+    assert.same({ 120000, 180000 }, times)
+  end)
+
+  recipe("Jobs that must not be late", function(game)
+    local said = {}
+    local world = entity({ say = function(_, text) said[#said + 1] = text end }, game.World)
+    s:walltime(1798200000)
+    game.plan_restart(world, 1798200000 + 3600)
+    game.plan_restart(world, 1798200000 + 600)
+    s:skip(400000) -- a stall, past the 5-minute warning
+    s:advance(support.DAY)
+    assert.same({ "restart in 1 min" }, said)
+  end)
+
+  recipe("An event table from a spreadsheet", function(game)
+    local begun = {}
+    local world = entity {
+      begin_event = function(_, name, ms) begun[#begun + 1] = ("%s %d"):format(name, ms) end,
+    }
+    local header, boss =
+      "\239\187\191name\trule\tfrom\tto\tlength\r\n",
+      "boss \tMon,Thu 19:00\t2027年2月2日\t \t1小时\r\n"
+    s:walltime "2027-02-01 00:00+08:00"
+    game.load_events(world, header .. "old\t05:00\t\t\t1m")
+    game.load_events(world, header .. boss .. "\t\t\t\t\r\nsale\t05:00\t\t1 Feb 2027\t30 mins\r\n")
+    local _, message = pcall(
+      game.load_events,
+      world,
+      header .. "a\t05:00\t\t\t15\n" .. boss .. boss .. "b\t25:00\t\t\t1h"
+    )
+    assert.truthy(
+      message:find "row 2: [^\n]*ambiguous.*\nrow 4: its name is taken\nrow 5: [^\n]*25:00"
+    )
+    s:advance(7 * support.DAY)
+    assert.same({ "sale 1800000", "boss 3600000" }, begun)
   end)
 
   recipe("Saving across a restart", function(game)
@@ -189,18 +288,6 @@ describe("the recipe for", function()
     end
   end)
 
-  recipe("A speed-up item", function(game)
-    local city = entity { finish = mark }
-    assert.is_false(game.speed_up(city, 1000))
-    city.timers:speed(2)
-    city.timers:set("build", 10000, "finish")
-    assert.is_true(game.speed_up(city, 4000))
-    assert.same(
-      { 6000, true, 1 },
-      { city.timers:remaining "build", game.speed_up(city, 1e9), s:trigger() }
-    )
-  end)
-
   recipe("A boss script", function(game)
     local log, boss = {}, entity { health = 100 }
     function boss.cast(_, spell)
@@ -230,7 +317,7 @@ describe("the recipe for", function()
     local FIVE_IN_NEW_YORK, hours = 1804932000, {} -- 13 March 2027, the day before summer time
     local function reset() hours[#hours + 1] = (s:due() - FIVE_IN_NEW_YORK) / 3600 end
     s:walltime(FIVE_IN_NEW_YORK - 60)
-    local player = entity { reset = reset }
+    local player = entity({ reset = reset }, game.Player)
     game.start_daily_reset(player)
     s:advance(2 * support.DAY)
     for days = 30, 0, -30 do
@@ -250,6 +337,7 @@ describe("the recipe for", function()
   recipe("An event window", function(game)
     local OPENS = 1798218000 -- the last Friday of December 2026, 18:00 in Berlin
     for hours, open in pairs {
+      [-60 * 24] = false, -- before its `from`
       [-0.001] = false,
       [0] = true,
       [59.999] = true,
@@ -291,7 +379,7 @@ describe("the recipe for", function()
   end)
 
   recipe("A daily reset", function(game)
-    local player = entity { reset = mark }
+    local player = entity({ reset = mark }, game.Player)
     s:walltime "2027-02-01 09:00Z"
     game.start_daily_reset(player)
     s:advance(2 * 3600000)
@@ -313,6 +401,34 @@ describe("the recipe for", function()
     assert.same({ true, false }, { answers[1], game.is_open() })
   end)
 
+  recipe("A daily reset", function(game)
+    local player, random = entity({ reset = mark }, game.Player), support.random(1)
+    s:walltime "2027-02-01 09:00Z"
+    for _ = 1, 300 do
+      for _ = 1, 3 do
+        player.zone = ("UTC%+d"):format(random(25) - 13)
+        game.start_daily_reset(player)
+      end
+      s:advance(random(12) * 3600000)
+    end
+    assert.is_true(#times > 30)
+    for index = 2, #times do
+      assert.is_true(times[index] - times[index - 1] >= 20 * 3600000)
+    end
+  end)
+
+  recipe("An event window", function(game)
+    local said = {}
+    local world = entity({ announce = function(_, open) said[#said + 1] = open end }, game.World)
+    s:walltime(1798218000 + 3600)
+    game.start_event(world)
+    game.start_event(world)
+    s:advance(3 * support.DAY)
+    s:skip(33 * support.DAY) -- to the Saturday after January's last Friday
+    s:trigger()
+    assert.same({ true, false, true }, said)
+  end)
+
   recipe("A progress bar", function(game)
     local city = entity { finish = mark }
     s:walltime(1000)
@@ -324,7 +440,7 @@ describe("the recipe for", function()
     )
   end)
 
-  recipe("Retrying a failed call", function(game)
+  recipe("Retrying a failed callback", function(game)
     local errors = support.errors(s)
     entity({ deliver = function() error(mark() or "down", 0) end }, game.Player):send_mail(
       "gift",
@@ -334,35 +450,13 @@ describe("the recipe for", function()
     assert.same({ { 0, 2000, 6000, 14000, 30000 }, 1, "down" }, { times, #errors, errors[1].err })
   end)
 
-  recipe("A long absence in slices", function(game)
-    local Counter, rows, rests = {}, {}, 0
-    function Counter:count()
-      self.state.count = self.state.count + 1
-      self.timers:set("count", 1000, "count")
-    end
-    local function open(scheduler, state)
-      local owner = { state = state }
-      owner.timers = scheduler:group(owner, Counter)
-      return owner
-    end
-    for index, second in ipairs { 5000.5, 1000 } do
-      s:walltime(second)
-      local owner = open(s, { count = -1 })
-      Counter.count(owner)
-      rows[index] = { state = owner.state, timers = owner.timers:save() }
-    end
-    s:walltime(1000 + 2 * 86400)
-    rows = game.catch_up(rows, open, function() rests = rests + 1 end)
-    assert.same({ 172800, 168799, true }, { rows[1].state.count, rows[2].state.count, rests >= 48 })
-  end)
-
   recipe("Metrics for a dashboard", function(game)
     local reports = {}
-    game.start_metrics(function(stats) reports[#reports + 1] = { stats.max_late, stats.busy } end)
+    game.start_metrics(function(stats) reports[#reports + 1] = stats.max_late end)
     s:skip(10300)
     s:trigger()
     s:advance(10000)
-    assert.same({ { 300, 0 }, { 0, 0 } }, reports)
+    assert.same({ 300, 0 }, reports)
   end)
 
   recipe("Finding a slow callback, or a leak", function(game)

@@ -23,7 +23,7 @@ local function define_player(game, log)
   function Player:finish()
     self:note "built"
     self:apply_shield()
-    self:haste(1.5, 60000)
+    self:haste("built", 1.5, 60000)
   end
   function Player:deliver(mail)
     self:note(mail)
@@ -33,7 +33,19 @@ local function define_player(game, log)
     self:note "lightning"
     game.poison(self)
   end
-  Player.strike = game.Storm.strike
+  function Player:curse_ends() self:note "cured" end
+  function Player:start_siege() self:note "siege" end
+  function Player:change_weather() self:note "weather" end
+  function Player:collect_tax() self:note "tax" end
+  function Player:begin_event(name) self.state.event = name end
+  Player.announce, Player.kick = support.nothing, support.nothing
+  Player.strike, Player.siege, Player.update_event =
+    game.Storm.strike, game.World.siege, game.World.update_event
+  -- A player who is away gets no warning, unless they are back within 30 s.
+  function Player:warn(minutes)
+    return not (self.is_twin and self.back_at - self.timers:when() > 30)
+      and game.World.warn(self, minutes)
+  end
   Player.__index = function(self, name)
     return name == "energy" and self.state.energy or Player[name]
   end
@@ -43,9 +55,13 @@ local function define_player(game, log)
 end
 
 local function new_player(game, s)
-  local player = setmetatable({ state = { energy = 10, seed = 1 }, base_armour = 0 }, game.Player)
-  player.timers = s:group(player)
-  player:arm()
+  local player =
+    setmetatable({ state = { energy = 10, seed = 1, hastes = {} }, base_armour = 0 }, game.Player)
+  function player.open()
+    player.timers = s:group(player)
+    player:arm()
+  end
+  player.open()
   game.math = setmetatable({
     random = function(least, most)
       player.state.seed = player.state.seed * 48271 % 2147483647
@@ -58,14 +74,26 @@ end
 local ORDERS = {
   function(_, player) player:apply_shield() end,
   function(game, player) game.poison(player) end,
-  function(_, player) player:haste(2, 10000) end,
+  function(_, player) player:haste("potion", 2, 10000) end,
+  function(_, player) player:haste("frost", 0.5, 20000) end,
   function(_, player) player.combat:set("swing", 1000, "swing", { times = 40, catchup = true }) end,
   function(game, player) player:note(game.on_attack_packet(player)) end,
   function(_, player) player:strike(6) end,
   function(_, player) player:note(tostring(player:spend_energy(3))) end,
   function(_, player) player:add_energy(5) end,
   function(_, player) player.timers:set("build", HOUR, "finish") end,
-  function(game, player) game.speed_up(player, 600000) end,
+  function(_, player) player.timers:shorten("build", 600000) end,
+  function(game, player) game.reset_cooldowns(player.timers) end,
+  function(_, player) player:curse(2000) end,
+  function(game, player) game.skip_next_siege(player) end,
+  function(game, player) game.plan_restart(player, player.timers:when() + 301) end,
+  function(game, player) game.on_activity(player) end,
+  function(game, player) game.load_events(player, "header\nfair\t12:00\t\t\t1h") end,
+  function(game, player)
+    local row = cjson.encode(game.save(player))
+    player:haste("undone", 3, HOUR)
+    game.roll_back(player, cjson.decode(row), player.open)
+  end,
   function(_, player) player:send_mail("mail", 1) end,
   function(_, player) player.state.zone = "Asia/Tokyo" end,
 }
@@ -74,10 +102,16 @@ local function visit(game, player, random)
   local room = game.open_room()
   player.zone = player.state.zone
   game.start_daily_reset(player)
+  game.start_world(player)
+  game.start_event(player)
+  player.timers:set_cron("siege", { "20:00", catchup = true }, "siege")
   game.join(room, player)
   for _ = 1, 3 do
     ORDERS[random(#ORDERS)](game, player)
   end
+  player:note(
+    ("open %s, at the %s"):format(tostring(player.state.is_open), player.state.event or "inn")
+  )
   game.close_room(room)
   local bar = game.progress(player.timers, "build") or { done = 0 }
   player:note(
@@ -100,14 +134,18 @@ local function play(seed, logs_out)
     visit(game, player, random)
     local away = random(({ 3000, 60000, HOUR, 40 * HOUR })[random(4)])
     if logs_out then
-      local row = cjson.encode(game.save(player))
+      local row = cjson.encode(game.save_frozen(player))
       game.logout(player)
       s:advance(away)
       player = new_player(game, s)
-      game.restore(player, cjson.decode(row))
+      game.restore_frozen(player, cjson.decode(row))
     else
+      player.is_twin, player.back_at = true, s:walltime() + away / 1000
+      player.timers:set_group("online"):pause()
       s:advance(away)
+      player.timers:set_group("online"):resume()
     end
+    s:advance(random(3000))
   end
   return log
 end

@@ -24,7 +24,8 @@ function manual.recipe(heading, scheduler, globals)
       return method and function(...) return method(scheduler, ...) end or require("timer")[name]
     end,
   })
-  globals = globals or setmetatable({ timer = timer, Player = {}, Storm = {} }, { __index = _G })
+  globals = globals
+    or setmetatable({ timer = timer, Player = {}, Storm = {}, World = {} }, { __index = _G })
   local source = manual.code("docs/recipes.md", heading)
   if setfenv then
     setfenv(assert(loadstring(source, heading)), globals)()

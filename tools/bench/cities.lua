@@ -12,13 +12,17 @@ local SECONDS = 5
 local function fill(address, count)
   local database, past = Database.open(address), timer.new { speed = 0 }
   past:walltime(os.time() - 2 * 3600)
-  local row = City.found(past, 1):row()
+  local city = City.found(past, 1)
+  city:meet_rival(1)
+  city.timers:set("march", 45 * 60000, "raid", false, { city = 1 }) -- so each wake writes a letter
+  local row = city:row()
   database:prepare(function() end)
   database:run "DELETE FROM effects"
+  database:run "DELETE FROM letters"
   database:run "DELETE FROM cities"
   database:run(
     [[WITH RECURSIVE ids(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM ids WHERE id < ?)
-    INSERT INTO cities SELECT id, ?, ?, ? + id % 600 FROM ids]],
+    INSERT INTO cities SELECT id, ?, ?, ? FROM ids]],
     count,
     json.encode(row.state),
     json.encode(row.timers),

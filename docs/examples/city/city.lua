@@ -1,18 +1,23 @@
--- The game: a city with a build queue, festivals that hasten it, raids on a cooldown, and daily
--- pay. It knows nothing of databases or hosts, and cannot tell whether its timers run on time or
--- during a restore. To reload it, run this file with the old class as its argument.
+-- The game: a city with a build queue, festivals that hasten it, raids, shields and daily pay. It
+-- knows nothing of databases or hosts, and cannot tell whether its timers fire on time or during a
+-- restore. To reload it, run this file with the old class as its argument.
+--
+-- A city never changes another. It writes a letter, which is a method to call there on a later date.
 local MINUTE, HOUR = 60000, 3600000
 local PAY_DAY = { "CRON_TZ=America/New_York 0 5 * * *", catchup = true }
 
 local City = type((...)) == "table" and ... or {}
 City.__index = City
 
--- Only a raid matters to other players, so only a raid wakes a city whose player is away.
-local SAVING = { wake = { "raid" } }
+-- The shortest march, in ms. No letter arrives sooner than this after it was written.
+City.NOTICE = 30 * MINUTE
 
--- `state` is plain data. What happens is appended to `city.effects`, for the caller to store.
+-- These methods cannot lead to a letter, so they can wait until the city wakes for another reason.
+local QUIET = { "finish_building", "end_festival", "reset_day", "come_home", "shield_ends" }
+
+-- `state` is plain data. The caller stores what is appended to `city.effects` and `city.letters`.
 function City.open(scheduler, state)
-  local city = setmetatable({ state = state, effects = {} }, City)
+  local city = setmetatable({ state = state, effects = {}, letters = {} }, City)
   city.timers = scheduler:group(city)
   city.works = city.timers:set_group "works" -- which a festival hastens
   city.army = city.timers:set_cooldown("army", 8 * HOUR, 3)
@@ -27,19 +32,21 @@ function City.found(scheduler, id)
   return city
 end
 
--- Returns the city, having lived through its absence, and the calls that this took.
+-- Returns the city, having lived through its absence, and how many timers fired.
 function City.load(scheduler, row)
   local city = City.open(scheduler, row.state)
-  local calls, caught_up = city.timers:restore(row.timers)
-  assert(caught_up, "the absence has too many calls")
+  local fired = city.timers:restore(row.timers)
   if not city.state.version then
     city:upgrade()
   end
-  return city, calls
+  return city, fired
 end
 
 -- The state and the timers go into one write, so that a crash cannot leave them disagreeing.
-function City:row() return { state = self.state, timers = self.timers:save(SAVING) } end
+-- `force` is for a shutdown that has timed out.
+function City:row(force)
+  return { state = self.state, timers = self.timers:save { wake_except = QUIET, force = force } }
+end
 
 -- The first version of the game hastened the whole city, and started its raids each morning.
 function City:upgrade()
@@ -79,18 +86,61 @@ end
 
 function City:end_festival() self.works:speed(1) end
 
+-- A letter's date is in Unix milliseconds.
+function City:send(to, method, amount)
+  local march = City.NOTICE + (1 + (self.state.id + to) % 20) * MINUTE
+  self.state.letters = (self.state.letters or 0) + 1
+  table.insert(self.letters, {
+    city = to,
+    date = math.floor(self.timers:when() * 1000 + 0.5) + march,
+    sender = self.state.id,
+    number = self.state.letters,
+    method = method,
+    amount = amount,
+  })
+end
+
+function City:receive(letter) self[letter.method](self, letter.amount, letter.sender) end
+
+function City:meet_rival(id) self.state.rival = id end
+
+-- A city with no rival raids the bandits' camps.
 function City:plan_raid()
   local wait = math.max(2 * HOUR, self.army:remaining())
-  self.timers:set("march", wait, "raid", false, { camp = self.state.gold % 5 })
+  local target = self.state.rival and { city = self.state.rival } or { camp = self.state.gold % 5 }
+  self.timers:set("march", wait, "raid", false, target)
 end
 
 function City:raid(target)
-  if self.army:try() then
+  local has_army = self.army:try()
+  if has_army and target.city then
+    self:record(("marches on city %d"):format(target.city))
+    self:send(target.city, "defend", 10 * self.state.level)
+  elseif has_army then
     self:record(("raids camp %d"):format(target.camp))
     self.timers:add(50 * MINUTE, "come_home", false, 10 * self.state.level)
   end
   self:plan_raid()
 end
+
+-- A city that is robbed gets a shield, and sometimes wants revenge.
+function City:defend(strength, attacker)
+  local loot = 0
+  if self.timers:find "shield" then
+    self:record(("stops the raid of city %d with its shield"):format(attacker))
+  else
+    loot = math.min(strength, math.floor(self.state.gold / 2))
+    self.state.gold = self.state.gold - loot
+    self.state.rival = loot % 7 == 0 and attacker or self.state.rival
+    self:record(("loses %d gold to city %d"):format(loot, attacker))
+    self:raise_shield(6 + loot % 7)
+  end
+  self:send(attacker, "come_home", loot)
+end
+
+function City:raise_shield(hours) self.timers:set("shield", hours * HOUR, "shield_ends") end
+
+function City:shield_ends() self:record "lowers its shield" end
 
 function City:come_home(loot)
   self.state.gold = self.state.gold + loot
@@ -101,6 +151,8 @@ function City:reset_day()
   self.state.gold = self.state.gold + 50
   self:record "collects its daily pay"
 end
+
+function City:log_in() self.state.last_login = self.timers:when() end
 
 -- A player's order: ten gold take ten minutes off the building.
 function City:hurry()

@@ -1,6 +1,10 @@
 -- A service that holds the cities of some players while they are online.
+--
+-- Loading and storing a player take that player's lock. Ordinary requests wait for nothing, so the
+-- callbacks of any player may send them.
+require "gametime"
 local City = require "city"
-local cluster = require "skynet.cluster"
+local patience = require "patience"
 local queue = require "skynet.queue"
 local skynet = require "skynet"
 local timer = require "timer"
@@ -9,43 +13,34 @@ local store = tonumber((...))
 local cities, is_closing = {}, false
 local locks = setmetatable({}, { __mode = "v" }) -- a lock lasts while a coroutine is using it
 
--- Runs `action(id, ...)` under the player's lock. A blocked callback is half-way through a change,
--- and may need the lock itself; so the lock is let go while one is waited for.
-local function when_idle(id, action, ...)
-  local lock, result = locks[id] or queue(), nil
+local function locked(id, action, ...)
+  local lock = locks[id] or queue()
   locks[id] = lock
-  while true do
-    local is_done = lock(function(...)
-      if cities[id] and cities[id].timers:busy() > 0 then
-        return false
-      end
-      result = action(id, ...)
-      return true
-    end, ...)
-    if is_done then
-      return result
-    end
-    skynet.sleep(1)
-  end
+  return lock(action, id, ...)
 end
 
--- A real game would store the city's effects in the same write; this one logs them.
+-- A blocked callback is half-way through a change, so a save waits for it. If that takes too long
+-- the save raises, except at a shutdown. A real game would store the effects in the same write.
 local function take_row(city)
+  local is_idle = patience.wait_until(function() return city.timers:busy() == 0 end)
+  local row = city:row(is_closing and not is_idle)
   for _, effect in ipairs(city.effects) do
     skynet.error(("city %d %s"):format(city.state.id, effect.what))
   end
   city.effects = {}
-  return city:row()
+  return row
 end
+
+local function read(id) return skynet.call(store, "lua", "read", id) end
 
 local function write(id, row) skynet.call(store, "lua", "write", id, row) end
 
--- The calls of a restore run on this coroutine, so they may take the lock that it holds.
+-- Until the restore has ended, ordinary requests find the player offline.
 local function enter(id, row)
   cities[id] = row and City.load(timer.default(), row) or City.found(timer.default(), id)
 end
 
--- Nothing blocks between the save and the clear, so no call is both made and saved.
+-- Nothing blocks between the save and the clear, so no timer both fires and is saved.
 local function leave(id, node)
   local row = take_row(cities[id])
   cities[id].timers:clear()
@@ -59,10 +54,12 @@ local function leave(id, node)
   return row
 end
 
-local players = {}
+-- Commands that run under the player's lock
 
-function players.login(id)
-  local row = not cities[id] and skynet.call(store, "lua", "read", id)
+local stored = {}
+
+function stored.login(id)
+  local row = not cities[id] and read(id)
   if is_closing or row and row.node then
     return is_closing and "error: shutting down" or "error: moved to " .. row.node
   elseif not cities[id] then
@@ -71,7 +68,59 @@ function players.login(id)
   return "welcome"
 end
 
-function players.status(id)
+function stored.logout(id) return cities[id] and leave(id) and "saved" or "offline" end
+
+function stored.autosave(id) return cities[id] and write(id, take_row(cities[id])) end
+
+function stored.arrive(id, row)
+  local known = read(id)
+  assert(not is_closing, "shutting down")
+  if not known or (known.state.moves or 0) < row.state.moves then
+    assert(not cities[id], "this node has a city of its own with that id")
+    row.node = nil
+    write(id, row)
+    enter(id, row)
+  end
+end
+
+-- Runs an action for each of these players, all at the same time, and logs those that fail.
+-- Returns how many did.
+local function for_each(ids, action)
+  local caller, left, failures = coroutine.running(), #ids, 0
+  for _, id in ipairs(ids) do
+    skynet.fork(function()
+      local ok, err = pcall(locked, id, action)
+      if not ok then
+        failures = failures + 1
+        skynet.error(("player %d failed: %s"):format(id, err))
+      end
+      left = left - 1
+      return left == 0 and skynet.wakeup(caller)
+    end)
+  end
+  if left > 0 then
+    skynet.wait(caller)
+  end
+  return failures
+end
+
+-- The players who are online; and, if asked for, those whose login is in progress.
+local function list_players(with_logins)
+  local ids = {}
+  for id in pairs(cities) do
+    ids[#ids + 1] = id
+  end
+  for id in pairs(with_logins and locks or {}) do
+    ids[#ids + 1] = not cities[id] and id or nil
+  end
+  return ids
+end
+
+-- The other commands
+
+local commands = {}
+
+function commands.status(id)
   local city = cities[id]
   local build = city and city:progress().build
   return build
@@ -84,79 +133,48 @@ function players.status(id)
     or "offline"
 end
 
-function players.hurry(id) return cities[id] and cities[id]:hurry() and "hurried" or "refused" end
-
-function players.logout(id) return cities[id] and leave(id) and "saved" or "offline" end
-
-function players.autosave(id) return cities[id] and write(id, take_row(cities[id])) end
+function commands.hurry(id) return cities[id] and cities[id]:hurry() and "hurried" or "refused" end
 
 -- The stored row says where the player has gone before it is sent. If the other node does not
 -- answer, the player is on neither, and never on both; the same command then sends the row again.
-function players.move(id, node)
-  local row = cities[id] and leave(id, node) or skynet.call(store, "lua", "read", id)
+function commands.move(id, node)
+  local row = locked(id, function() return cities[id] and leave(id, node) or read(id) end)
   if not row or row.node ~= node then
     return "offline"
   end
-  cluster.call(node, "@server", "arrive", id, row)
-  return "moved"
+  return patience.ask_node(node, "arrive", id, row) and "moved" or "error: no answer from " .. node
 end
-
-function players.arrive(id, row)
-  local known = skynet.call(store, "lua", "read", id)
-  assert(not is_closing, "shutting down")
-  if not known or (known.state.moves or 0) < row.state.moves then
-    assert(not cities[id], "this node has a city of its own with that id")
-    row.node = nil
-    write(id, row)
-    enter(id, row)
-  end
-end
-
--- The ids are copied, because players come and go while this waits.
-local function for_everyone(action)
-  local ids, failures = {}, 0
-  for id in pairs(locks) do
-    ids[id] = true -- a login that is in progress
-  end
-  for id in pairs(cities) do
-    ids[id] = true
-  end
-  for id in pairs(ids) do
-    failures = failures + (pcall(when_idle, id, action) and 0 or 1)
-  end
-  return failures == 0
-end
-
-local service = {}
 
 -- Timers name their methods, so those that are running call the new code.
-function service.reload() assert(loadfile(package.searchpath("city", package.path)))(City) end
+function commands.reload() assert(loadfile(package.searchpath("city", package.path)))(City) end
 
--- Ties the date to the clock, and lives through the time. No lock is held, so callbacks may take
--- any.
-function service.shift(seconds)
-  timer.walltime(timer.walltime())
-  timer.advance(seconds * 1000)
+-- Players sit out a shift of the date. They then live through it as an absence, in order.
+function commands.step_out()
+  local ids = list_players(false)
+  for_each(ids, stored.logout)
+  return ids
 end
 
-function service.shutdown()
+function commands.step_in(ids) for_each(ids, stored.login) end
+
+function commands.shutdown()
   is_closing = true
-  assert(for_everyone(players.logout), "some players could not be saved")
+  return for_each(list_players(true), stored.logout)
 end
 
 skynet.start(function()
   require("timer.skynet").attach()
   skynet.info_func(timer.blocked)
   skynet.dispatch("lua", function(_, _, command, id, ...)
-    if service[command] then
-      return skynet.retpack(service[command](id))
+    if stored[command] then
+      return skynet.retpack(locked(id, stored[command], ...))
     end
-    skynet.retpack(when_idle(id, players[command], ...))
+    skynet.retpack(commands[command](id, ...))
   end)
-  skynet.fork(function() -- on skynet's own clock, which a shift does not move
+  skynet.fork(function()
     while not is_closing do
       skynet.sleep(tonumber(skynet.getenv "autosave_seconds") * 100)
-      for_everyone(players.autosave)
+      for_each(list_players(false), stored.autosave)
     end
   end)
 end)

@@ -2,11 +2,12 @@
 --
 --   login ID, status ID, hurry ID, logout ID    a player's own
 --   move ID NODE                                 hands the player to another node
---   reload                                       reloads city.lua, or a newer one in the data
--- folder
+--   reload                                       reloads city.lua, from the data folder if it is there
 --   shift SECONDS                                a tester's jump forward, on every node
 --   shutdown                                     saves everyone, and ends the node
 local cluster = require "skynet.cluster"
+local game = require "gametime"
+local patience = require "patience"
 local skynet = require "skynet.manager"
 local socket = require "skynet.socket"
 
@@ -15,10 +16,16 @@ local FOR_A_PLAYER = { login = true, status = true, hurry = true, logout = true,
 
 local agents = {}
 
-local function tell_agents(...)
-  for _, agent in ipairs(agents) do
-    skynet.call(agent, "lua", ...)
+-- Asks all agents at the same time, and returns their answers.
+local function tell_agents(command, arguments)
+  local request, answers = skynet.request(), {}
+  for index, agent in ipairs(agents) do
+    request:add { agent, "lua", command, arguments and arguments[index], index = index }
   end
+  for asked, reply in request:select() do
+    answers[asked.index] = assert(reply, "an agent has failed")[1]
+  end
+  return answers
 end
 
 local function ask_agent(command, id, ...)
@@ -28,10 +35,22 @@ end
 local function shift_all_nodes(seconds)
   local missed = ""
   for node in pairs(NODES) do
-    missed = missed
-      .. (pcall(cluster.call, node, "@server", "shift", seconds) and "" or ", but not " .. node)
+    missed = missed .. (patience.ask_node(node, "shift", seconds) and "" or ", but not " .. node)
   end
   return "shifted" .. missed
+end
+
+-- If a player cannot be saved, the node stays up, so that nothing is lost.
+local function shut_down()
+  local failures = 0
+  for _, count in ipairs(tell_agents "shutdown") do
+    failures = failures + count
+  end
+  if failures > 0 then
+    return ("error: %d of the players could not be saved; see the log"):format(failures)
+  end
+  skynet.timeout(10, skynet.abort)
+  return "bye"
 end
 
 local function answer(line)
@@ -43,10 +62,11 @@ local function answer(line)
     return ask_agent(command, number, node)
   elseif command == "shift" and number then
     return shift_all_nodes(number)
-  elseif command == "reload" or command == "shutdown" then
+  elseif command == "reload" then
     skynet.cache.clear()
-    tell_agents(command)
-    return command == "shutdown" and skynet.timeout(10, skynet.abort) and "bye" or "reloaded"
+    return tell_agents "reload" and "reloaded"
+  elseif command == "shutdown" then
+    return shut_down()
   end
   return "error: unknown command, or it lacks a number"
 end
@@ -62,7 +82,12 @@ end
 
 local from_other_nodes = {}
 
-function from_other_nodes.shift(seconds) tell_agents("shift", seconds) end
+function from_other_nodes.shift(seconds)
+  local players = tell_agents "step_out"
+  game.shift(seconds)
+  tell_agents("step_in", players)
+end
+
 function from_other_nodes.arrive(id, row) return ask_agent("arrive", id, row) end
 
 skynet.start(function()
