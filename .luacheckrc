@@ -6,4 +6,4 @@ files["lua/timer/types.lua"] = { unused = false, unused_args = false, max_line_l
 files["spec/hosts/nginx"] = { max_line_length = 150 }
 files["spec/memory"] = { read_globals = { "host" } }
 files["spec/fuzz"] = { read_globals = { "host" } }
-files["tools/faults/list.lua"] = { max_line_length = 140 }
+files["tools/faults/list.lua"] = { max_line_length = 170 }

@@ -327,6 +327,9 @@ lint: deps-lint ## runs the linters and the type checker
 	luacheck --quiet --no-color lua spec docs tools rockspec/*.rockspec
 	stylua --check lua spec docs tools
 	lua-language-server --check . --checklevel=Warning --logpath=$(CURDIR)/build/luals
+	@rm -rf build/manual && mkdir -p build/manual && $(LUA) tools/manual-code.lua build/manual
+	@echo '{ "workspace.library": ["$(CURDIR)/lua"], "diagnostics.disable": ["lowercase-global"] }' >build/manual/.luarc.json
+	lua-language-server --check build/manual --checklevel=Warning --logpath=$(CURDIR)/build/luals
 
 format: ## formats the C and the Lua
 	clang-format -i $(C_FILES)

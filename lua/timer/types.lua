@@ -16,54 +16,63 @@
 ---@alias timer.Handler fun(err: any, traceback: string, id: timer.Id, owner: any, key: timer.Key?)
 
 ---@class (exact) timer.Settings
----@field speed? number Scheduler time per real time; 0 is a stopped clock. Default 1.
+---@field speed? number How fast the clock runs. 1 is real time, and 0 stops it.
 ---@field now? number The clock's first reading. Default 0.
+---@field clock? fun(): number Returns the game's milliseconds, in place of the system's clock.
+---@field fps? integer The clock moves in whole frames, this many a second.
 ---@field queue? "wheel"|"heap" Default: a heap that grows into a wheel.
 
 ---A table with `every`, `times` or `catchup` repeats. A false field is an absent one.
 ---@class (exact) timer.Options
 ---@field every? number|false The period; `ms` is then the first delay. Default `ms`.
----@field times? integer|false Ends after this many calls.
----@field catchup? boolean After a stall, make every missed call instead of one.
+---@field times? number|false The timer ends after it has fired this many times.
+---@field catchup? boolean It fires for every period that a stall has missed.
 ---@field name? string|false Shown in `profile`, `list` and the default error report.
 
 ---@class (exact) timer.Budget
----@field calls? integer|false
----@field ms? number|false Real time.
+---@field calls? integer|false The most callbacks to run.
+---@field ms? number|false The most real time to spend.
 
 ---@class timer.Info
 ---@field id timer.Id
 ---@field name string Its name, its method's, or its function's "file:line".
----@field remaining integer
+---@field remaining number
 ---@field period? number
----@field times? integer Calls left; nil if it has no end.
+---@field times? integer How many more times it will fire.
 ---@field paused boolean By itself or by a group.
 ---@field key? timer.Key
 ---@field catchup? true
----@field date? number The wall time of a calendar timer's next call.
----@field ends_at? number The wall time of its last call, at today's speeds.
----@field duration? number A keyed one-shot's whole length in ms.
+---@field date? number A calendar timer's next wall time.
+---@field ends_at? number The wall time at which it will last fire, at today's speeds.
+---@field duration? number The whole length in ms of a keyed timer that fires once.
 ---@field rule? string The text of a cron's rule.
 
----Plain data, which survives JSON. docs/saving.md has the other fields.
+---Plain data, which survives JSON.
 ---@class timer.Saved
 ---@field format integer
----@field due? number The wall time of the first call to come.
----@field unsaved integer Tasks, and timers that hold a function.
----@field unsaved_inner integer Timers in inner groups that have no key.
----@field busy integer Calls that were blocked at the save.
+---@field at integer The wall time of the save, in whole seconds.
+---@field at_us? integer Its microseconds.
+---@field due? number The wall time at which the first timer will fire.
+---@field unsaved integer With `force`: how many tasks and timers with a function were left out.
+---@field unsaved_inner integer With `force`: how many timers of inner groups with no key were left out.
+---@field busy integer With `force`: how many callbacks were blocked.
 ---@field timers { method: string }[]
 
+---@class (exact) timer.SaveOptions
+---@field wake_except? string[]|false The methods that do not count for `due`.
+---@field wake? string[]|false The only methods that count for `due`.
+---@field force? boolean Leaves out what it cannot keep. It is for a shutdown that cannot wait.
+
 ---@class (exact) timer.RestoreOptions
----@field away? number|false Ms that countdowns have run meanwhile. Default: the wall time since the save.
----@field calls? integer|false The most calls to make. Default: 100,000 more than the timers saved.
+---@field away? number|false How many ms have passed. The default is the wall time since the save.
+---@field calls? number|false The most callbacks to run. The default is no limit.
 
 ---@class timer.Stats
 ---@field pending integer
 ---@field fired integer
 ---@field errors integer
 ---@field missed integer Periods dropped after stalls.
----@field max_late integer The most ms that a trigger was behind a timer.
+---@field max_late integer The most ms by which a timer fired late.
 ---@field bytes integer Memory held outside the Lua heap.
 
 ---@class timer.ProfileRow
@@ -72,7 +81,7 @@
 ---@field total_ms number
 ---@field max_ms number
 
----A call that has begun and not ended.
+---A callback or a task that is blocked.
 ---@class timer.BlockedRow
 ---@field id timer.Id
 ---@field name string
@@ -100,18 +109,18 @@ local timer = {}
 ---@class timer.Scheduler
 local Scheduler = {}
 
----Makes a scheduler with a clock of its own.
+---Makes a scheduler with its own clock and timers.
 ---@param settings? timer.Settings
 ---@return timer.Scheduler
 function timer.new(settings) end
 
----Signed `a - b` of two 32-bit millisecond counters.
+---Returns `a - b` for two 32-bit millisecond counters, even if they have wrapped around.
 ---@param a integer
 ---@param b integer
 ---@return integer
 function timer.tick_diff(a, b) end
 
----Calls `fn(...)` after `ms`; again every `ms` if `cyclic` is true.
+---Adds a timer that fires after `ms` milliseconds, and runs `fn(...)`.
 ---@param ms number
 ---@param fn timer.Callable
 ---@param cyclic? boolean|timer.Options
@@ -119,7 +128,7 @@ function timer.tick_diff(a, b) end
 ---@return timer.Id
 function timer.add(ms, fn, cyclic, ...) end
 
----Calls `fn(...)` after `ms`; again every `ms` if `cyclic` is true.
+---Adds a timer that fires after `ms` milliseconds, and runs `fn(...)`.
 ---@param ms number
 ---@param fn timer.Callable
 ---@param cyclic? boolean|timer.Options
@@ -127,188 +136,188 @@ function timer.add(ms, fn, cyclic, ...) end
 ---@return timer.Id
 function Scheduler:add(ms, fn, cyclic, ...) end
 
----Runs what is due now, until the budget is spent.
+---Fires the timers that are due, and returns how many fired.
 ---@param budget? timer.Budget
----@return integer calls
+---@return integer fired
 function timer.trigger(budget) end
 
----Runs what is due now, until the budget is spent.
+---Fires the timers that are due, and returns how many fired.
 ---@param budget? timer.Budget
----@return integer calls
+---@return integer fired
 function Scheduler:trigger(budget) end
 
----True if it prevented a future call.
+---Cancels a timer, and returns true if it would have fired again.
 ---@param id timer.Id|false|nil
 ---@return boolean
 function timer.cancel(id) end
 
----True if it prevented a future call.
+---Cancels a timer, and returns true if it would have fired again.
 ---@param id timer.Id|false|nil
 ---@return boolean
 function Scheduler:cancel(id) end
 
----Moves the next call to `ms` from now. False if the timer has ended.
+---Makes a timer fire `ms` from now, and returns false if it has ended.
 ---@param id timer.Id|false|nil
 ---@param ms number
 ---@param change? number|timer.Options|false A new period, or options to merge with its own.
 ---@return boolean
 function timer.reset(id, ms, change) end
 
----Moves the next call to `ms` from now. False if the timer has ended.
+---Makes a timer fire `ms` from now, and returns false if it has ended.
 ---@param id timer.Id|false|nil
 ---@param ms number
 ---@param change? number|timer.Options|false A new period, or options to merge with its own.
 ---@return boolean
 function Scheduler:reset(id, ms, change) end
 
----Milliseconds to the deadline, rounded up; nil if no call is to come.
+---Returns the time left, or nil if the timer will not fire again.
 ---@param id timer.Id|false|nil
----@return integer?
+---@return number?
 function timer.remaining(id) end
 
----Milliseconds to the deadline, rounded up; nil if no call is to come.
+---Returns the time left, or nil if the timer will not fire again.
 ---@param id timer.Id|false|nil
----@return integer?
+---@return number?
 function Scheduler:remaining(id) end
 
----The running timer, and the periods that it dropped before this call.
+---Returns the id of the timer whose callback is running, and how many periods it has just missed.
 ---@return timer.Id? id
 ---@return integer? missed
 function timer.current() end
 
----The running timer, and the periods that it dropped before this call.
+---Returns the id of the timer whose callback is running, and how many periods it has just missed.
 ---@return timer.Id? id
 ---@return integer? missed
 function Scheduler:current() end
 
----Whole milliseconds that a loop may sleep; nil if no timer is counting down.
+---Returns how many real milliseconds your loop may sleep, or nil if no timer is counting down.
 ---@return integer?
 function timer.next_due() end
 
----Whole milliseconds that a loop may sleep; nil if no timer is counting down.
+---Returns how many real milliseconds your loop may sleep, or nil if no timer is counting down.
 ---@return integer?
 function Scheduler:next_due() end
 
----Timers with a call to come.
+---Returns how many timers will still fire.
 ---@return integer
 function timer.count() end
 
----Timers with a call to come.
+---Returns how many timers will still fire.
 ---@return integer
 function Scheduler:count() end
 
----Cancels every timer.
+---Cancels every timer of the scheduler, and returns how many there were.
 ---@return integer cancelled
 function timer.clear() end
 
----Cancels every timer.
+---Cancels every timer of the scheduler, and returns how many there were.
 ---@return integer cancelled
 function Scheduler:clear() end
 
----Sets the handler of callback errors; nil restores the default.
+---Sets the handler for errors in callbacks, and returns the previous one.
 ---@param fn? timer.Handler
 ---@return timer.Handler previous
 function timer.on_error(fn) end
 
----Sets the handler of callback errors; nil restores the default.
+---Sets the handler for errors in callbacks, and returns the previous one.
 ---@param fn? timer.Handler
 ---@return timer.Handler previous
 function Scheduler:on_error(fn) end
 
----Triggers and sleeps until no timer is counting down, or `stop`.
+---Triggers and sleeps, until no timer is counting down or `stop` is called.
 function timer.run() end
 
----Triggers and sleeps until no timer is counting down, or `stop`.
+---Triggers and sleeps, until no timer is counting down or `stop` is called.
 function Scheduler:run() end
 
----Makes `run` return after the current trigger.
+---Makes `run` return when the current trigger ends.
 function timer.stop() end
 
----Makes `run` return after the current trigger.
+---Makes `run` return when the current trigger ends.
 function Scheduler:stop() end
 
----The clock, in whole milliseconds.
+---Returns the clock, in whole milliseconds.
 ---@return integer
 function timer.now() end
 
----The clock, in whole milliseconds.
+---Returns the clock, in whole milliseconds.
 ---@return integer
 function Scheduler:now() end
 
----Gets or sets scheduler time per real time; 0 stops the clock.
+---Sets how fast the clock runs, and returns the previous rate.
 ---@param rate? number
 ---@return number previous
 function timer.speed(rate) end
 
----Gets or sets scheduler time per real time; 0 stops the clock.
+---Sets how fast the clock runs, and returns the previous rate.
 ---@param rate? number
 ---@return number previous
 function Scheduler:speed(rate) end
 
----Moves the clock forward and runs nothing.
+---Moves the clock forward and fires nothing, as a stall does.
 ---@param ms number
 function timer.skip(ms) end
 
----Moves the clock forward and runs nothing.
+---Moves the clock forward and fires nothing, as a stall does.
 ---@param ms number
 function Scheduler:skip(ms) end
 
----Moves the clock forward, triggering at each whole millisecond.
+---Moves the clock forward, and fires each timer at its own time on the way.
 ---@param ms number
----@return integer calls
+---@return integer fired
 function timer.advance(ms) end
 
----Moves the clock forward, triggering at each whole millisecond.
+---Moves the clock forward, and fires each timer at its own time on the way.
 ---@param ms number
----@return integer calls
+---@return integer fired
 function Scheduler:advance(ms) end
 
----Holds a timer's remaining time. True if it was not paused itself.
+---Stops a timer's countdown, and returns true if it was not paused already.
 ---@param id timer.Id|false|nil
 ---@return boolean
 function timer.pause(id) end
 
----Holds a timer's remaining time. True if it was not paused itself.
+---Stops a timer's countdown, and returns true if it was not paused already.
 ---@param id timer.Id|false|nil
 ---@return boolean
 function Scheduler:pause(id) end
 
----Lets a paused timer run again. True if it was paused itself.
+---Lets a paused timer go on, and returns true if it was paused.
 ---@param id timer.Id|false|nil
 ---@return boolean
 function timer.resume(id) end
 
----Lets a paused timer run again. True if it was paused itself.
+---Lets a paused timer go on, and returns true if it was paused.
 ---@param id timer.Id|false|nil
 ---@return boolean
 function Scheduler:resume(id) end
 
----Totals since the scheduler was made.
+---Returns the scheduler's totals.
 ---@param restart? boolean True starts `max_late` again from 0.
 ---@return timer.Stats
 function timer.stats(restart) end
 
----Totals since the scheduler was made.
+---Returns the scheduler's totals.
 ---@param restart? boolean True starts `max_late` again from 0.
 ---@return timer.Stats
 function Scheduler:stats(restart) end
 
----Gives the callbacks' costs so far, costliest first, and switches their timing.
+---Returns what the callbacks have cost in real time, costliest first.
 ---@param on? boolean
 ---@return timer.ProfileRow[]
 function timer.profile(on) end
 
----Gives the callbacks' costs so far, costliest first, and switches their timing.
+---Returns what the callbacks have cost in real time, costliest first.
 ---@param on? boolean
 ---@return timer.ProfileRow[]
 function Scheduler:profile(on) end
 
----Describes a timer; nil if no call is to come.
+---Describes a timer, or returns nil if it will not fire again.
 ---@param id timer.Id|false|nil
 ---@return timer.Info?
 function timer.info(id) end
 
----Describes a timer; nil if no call is to come.
+---Describes a timer, or returns nil if it will not fire again.
 ---@param id timer.Id|false|nil
 ---@return timer.Info?
 function Scheduler:info(id) end
@@ -321,19 +330,19 @@ function timer.list() end
 ---@return timer.Info[]
 function Scheduler:list() end
 
----Makes a full cooldown, which regains one charge each `ms`.
+---Makes a cooldown that starts full, and regains one charge every `ms`.
 ---@param ms number
 ---@param charges? integer Default 1.
 ---@return timer.Cooldown
 function timer.cooldown(ms, charges) end
 
----Makes a full cooldown, which regains one charge each `ms`.
+---Makes a cooldown that starts full, and regains one charge every `ms`.
 ---@param ms number
 ---@param charges? integer Default 1.
 ---@return timer.Cooldown
 function Scheduler:cooldown(ms, charges) end
 
----As the scheduler's `add`; the timer belongs to this group.
+---Adds a timer to the group, as `timer.add` does.
 ---@param ms number
 ---@param fn timer.Callback
 ---@param cyclic? boolean|timer.Options
@@ -341,158 +350,158 @@ function Scheduler:cooldown(ms, charges) end
 ---@return timer.Id
 function Group:add(ms, fn, cyclic, ...) end
 
----Cancels its timers, and those of its inner groups.
+---Cancels the timers of the group and of its inner groups, and returns how many there were.
 ---@return integer cancelled
 function Group:clear() end
 
----Holds its timers, and those added meanwhile. True if it was not paused itself.
+---Stops the time of the group and its inner groups, and returns true if it was not paused already.
 ---@return boolean
 function Group:pause() end
 
----Lets its timers run again. True if it was paused itself.
+---Lets the group's time go on, and returns true if it was paused.
 ---@return boolean
 function Group:resume() end
 
----Timers with a call to come, inner groups included.
+---Returns how many timers of the group and its inner groups will still fire.
 ---@return integer
 function Group:count() end
 
----Spends `n` charges, or spends none and says how long to wait for them.
+---Spends `n` charges and returns true, or spends none and returns false and the time to wait.
 ---@param n? integer Default 1.
 ---@return boolean spent
----@return integer? wait
+---@return number? wait
 function Cooldown:try(n) end
 
----Milliseconds until `try` would succeed.
----@return integer
+---Returns the time until `try()` would succeed.
+---@return number
 function Cooldown:remaining() end
 
----The charges that it holds.
+---Returns how many charges it holds.
 ---@return integer
 function Cooldown:charges() end
 
----Refills it.
+---Refills the cooldown.
 function Cooldown:reset() end
 
----Gets or sets the milliseconds until it is full.
+---Returns the time until it is full, after setting it if `ms` is given.
 ---@param ms? number
----@return integer
+---@return number
 function Cooldown:debt(ms) end
 
----Runs `fn(...)` at once as a task, until it first sleeps.
+---Runs `fn(...)` as a task at once, until it first sleeps.
 ---@param fn timer.Callable
 ---@param ... any
 ---@return timer.Task
 function timer.spawn(fn, ...) end
 
----Runs `fn(...)` at once as a task, until it first sleeps.
+---Runs `fn(...)` as a task at once, until it first sleeps.
 ---@param fn timer.Callable
 ---@param ... any
 ---@return timer.Task
 function Scheduler:spawn(fn, ...) end
 
----Runs `fn(...)` at once as a task, until it first sleeps.
+---Runs a task that belongs to the group.
 ---@param fn timer.Callable
 ---@param ... any
 ---@return timer.Task
 function Group:spawn(fn, ...) end
 
----In a task: sleeps. Returns true, or false and the values given to `wake`.
+---Makes the running task sleep, on its own scheduler and group.
 ---@param ms number
 ---@return boolean slept
 ---@return any ...
 function timer.sleep(ms) end
 
----Ends the sleep early: the task goes on in the next trigger. False if it was not asleep.
+---Ends the task's sleep, and returns false if it was not asleep or is already woken.
 ---@param ... any
 ---@return boolean
 function Task:wake(...) end
 
----Ends the task, and closes its to-be-closed variables. False if it had ended.
+---Ends the task, and returns false if it had already ended.
 ---@return boolean
 function Task:cancel() end
 
----Wall time in Unix seconds. A number ties it to the clock; false returns it to the system.
----@param t? number|false|string
+---Returns the wall time in Unix seconds, after setting it if `t` is given.
+---@param t? number|string|false|fun(): number
 ---@return number
 function timer.walltime(t) end
 
----Wall time in Unix seconds. A number ties it to the clock; false returns it to the system.
----@param t? number|false|string
+---Returns the wall time in Unix seconds, after setting it if `t` is given.
+---@param t? number|string|false|fun(): number
 ---@return number
 function Scheduler:walltime(t) end
 
----Calls `fn(...)` once, when wall time reaches `t`.
----@param t number|string Unix seconds.
+---Adds a timer that fires once, when the wall time reaches `t`.
+---@param t number|string Unix seconds, or a date as text.
 ---@param fn timer.Callable
 ---@param ... any
 ---@return timer.Id
 function timer.at(t, fn, ...) end
 
----Calls `fn(...)` once, when wall time reaches `t`.
----@param t number|string Unix seconds.
+---Adds a timer that fires once, when the wall time reaches `t`.
+---@param t number|string Unix seconds, or a date as text.
 ---@param fn timer.Callable
 ---@param ... any
 ---@return timer.Id
 function Scheduler:at(t, fn, ...) end
 
----Calls `fn(...)` once, when wall time reaches `t`.
----@param t number|string Unix seconds.
+---Adds a timer for a date to the group, as `timer.at` does.
+---@param t number|string Unix seconds, or a date as text.
 ---@param fn timer.Callback
 ---@param ... any
 ---@return timer.Id
 function Group:at(t, fn, ...) end
 
----Calls `fn(...)` at each occurrence of the rule.
+---Adds a timer that fires at each occurrence of a rule.
 ---@param rule timer.RuleGiven
 ---@param fn timer.Callable
 ---@param ... any
 ---@return timer.Id? id Nil if the rule has ended.
 function timer.cron(rule, fn, ...) end
 
----Calls `fn(...)` at each occurrence of the rule.
+---Adds a timer that fires at each occurrence of a rule.
 ---@param rule timer.RuleGiven
 ---@param fn timer.Callable
 ---@param ... any
 ---@return timer.Id? id Nil if the rule has ended.
 function Scheduler:cron(rule, fn, ...) end
 
----Calls `fn(...)` at each occurrence of the rule.
+---Adds a cron to the group, as `timer.cron` does.
 ---@param rule timer.RuleGiven
 ---@param fn timer.Callback
 ---@param ... any
 ---@return timer.Id? id Nil if the rule has ended.
 function Group:cron(rule, fn, ...) end
 
----Sets a function to call when a timer comes due sooner than `next_due` last said.
+---Sets a hook that runs when a timer becomes due sooner than `next_due` last said.
 ---@param fn? fun()
 ---@return fun()? previous
 function timer.on_earlier(fn) end
 
----Sets a function to call when a timer comes due sooner than `next_due` last said.
+---Sets a hook that runs when a timer becomes due sooner than `next_due` last said.
 ---@param fn? fun()
 ---@return fun()? previous
 function Scheduler:on_earlier(fn) end
 
----Makes a group. With an owner, a string in the place of a function names a method.
+---Makes a group, which holds the timers of one owner.
 ---@param owner? any
 ---@param methods? table|userdata Default: the owner.
 ---@return timer.Group
 function timer.group(owner, methods) end
 
----Makes a group. With an owner, a string in the place of a function names a method.
+---Makes a group, which holds the timers of one owner.
 ---@param owner? any
 ---@param methods? table|userdata Default: the owner.
 ---@return timer.Group
 function Scheduler:group(owner, methods) end
 
----Makes a group inside this one. Without an owner it takes this one's.
+---Makes an inner group that has no key.
 ---@param owner? any
 ---@param methods? table|userdata Default: the owner.
 ---@return timer.Group
 function Group:group(owner, methods) end
 
----As `add`, and cancels the timer that had the key.
+---Adds a timer with a key, and cancels the timer that had that key.
 ---@param key timer.Key
 ---@param ms number
 ---@param fn timer.Callback
@@ -501,15 +510,15 @@ function Group:group(owner, methods) end
 ---@return timer.Id
 function Group:set(key, ms, fn, cyclic, ...) end
 
----As `at`, and cancels the timer that had the key.
+---Adds a timer for a date with a key, and cancels the timer that had that key.
 ---@param key timer.Key
----@param t number|string Unix seconds.
+---@param t number|string Unix seconds, or a date as text.
 ---@param fn timer.Callback
 ---@param ... any
 ---@return timer.Id
 function Group:set_at(key, t, fn, ...) end
 
----As `cron`, and cancels the timer that had the key. With the same rule, its next call stays.
+---Adds a cron with a key, and cancels the timer that had that key.
 ---@param key timer.Key
 ---@param rule timer.RuleGiven
 ---@param fn timer.Callback
@@ -517,161 +526,188 @@ function Group:set_at(key, t, fn, ...) end
 ---@return timer.Id? id Nil if the rule has ended.
 function Group:set_cron(key, rule, fn, ...) end
 
----The timer that has the key; nil if no call is to come.
+---Returns the id of the timer that has this key, or nil if there is none.
 ---@param key timer.Key
 ---@return timer.Id?
 function Group:find(key) end
 
----Cancels the timer that has the key. True if that prevented a call.
+---Cancels the timer that has this key, and returns true if it would have fired again.
 ---@param key timer.Key
 ---@return boolean
 function Group:cancel(key) end
 
----The group's own ms to the deadline, rounded up; nil if no call is to come.
+---Returns the time left of the timer that has this key, or nil if there is none.
 ---@param key timer.Key
----@return integer?
+---@return number?
 function Group:remaining(key) end
 
----Describes its timers and those of inner groups, soonest first.
+---Describes the timers of the group and its inner groups, soonest first.
 ---@return timer.Info[]
 function Group:list() end
 
----Gets or sets the group's time per outer time.
+---Sets how fast the group's time runs, and returns the previous rate.
 ---@param rate? number From 0.001 to 1000.
 ---@return number previous
 function Group:speed(rate) end
 
----Puts the group inside another, or at the top. Ids and time left stay.
+---Puts the group inside another group, or at the top.
 ---@param parent? timer.Group
-function Group:move(parent) end
+---@param key? timer.Key
+function Group:move(parent, key) end
 
----Makes a full cooldown that runs on the group's time.
+---Makes a cooldown that runs on the group's time, and has no key.
 ---@param ms number
 ---@param charges? integer Default 1.
 ---@return timer.Cooldown
 function Group:cooldown(ms, charges) end
 
----Changes the period, and the capacity if given. The charges held stay.
+---Changes the period, and the capacity if you give one.
 ---@param ms number
 ---@param charges? integer
 function Cooldown:set(ms, charges) end
 
----The wall time at which the running call was due; nil outside a callback.
+---Returns the wall time at which the running timer was due, or nil outside a callback.
 ---@return number?
 function timer.due() end
 
----The wall time at which the running call was due; nil outside a callback.
+---Returns the wall time at which the running timer was due, or nil outside a callback.
 ---@return number?
 function Scheduler:due() end
 
----Moves an `at` timer. False if it has ended.
+---Moves an `at` timer to another date, and returns false if it has ended.
 ---@param id timer.Id|false|nil
----@param t number|string Unix seconds.
+---@param t number|string Unix seconds, or a date as text.
 ---@return boolean
 function timer.reset_at(id, t) end
 
----Moves an `at` timer. False if it has ended.
+---Moves an `at` timer to another date, and returns false if it has ended.
 ---@param id timer.Id|false|nil
----@param t number|string Unix seconds.
+---@param t number|string Unix seconds, or a date as text.
 ---@return boolean
 function Scheduler:reset_at(id, t) end
 
----The running task.
+---Returns the running task, or nil if there is none.
 ---@return timer.Task?
 function timer.task() end
 
 ---Cancels every timer, and frees the scheduler's memory now.
 function Scheduler:close() end
 
----The group's own timers that name a method, as plain data. Changes nothing.
----@param options? { wake: string[]? } `wake`: the methods that count for `due`.
+---Returns the group's timers, keyed groups and keyed cooldowns as plain data.
+---@param options? timer.SaveOptions
 ---@return timer.Saved
 function Group:save(options) end
 
----Adds saved timers, and runs what fell due meanwhile, in order.
+---Adds saved timers to the group, and fires those that became due since the save.
 ---@param saved timer.Saved
 ---@param options? timer.RestoreOptions
----@return integer calls
+---@return integer fired
 ---@return boolean caught_up
 function Group:restore(saved, options) end
 
----How many calls have begun and not ended, other than the caller's own.
+---Returns how many callbacks and tasks are blocked, other than the caller's own.
 ---@return integer
 function timer.busy() end
 
----How many calls have begun and not ended, other than the caller's own.
+---Returns how many callbacks and tasks are blocked, other than the caller's own.
 ---@return integer
 function Scheduler:busy() end
 
----How many calls have begun and not ended, other than the caller's own.
+---Returns how many callbacks and tasks of the group are blocked, other than the caller's own.
 ---@return integer
 function Group:busy() end
 
----The calls that `busy` counts, oldest first.
+---Describes the blocked callbacks and tasks, oldest first.
 ---@return timer.BlockedRow[]
 function timer.blocked() end
 
----The calls that `busy` counts, oldest first.
+---Describes the blocked callbacks and tasks, oldest first.
 ---@return timer.BlockedRow[]
 function Scheduler:blocked() end
 
----The wall time that game code should use: `due()` in a callback, and `walltime()` elsewhere.
+---Returns the wall time that game code should use.
 ---@return number
 function timer.when() end
 
----The wall time that game code should use: `due()` in a callback, and `walltime()` elsewhere.
+---Returns the wall time that game code should use.
 ---@return number
 function Scheduler:when() end
 
----The wall time that game code should use: `due()` in a callback, and `walltime()` elsewhere.
+---Returns the wall time that game code should use, as `timer.when` does for the group's scheduler.
 ---@return number
 function Group:when() end
 
----The inner group with this key, which is made if need be, and is saved with this one. False removes it.
+---Returns the inner group that has this key, and makes it if there is none.
 ---@param key timer.Key
 ---@param owner? any
 ---@param methods? any
 ---@return timer.Group
+---@overload fun(self: timer.Group, key: timer.Key, remove: false): nil
 function Group:set_group(key, owner, methods) end
 
----The cooldown with this key, which is made or changed, and is saved with this group. False removes it.
+---Returns the cooldown that has this key, and makes it if there is none.
 ---@param key timer.Key
----@param ms number|false
+---@param ms number
 ---@param charges? integer
 ---@return timer.Cooldown
+---@overload fun(self: timer.Group, key: timer.Key, remove: false): nil
 function Group:set_cooldown(key, ms, charges) end
 
----The row of the timer with this key.
+---Describes the timer that has this key, as `timer.info` does.
 ---@param key timer.Key
 ---@return timer.Info?
 function Group:info(key) end
 
----Brings the next call `ms` sooner, at most to now; or later, if that is negative.
+---Makes the timer that has this key fire `ms` sooner, and returns false if there is none.
 ---@param key timer.Key
 ---@param ms number
 ---@return boolean
 function Group:shorten(key, ms) end
 
----Ms until it gains a charge; nil if it is full.
----@return integer?
+---Returns the time until it gains a charge, or nil if it is full.
+---@return number?
 function Cooldown:next_charge() end
 
----The module's own scheduler.
+---Returns the module's own scheduler, for code that takes a scheduler.
 ---@return timer.Scheduler
 function timer.default() end
 
----The inner group that saves leave out, made on first use. It may hold anything.
+---Returns the one inner group that saves leave out.
 ---@return timer.Group
 function Group:transient() end
 
----Whose timer it is. Nil if it has ended, or is in no group.
+---Returns the owner and the group of a timer.
 ---@param id timer.Id|false|nil
 ---@return any owner
 ---@return timer.Group? group
 function timer.owner(id) end
 
----Whose timer it is. Nil if it has ended, or is in no group.
+---Returns the owner and the group of a timer.
 ---@param id timer.Id|false|nil
 ---@return any owner
 ---@return timer.Group? group
 function Scheduler:owner(id) end
+
+---Moves a scheduler of frames on by `n` frames, and triggers in each.
+---@param n? integer
+---@return integer fired
+function timer.step(n) end
+
+---Makes the scheduler count the milliseconds that `fn()` returns, in place of the system's clock.
+---@param fn (fun(): number)|false
+function timer.clock(fn) end
+
+---Moves a scheduler of frames on by `n` frames, and triggers in each.
+---@param n? integer
+---@return integer fired
+function Scheduler:step(n) end
+
+---Makes the scheduler count the milliseconds that `fn()` returns, in place of the system's clock.
+---@param fn (fun(): number)|false
+function Scheduler:clock(fn) end
+
+---Returns two new tables, with the keyed groups and the keyed cooldowns that are directly in the
+---group.
+---@return table<timer.Key, timer.Group> groups
+---@return table<timer.Key, timer.Cooldown> cooldowns
+function Group:parts() end

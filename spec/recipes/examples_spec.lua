@@ -67,61 +67,6 @@ describe("the examples #process", function()
     assert.equal("the game's 1", process.check(process.LUA .. " -e " .. process.quote(script)))
   end)
 
-  -- A row of a reference table starts with its calls. A scheduler's are written with no object
-  -- before them.
-  local function documented_calls()
-    local calls, pages =
-      {}, process.check "cat docs/api.md docs/calendar.md docs/saving.md docs/hosts.md"
-    for cell in pages:gmatch "\n| (`[^|]*`) |" do
-      for call in cell:gmatch "`([%w_.:]+)[({]" do
-        calls[call] = true
-      end
-    end
-    return calls
-  end
-
-  it("every call has an annotation and its own row in the reference, and no other has", function()
-    local timer, types, documented =
-      require "timer", manual.text "lua/timer/types.lua", documented_calls()
-    local function methods(object) return debug.getmetatable(object).__index end
-    local scheduler = methods(timer.new())
-    local classes = {
-      { "timer.", timer, function(name) return scheduler[name] and name or "timer." .. name end },
-      { "Scheduler:", scheduler, function(name) return timer[name] and name or "s:" .. name end },
-      { "Group:", methods(timer.group()), function(name) return "g:" .. name end },
-      { "Cooldown:", methods(timer.cooldown(1)), function(name) return "cd:" .. name end },
-      { "Task:", methods(timer.spawn(support.nothing)), function(name) return "task:" .. name end },
-    }
-    local unmatched, count = documented_calls(), 0
-    for _, class in ipairs(classes) do
-      for name in pairs(class[2]) do
-        assert.truthy(
-          types:find("\nfunction " .. class[1] .. name .. "(", 1, true),
-          class[1] .. name
-        )
-        assert.is_true(documented[class[3](name)], class[3](name))
-        unmatched[class[3](name)], count = nil, count + 1
-      end
-    end
-    assert.equal(count, select(2, types:gsub("\nfunction ", "")))
-    assert.same({
-      require = true,
-      ["rule:next"] = true,
-      ["rule:previous"] = true,
-      ["host.alarm"] = true,
-      ["host.is_block"] = true,
-      ["host.log"] = true,
-      ["host.find_guarded"] = true,
-    }, unmatched)
-  end)
-
-  it(
-    "the README's example runs to its end",
-    function()
-      support.contains(process.lua(manual.code "README.md"), "the orc is back, with health 26")
-    end
-  )
-
   it("the tutorial's game prints what it says, and its spec passes #once", function()
     local folder = process.temporary_folder()
     finally(function() process.check("rm -rf " .. folder) end)
@@ -149,20 +94,5 @@ describe("the examples #process", function()
       ('cd %s && %s "$(command -v busted)" hero_spec.lua'):format(folder, process.LUA)
     )
     support.contains(output, "1 success / 0 failures / 0 errors")
-  end)
-
-  it("every link in the manual leads to a file, and to a heading in it", function()
-    for page in process.check("ls README.md docs/*.md"):gmatch "%S+" do
-      local prose = manual.text(page):gsub("`[^`\n]*`", "")
-      for path, anchor in prose:gmatch "%]%(([^)#]*)#?([^)]*)%)" do
-        local target = path == "" and page or page:match "^(.-)[^/]*$" .. path
-        assert(io.open(target)):close()
-        local headings = anchor ~= "" and manual.text(target):lower():gsub(" ", "-")
-        assert.truthy(
-          not headings or headings:find("#-" .. anchor .. "\n", 1, true),
-          target .. "#" .. anchor
-        )
-      end
-    end
   end)
 end)

@@ -17,7 +17,7 @@ static bool is_taken(const twl_scheduler *scheduler) {
 
 static void check_not_taken(lua_State *L, twl_self self, const char *name) {
   if (is_taken(self.scheduler))
-    luaL_error(L, "'%s' while another coroutine's trigger or advance waits for a blocked call",
+    luaL_error(L, "'%s' while another coroutine's trigger or advance waits for a blocked callback",
                name);
 }
 

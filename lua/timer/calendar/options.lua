@@ -8,7 +8,7 @@ local MOST_DAYS = 3000000
 ---@class (exact) timer.RuleOptions
 ---@field zone? string|false Such as "America/New_York". Default: the process's local zone.
 ---@field utc_offset? string|false Such as "+08:00", in the place of a zone.
----@field catchup? boolean Every occurrence gets its call, however late.
+---@field catchup? boolean It fires for every occurrence, however late.
 ---@field from? number|string|false The first wall time that counts; text is in the rule's zone.
 ---@field to? number|string|false The last. A date with no time of day takes in that whole day.
 ---@field days? integer|false Only every nth day, counting from the day of `from`.

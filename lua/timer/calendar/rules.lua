@@ -11,7 +11,7 @@ local zones = require "timer.calendar.zone"
 local DAY, LAST_SECOND, REMEMBERED = 86400, 253402300799, 4
 
 ---A rule, its text, or a table with its text first and then options.
----@alias timer.RuleGiven timer.Rule|string|table
+---@alias timer.RuleGiven timer.Rule|string|{ [1]: string, [string]: any }
 
 ---@class timer.Rule
 ---@field fields timer.Fields
@@ -234,7 +234,7 @@ local function check_self(name, rule)
   end
 end
 
----The first occurrence after `t`, in Unix seconds; nil if there is none.
+---Returns the first occurrence after `t`, or nil if there is none.
 ---@param t number
 ---@return integer?
 function Rule:next(t)
@@ -242,7 +242,7 @@ function Rule:next(t)
   return rules.next(self, core.check_seconds(t, "next"))
 end
 
----The last occurrence at or before `t`, in Unix seconds; nil if there is none.
+---Returns the last occurrence at or before `t`, or nil if there is none.
 ---@param t number
 ---@return integer?
 function Rule:previous(t)
