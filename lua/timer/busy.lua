@@ -1,8 +1,8 @@
 -- `busy` and `blocked`: the calls that have begun and not ended.
 --
--- A job (a run, a restore, or a step of a task) is listed here while it may be waiting. Its "container"
--- is its group, or else its scheduler. Each container keeps a count that includes the groups inside it,
--- so asking costs the same however many calls are blocked.
+-- A job (a run, a restore, or a step of a task) is listed here while it may be waiting. Its
+-- "container" is its group, or else its scheduler. Each container keeps a count that includes the
+-- groups inside it, so asking costs the same however many calls are blocked.
 local core = require "timer.core"
 
 ---@return table

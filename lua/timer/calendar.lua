@@ -36,7 +36,7 @@ function calendar.rule(text, options)
   return rule or error(arguments.bad("rule", 1, reason), 2)
 end
 
----Returns the Unix seconds of a date such as "2027-02-01 10:00", in the zone given or else the process's.
+---Returns the Unix seconds of a date that is written as text. The default zone is the local one.
 ---@param text string
 ---@param options? { zone: string|false|nil, utc_offset: string|false|nil }
 ---@return number

@@ -25,7 +25,7 @@ local MOST_RULES_TO_ASK = 32
 ---@field rule timer.Rule
 ---@field era integer The rest counts only in this era of the history.
 ---@field done_until number The wall time of its last call.
----@field moved integer|false The occurrence that `shorten` has moved. It never comes at its own time.
+---@field moved integer|false The occurrence that `shorten` has moved. It does not come again.
 ---@field is_moved boolean The timer's date stands for that occurrence.
 ---@field first_missed? number It waits to fire once for the occurrences from this one on.
 

@@ -8,7 +8,7 @@ local core = require "timer.core"
 ---@field cooldowns? table<timer.Key, timer.Cooldown>
 ---@field transient? timer.Group
 ---@field cooldown_at? string Where the first cooldown with no key was made, as "file:line:".
----@field ended_crons? table<timer.Key, integer>|false Last occurrences that `shorten` has fired early.
+---@field ended_crons? table<timer.Key, integer>|false Last occurrences that were fired early.
 ---@field ahead? integer|false Microseconds that the owner had lived past the date of its restore.
 ---@field restored_at? integer That date in microseconds, or 0 if no wall time was counted.
 ---@field ran_away? string The method that made a restore fail.

@@ -110,7 +110,9 @@ function hosts.attach(scheduler, host)
     error(arguments.bad("attach", 2, reason), 2)
   end
   local attached, jobs, first_job, last_job = true, {}, 1, 0
-  local attachment, driven, ring = { host = host }, nil, nil
+  local attachment = { host = host }
+  local driven ---@type timer.Scheduler
+  local ring ---@type fun()
 
   local function plan()
     local wait = attached and adapter.wait(driven)

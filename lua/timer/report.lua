@@ -14,8 +14,9 @@ local shown_for = {}
 ---@param err any
 ---@return string
 local function describe(err)
-  local ok, shown = pcall(tostring, err)
-  return ok and type(shown) == "string" and shown or "(error object is a " .. type(err) .. " value)"
+  local ok, result = pcall(tostring, err)
+  return ok and type(result) == "string" and result
+    or "(error object is a " .. type(err) .. " value)"
 end
 
 ---@param scheduler? timer.Scheduler

@@ -46,7 +46,10 @@ function text.upper(letter) return string.char(letter:byte() - 32) end
 ---Makes typed text comparable: plain, trimmed, in lower case, and with single spaces.
 ---@param given string
 ---@return string
-function text.normal(given) return text.lower(text.trim((text.plain(given):gsub("[ \t-\r]+", " ")))) end
+function text.normal(given)
+  local spaced = text.plain(given):gsub("[ \t-\r]+", " ")
+  return text.lower(text.trim(spaced))
+end
 
 ---@param byte string
 ---@return string

@@ -55,7 +55,6 @@ describe("pausing a timer", function()
   end)
 
   it("keeps the overdue calls of a catchup timer, by id or by group", function()
-    local s = support.scheduler()
     local group = s:group()
     local id = group:add(100, support.nothing, { catchup = true })
     s:skip(500)

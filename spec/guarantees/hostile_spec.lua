@@ -38,7 +38,8 @@ describe("the module holds up", function()
       local group, calls = s:group { f = print }, 0
       local function values()
         return { false, 1, "a", {}, { {} }, { group }, io.stdout, s, group, s:cooldown(1),
-          s:spawn(timer.sleep, 1), (core.ring_run(s)), { timers = {}, groups = { {} }, cooldowns = {} } }
+          s:spawn(timer.sleep, 1), (core.ring_run(s)),
+          { timers = {}, groups = { {} }, cooldowns = {} } }
       end
       for name, call in pairs(core) do
         if type(call) == "function" and name ~= "write_error" and name ~= "set_require" then

@@ -118,7 +118,8 @@ describe("the manual #process", function()
 
   it("has no link that leads nowhere #once", function()
     for page in pages() do
-      for path, anchor in manual.text(page):gsub("`[^`\n]*`", ""):gmatch "%]%(([^)#]*)#?([^)]*)%)" do
+      local prose = manual.text(page):gsub("`[^`\n]*`", "")
+      for path, anchor in prose:gmatch "%]%(([^)#]*)#?([^)]*)%)" do
         local target = path == "" and page or page:match "^(.-)[^/]*$" .. path
         assert(io.open(target)):close()
         local headings = anchor ~= ""

@@ -80,7 +80,8 @@ describe("the skynet server #process #once", function()
       [[
       function City:hang() skynet.wait() end
       function City:hurry()
-        return self.state.id == 2 and self.timers:add(1, "hang") or rawset(self, "row", function() error "broken" end)
+        return self.state.id == 2 and self.timers:add(1, "hang")
+          or rawset(self, "row", function() error "broken" end)
       end
       local found = City.found
       function City.found(s, id)
@@ -109,8 +110,8 @@ describe("the skynet server #process #once", function()
   end)
 
   real("shifts the date of timers and of game.time, in services that start later too", function()
-    local paths =
-      'luaservice = luaservice .. ";docs/examples/skynet/?.lua" lua_path = lua_path .. ";docs/examples/skynet/?.lua"'
+    local paths = 'luaservice = luaservice .. ";docs/examples/skynet/?.lua" '
+      .. 'lua_path = lua_path .. ";docs/examples/skynet/?.lua"'
     assert.equal("1 1\n1 1\n", process.check(skynet.command(module, "shifted", paths)))
   end)
 

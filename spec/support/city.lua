@@ -150,7 +150,8 @@ function checks.migrates(address)
   local cities = database:rows [[SELECT COUNT(*) AS count, MAX(number) AS last,
     SUM(CASE WHEN what LIKE '%daily pay' THEN 1 ELSE 0 END) AS paid,
     SUM(CASE WHEN what LIKE 'raids camp%' THEN 1 ELSE 0 END) AS camps,
-    SUM(CASE WHEN what LIKE 'brings home%' THEN 1 ELSE 0 END) AS homecomings FROM effects GROUP BY city]]
+    SUM(CASE WHEN what LIKE 'brings home%' THEN 1 ELSE 0 END) AS homecomings
+    FROM effects GROUP BY city]]
   assert(#cities == 4)
   for _, city in ipairs(cities) do
     assert(

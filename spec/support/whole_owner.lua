@@ -142,7 +142,7 @@ end
 function Owner:note(text, ...) table.insert(self.state.log, text:format(...)) end
 
 -- Those outside its transient groups.
-function Owner:rows(group)
+function Owner.rows(_, group)
   local rows = {}
   for _, row in ipairs(group:list()) do
     rows[#rows + 1] = row.name == "call" and row or nil

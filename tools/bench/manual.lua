@@ -52,14 +52,14 @@ return function(result, ratio, main)
   }
   for _, call in ipairs(CALLS) do
     local form = call[1]
-    local ratio = result("count_" .. form, "wheel", main // 20)
+    local over_floor = result("count_" .. form, "wheel", main // 20)
       / result("count_" .. form, "floor", main // 20)
     costs[#costs + 1] = row(
       call[2],
       whole(form .. "_add"),
       whole(form .. "_fire"),
       whole(form .. "_bytes"),
-      ("%.1fx"):format(ratio)
+      ("%.1fx"):format(over_floor)
     )
   end
   costs[#costs + 1] = row(

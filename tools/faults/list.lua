@@ -71,7 +71,7 @@ return {
   { "csrc/core/saving/replay.c", "* TW_MILLISECOND + absence->phase;", "* TW_MILLISECOND;", "saving" },
   { "csrc/core/saving/replay.c", "group->birth = scheduler->births++;", "group->birth = 0 - scheduler->births++;", "twin" },
   { "csrc/core/saving/members.c", "clock.speed *= member->group->speed;", ";", "twin" },
-  { "csrc/core/saving/members.c", "clock.held |= tw_group_is_paused(member->group);", ";", "twin" },
+  { "csrc/core/saving/members.c", "clock.held |= is_paused(member);", ";", "twin" },
   { "csrc/core/saving/snapshot.c", "timings[scratch[rank].id].added = rank;", "timings[scratch[rank].id].added = dated - 1 - rank;", "twin" },
   { "csrc/binding/api/keyed.c", "twl_join_restore(L, self);", ";", "twin" },
   { "csrc/binding/saving/access.c", "  twl_check_change(L, self.scheduler, self.group);\n  if (!self.group ||", "  if (!self.group ||", "restoring" },

@@ -38,7 +38,7 @@ static void push_remaining(lua_State *L, twl_scheduler *scheduler, tw_time now,
   if (info->date != TW_NO_DATE) {
     tw_date ahead = info->date - twl_group_date(scheduler, info->timer.group);
     left = ahead <= 0 ? 0 : (tw_time)ahead < TW_NEVER / fps ? (tw_time)ahead * fps : TW_NEVER;
-    left -= left % TW_MILLISECOND <= 2 * fps ? left % TW_MILLISECOND : 0;
+    left -= left % TW_MILLISECOND <= UINT64_C(2) * fps ? left % TW_MILLISECOND : 0;
   }
   twl_push_time_left(L, scheduler, left);
 }

@@ -1,11 +1,14 @@
 /* The module's userdata: recognizing what a call is for, and what an object refers to. */
+#include <stdlib.h>
+
 #include "base.h"
 
-static TW_COLD void refuse_self(lua_State *L, int given, const char *class_name) {
+static TW_COLD _Noreturn void refuse_self(lua_State *L, int given, const char *class_name) {
   lua_settop(L, given);
   luaL_argerror(L, 1,
                 lua_pushfstring(L, "%s expected, got %s; call a method with a colon", class_name,
                                 luaL_typename(L, 1)));
+  abort(); /* Lua does not declare that its errors never return */
 }
 
 /* Leaves the object's metatable on the stack. */

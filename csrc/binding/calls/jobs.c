@@ -30,8 +30,8 @@ void twl_take_field(lua_State *L, int field) {
 int twl_core_go_on(lua_State *L) {
   twl_job *job = lua_touserdata(L, 1);
   lua_State *thread = job->call.thread;
-  twl_expect(L, job->steps && job->steps->go_on && (!thread || lua_status(thread) == LUA_YIELD), 1,
-             "this job is not waiting");
+  if (!job->steps || !job->steps->go_on || (thread && lua_status(thread) != LUA_YIELD))
+    return luaL_argerror(L, 1, "this job is not waiting");
   return job->steps->go_on(L);
 }
 

@@ -58,3 +58,18 @@ TW_HOT void twl_leave_common(lua_State *L, twl_self self, unsigned cell) {
   if (--self.scheduler->common[cell].users == 0)
     set_common(L, self.roots, cell, 0);
 }
+
+TW_HOT unsigned twl_common_key_of(const tw_timer *timer, bool removes) {
+  uint32_t *entries = twl_quick_keys(timer->group);
+  for (int index = twl_quick_key_count(timer->group); index-- > 0;) {
+    uint32_t entry = entries[index];
+    if (entry / TWL_KEY_MARKS != timer->slot)
+      continue;
+    if (removes) {
+      --*tw_group_byte(timer->group);
+      entries[index] = entries[twl_quick_key_count(timer->group)];
+    }
+    return timer->tag & TWL_KEYED ? TWL_NOT_COMMON : TWL_FIRST_COMMON_KEY + entry % TWL_KEY_MARKS;
+  }
+  return TWL_NOT_COMMON;
+}

@@ -9,8 +9,6 @@
 
 #include "store.h"
 
-enum { MARKS = 1 << TWL_KEY_BITS };
-
 static TW_HOT uint64_t mix_into(uint64_t hash, uint64_t bits) {
   hash = (hash ^ bits) * UINT64_C(0x9E3779B97F4A7C15);
   return hash ^ hash >> 29;
@@ -78,21 +76,12 @@ static TW_HOT uint32_t label_of(twl_key key, const tw_group *group) {
   return (uint32_t)(mix_into(hash_of(key), (uintptr_t)group) >> 20) | UINT32_C(1) << 31;
 }
 
-/* ---- Entries. The low bits of the group's byte are the number in use plus 1; or 0 for no room.
- * ---- */
-
-static TW_HOT uint32_t *entries_of(tw_group *group) {
-  return (uint32_t *)((char *)group + tw_group_size());
-}
-
-static TW_HOT int entries_used(tw_group *group) {
-  return *tw_group_byte(group) % TWL_GROUP_STORES_KEYS - 1;
-}
+/* ---- Adding ---- */
 
 void twl_allow_quick_keys(tw_group *group) { *tw_group_byte(group) = 1; }
 
 TW_HOT bool twl_has_quick_room(tw_group *group) {
-  return entries_used(group) >= 0 && entries_used(group) < TWL_QUICK_KEYS;
+  return twl_quick_key_count(group) >= 0 && twl_quick_key_count(group) < TWL_QUICK_KEYS;
 }
 
 TW_HOT void twl_add_key(lua_State *L, twl_self self, twl_key key, uint32_t slot, unsigned cell) {
@@ -106,24 +95,9 @@ TW_HOT void twl_add_key(lua_State *L, twl_self self, twl_key key, uint32_t slot,
   } else {
     *tw_group_byte(self.group) |= TWL_GROUP_STORES_KEYS;
   }
-  entries_of(self.group)[entries_used(self.group)] =
-      slot * MARKS + (cell == TWL_NOT_COMMON ? mark_of(key) : cell - TWL_FIRST_COMMON_KEY);
+  twl_quick_keys(self.group)[twl_quick_key_count(self.group)] =
+      slot * TWL_KEY_MARKS + (cell == TWL_NOT_COMMON ? mark_of(key) : cell - TWL_FIRST_COMMON_KEY);
   ++*tw_group_byte(self.group);
-}
-
-TW_HOT unsigned twl_common_key_of(const tw_timer *timer, bool removes) {
-  uint32_t *entries = entries_of(timer->group);
-  for (int index = entries_used(timer->group); index-- > 0;) {
-    uint32_t entry = entries[index];
-    if (entry / MARKS != timer->slot)
-      continue;
-    if (removes) {
-      --*tw_group_byte(timer->group);
-      entries[index] = entries[entries_used(timer->group)];
-    }
-    return timer->tag & TWL_KEYED ? TWL_NOT_COMMON : TWL_FIRST_COMMON_KEY + entry % MARKS;
-  }
-  return TWL_NOT_COMMON;
 }
 
 /* ---- Finding ---- */
@@ -138,11 +112,12 @@ static TW_HOT bool holds_text(const twl_common *cell, twl_key key) {
 }
 
 static TW_HOT bool find_common_key(twl_self self, twl_key key, tw_timer *timer) {
-  const uint32_t *entries = entries_of(self.group);
-  for (int index = entries_used(self.group); index-- > 0;) {
-    if (!holds_text(&self.scheduler->common[TWL_FIRST_COMMON_KEY + entries[index] % MARKS], key))
+  const uint32_t *entries = twl_quick_keys(self.group);
+  for (int index = twl_quick_key_count(self.group); index-- > 0;) {
+    if (!holds_text(&self.scheduler->common[TWL_FIRST_COMMON_KEY + entries[index] % TWL_KEY_MARKS],
+                    key))
       continue;
-    tw_timer_at(twl_core(self.scheduler), entries[index] / MARKS, self.group, timer);
+    tw_timer_at(twl_core(self.scheduler), entries[index] / TWL_KEY_MARKS, self.group, timer);
     if (!(timer->tag & TWL_KEYED))
       return true;
   }
@@ -161,11 +136,11 @@ static bool has_stored_key(lua_State *L, twl_self self, twl_key key, uint32_t sl
 }
 
 static TW_COLD bool find_stored_key(lua_State *L, twl_self self, twl_key key, uint32_t *slot) {
-  const uint32_t *entries = entries_of(self.group);
+  const uint32_t *entries = twl_quick_keys(self.group);
   uint32_t mark = mark_of(key);
-  for (int index = entries_used(self.group); index-- > 0;)
-    if (entries[index] % MARKS == mark &&
-        has_stored_key(L, self, key, *slot = entries[index] / MARKS))
+  for (int index = twl_quick_key_count(self.group); index-- > 0;)
+    if (entries[index] % TWL_KEY_MARKS == mark &&
+        has_stored_key(L, self, key, *slot = entries[index] / TWL_KEY_MARKS))
       return true;
   if (!tw_group_has_labels(self.group))
     return false;

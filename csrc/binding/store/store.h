@@ -52,6 +52,9 @@ TWL_INTERNAL unsigned twl_find_common(twl_scheduler *scheduler, const void *addr
 TWL_INTERNAL void twl_use_common(lua_State *L, twl_self self, unsigned cell, int index);
 TWL_INTERNAL void twl_leave_common(lua_State *L, twl_self self, unsigned cell);
 
+/* The cell of a timer's key, or TWL_NOT_COMMON. With `removes`, its entry goes. */
+TWL_INTERNAL unsigned twl_common_key_of(const tw_timer *timer, bool removes);
+
 /* ---- values.c ---- */
 
 /* The stack indexes of what a new timer is to keep. Its tag says which are used. */
@@ -132,7 +135,16 @@ TWL_INTERNAL twl_key twl_check_key(lua_State *L, int index);
 TWL_INTERNAL void twl_refuse_id_as_key(lua_State *L, twl_self self, twl_key key);
 
 /* A group with an owner has room for this many entries, of one uint32_t each, behind it. */
-enum { TWL_QUICK_KEYS = 4 };
+enum { TWL_QUICK_KEYS = 4, TWL_KEY_MARKS = 1 << TWL_KEY_BITS };
+
+static inline uint32_t *twl_quick_keys(tw_group *group) {
+  return (uint32_t *)((char *)group + tw_group_size());
+}
+
+/* The low bits of the group's byte are this plus 1. It is -1 for a group with no room. */
+static inline int twl_quick_key_count(tw_group *group) {
+  return *tw_group_byte(group) % TWL_GROUP_STORES_KEYS - 1;
+}
 
 TWL_INTERNAL void twl_allow_quick_keys(tw_group *group);
 TWL_INTERNAL bool twl_has_quick_room(tw_group *group);
@@ -141,9 +153,6 @@ TWL_INTERNAL bool twl_has_quick_room(tw_group *group);
  * values, which needs quick room; or TWL_NOT_COMMON, which needs that or a reserved label. */
 TWL_INTERNAL void twl_add_key(lua_State *L, twl_self self, twl_key key, uint32_t slot,
                               unsigned cell);
-
-/* The cell of a timer's key, or TWL_NOT_COMMON. With `removes`, its entry goes. */
-TWL_INTERNAL unsigned twl_common_key_of(const tw_timer *timer, bool removes);
 
 /* Finds the timer that has the key, even during its last callback. */
 TWL_INTERNAL bool twl_find_key(lua_State *L, twl_self self, twl_key key, tw_timer *timer);

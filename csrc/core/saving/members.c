@@ -96,6 +96,10 @@ void tw_free_members(tw_scheduler *scheduler, tw_replay *replay) {
 
 /* ---- A member's clock ---- */
 
+static bool is_paused(const tw_replay_member *member) {
+  return member->group->flags & TW_GROUP_PAUSED;
+}
+
 static const tw_replay_member *member_around(const tw_scheduler *scheduler,
                                              const tw_replay_member *member) {
   const tw_replay_member *outer = tw_member_of(scheduler, member->group->parent);
@@ -107,7 +111,7 @@ tw_timer_clock tw_clock_apart(const tw_scheduler *scheduler, const tw_group *gro
   tw_timer_clock clock = {&member->replay->timeline, member->replay->now, 1, false, true};
   for (; member; member = member_around(scheduler, member)) {
     clock.speed *= member->group->speed;
-    clock.held |= tw_group_is_paused(member->group);
+    clock.held |= is_paused(member);
   }
   clock.speed = tw_limit_speed(clock.speed);
   return clock;
@@ -118,8 +122,7 @@ static tw_exact member_time(const tw_scheduler *scheduler, const tw_replay_membe
                             tw_time now) {
   const tw_replay_member *outer = member_around(scheduler, member);
   return tw_own_time_from(outer ? member_time(scheduler, outer, now) : tw_exact_of(now),
-                          tw_group_is_paused(member->group) ? 0 : member->group->speed,
-                          member->offset);
+                          is_paused(member) ? 0 : member->group->speed, member->offset);
 }
 
 tw_exact tw_time_apart(const tw_scheduler *scheduler, const tw_group *group) {

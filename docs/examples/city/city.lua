@@ -2,7 +2,8 @@
 -- knows nothing of databases or hosts, and cannot tell whether its timers fire on time or during a
 -- restore. To reload it, run this file with the old class as its argument.
 --
--- A city never changes another. It writes a letter, which is a method to call there on a later date.
+-- A city never changes another. It writes a letter, which is a method to call there on a later
+-- date.
 local MINUTE, HOUR = 60000, 3600000
 local PAY_DAY = { "CRON_TZ=America/New_York 0 5 * * *", catchup = true }
 

@@ -61,11 +61,11 @@ end
 -- Shows what led up to the first raid that met a shield, in both cities.
 local function show_a_shield()
   local stop =
-    database:run "SELECT * FROM effects WHERE what LIKE 'stops the raid%' ORDER BY due, city LIMIT 1"
+    database:run "SELECT * FROM effects WHERE what LIKE 'stops%' ORDER BY due, city LIMIT 1"
   local rows = stop
     and database:rows(
-      [[SELECT * FROM effects WHERE city IN (?, ?) AND due BETWEEN ? AND ? AND what NOT LIKE '%level%'
-      ORDER BY due, city, number]],
+      [[SELECT * FROM effects WHERE city IN (?, ?) AND due BETWEEN ? AND ?
+      AND what NOT LIKE '%level%' ORDER BY due, city, number]],
       tonumber(stop.city),
       tonumber(stop.what:match "%d+"),
       stop.due - 4 * 3600,

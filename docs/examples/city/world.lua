@@ -20,11 +20,8 @@ local BY_LETTER = "FROM letters JOIN cities ON id = city WHERE date <= ? AND "
 local BY_RETRY = "FROM failures CROSS JOIN cities WHERE id = city AND due <= ? ORDER BY due LIMIT 1"
 
 -- One statement, so that a timer cannot turn into a letter between its parts.
-local EARLIEST = ("SELECT (SELECT due %s) AS due, (SELECT date %s) AS letter, (SELECT due %s) AS retry"):format(
-  BY_TIMER,
-  BY_LETTER,
-  BY_RETRY
-)
+local EARLIEST = ([[SELECT (SELECT due %s) AS due, (SELECT date %s) AS letter,
+  (SELECT due %s) AS retry]]):format(BY_TIMER, BY_LETTER, BY_RETRY)
 
 local World = {}
 World.__index = World

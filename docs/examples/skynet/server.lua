@@ -2,7 +2,7 @@
 --
 --   login ID, status ID, hurry ID, logout ID    a player's own
 --   move ID NODE                                 hands the player to another node
---   reload                                       reloads city.lua, from the data folder if it is there
+--   reload                                       reloads city.lua, or the one in the data folder
 --   shift SECONDS                                a tester's jump forward, on every node
 --   shutdown                                     saves everyone, and ends the node
 local cluster = require "skynet.cluster"

@@ -1,8 +1,10 @@
 -- Dates as text: "2027-02-01 10:00", and the other ways in which event tables write that.
 --
 --   date = [weekday] day [weekday] [time] [offset | zone]
---   day  = year "-" month "-" number | year "年" month "月" number "日"     ("/" and "." are like "-")
+--   day  = year "-" month "-" number | year "年" month "月" number "日"
 --        | number month-name year | month-name number year
+--
+-- "/" and "." are like "-".
 local civil = require "timer.calendar.civil"
 local new_scanner = require "timer.calendar.scanner"
 local text = require "timer.text"
@@ -139,7 +141,7 @@ local function read_ending(ending, given, zone, stands_apart)
         .. "write a name such as Asia/Shanghai, or an offset such as +08:00"
   end
   return nil,
-    ("ends in %s, which is not a time such as 10:00, nor Z or an offset from -12:00 to +14:00"):format(
+    ("ends in %s, which is not a time such as 10:00, nor an offset from -12:00 to +14:00"):format(
       text.quote(ending)
     )
 end
@@ -150,7 +152,7 @@ local function why_no_day(normal)
   if spells_a_date(normal) then
     return "is ambiguous: a date, or seconds? Write a date as 2027-02-01, and seconds as a number"
   elseif normal:find "^%d%d? ?[-/.] ?%d%d? ?[-/.] ?%d" then
-    return "is ambiguous: day and month, or month and day? The whole year comes first, as in 2027-02-01"
+    return "is ambiguous: day and month, or month and day? Write it as 2027-02-01"
   end
   return "is not a date such as '2027-02-01 10:00'"
 end

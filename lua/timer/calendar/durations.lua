@@ -17,7 +17,8 @@ local UNITS = words.meanings {
   [HOUR] = "h hr hrs hour hours 时 時 小时 小時 个小时 個小時 時間 시간",
   [DAY] = "d day days 天 日 日間 일",
   [7 * DAY] = "w wk wks week weeks 周 週 週間 星期 个星期 個星期 주",
-  [NO_FIXED_LENGTH] = "mo mos mon mons month months y yr yrs year years 月 个月 個月 ヶ月 か月 年 개월 달 년",
+  [NO_FIXED_LENGTH] = "mo mos mon mons month months y yr yrs year years "
+    .. "月 个月 個月 ヶ月 か月 年 개월 달 년",
 }
 
 local NOT_A_DURATION = "is not a duration such as '15m', '1h30m' or '00:30:00'"
@@ -48,7 +49,7 @@ local function read_amounts(given, is_iso_date)
         "is ambiguous: is its comma a decimal point, or between thousands? Write 1.5s or 1500s"
     elseif whole and not unit and scanner:rest() == "" then
       return nil,
-        "is ambiguous: is its last number milliseconds, seconds or minutes? Write its unit, as in 15s or 15m"
+        "is ambiguous: is its last number milliseconds, seconds or minutes? Write 15s or 15m"
     elseif not unit then
       return nil, NOT_A_DURATION
     elseif unit == NO_FIXED_LENGTH or is_iso_date and unit < DAY then
@@ -56,8 +57,9 @@ local function read_amounts(given, is_iso_date)
     elseif seen[unit] then
       return nil, "has the same unit twice"
     end
-    seen[unit], total = true, total + amount(whole, decimals, unit)
-    local _ = scanner:take ",", scanner:take "and"
+    seen[unit], total = true, total + amount(whole or "", decimals or "", unit)
+    scanner:take ","
+    scanner:take "and"
   until scanner:rest() == ""
   return total
 end
@@ -67,6 +69,7 @@ end
 ---@return number? ms
 ---@return string? problem
 local function read_iso(date, time)
+  ---@type number?, string?
   local days, problem = 0, nil
   if date ~= "" or time == "" then
     days, problem = read_amounts(date, true)

@@ -292,8 +292,11 @@ return function(given, days, is_stored)
   reason = parse_fields(words, fields)
   fields.either_day = not (days.both or starts_open(words[4]) or starts_open(words[6]))
   reason = reason
-    or not is_stored
-      and dialects.refuse_ambiguous(words, has_seconds and fields.either_day and days.both == nil)
+    or not is_stored and dialects.refuse_ambiguous(
+      words,
+      has_seconds and fields.either_day and days.both == nil
+    )
+    or nil
   if reason or not can_occur(fields) then
     return nil,
       reason or ("the rule can never occur: no day '%s' in month '%s' is weekday '%s'%s"):format(

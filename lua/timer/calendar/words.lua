@@ -13,9 +13,8 @@ local function numbered(list, first)
 end
 
 ---Takes lists of words, each under its meaning, and gives the meaning of each word.
----@generic T
----@param lists table<T, string>
----@return table<string, T>
+---@param lists table<any, string>
+---@return table<string, any>
 function words.meanings(lists)
   local meanings = {}
   for meaning, list in pairs(lists) do

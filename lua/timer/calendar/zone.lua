@@ -172,7 +172,7 @@ function zones.named(name, is_stored)
   name = loaded[name] and name or text.trim(text.plain(name))
   local fixed = not loaded[name] and #name > 1 and zones.parse_offset(name, is_stored)
   if loaded[name] then
-    return loaded[name]
+    return loaded[name], nil
   elseif fixed then
     return zones.fixed(fixed)
   elseif name:gsub("^UTC", ""):gsub("^GMT", ""):find "^ *[+-]" then

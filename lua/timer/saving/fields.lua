@@ -1,5 +1,5 @@
--- Reads the fields of the saved format that csrc/binding/saving/record.c leaves to Lua. Each function
--- returns a value within its limits, or refuses the whole save by the field's name.
+-- Reads the fields of the saved format that csrc/binding/saving/record.c leaves to Lua. Each
+-- function returns a value within its limits, or refuses the whole save by the field's name.
 local core = require "timer.core"
 local values = require "timer.saving.values"
 

@@ -76,7 +76,7 @@ end
 ---@param made { group: timer.Group, call: string, key: timer.Key }[]
 ---@return any ... As core.begin_restore does.
 local function begin(job, plan, made)
-  local top = plan.groups[1].object
+  local top = plan.groups[1].object --[[@as timer.Group]]
   local walked, cooldowns = groups.walk(top)
   for _, group in ipairs(plan.groups) do
     if not group.object then

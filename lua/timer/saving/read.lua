@@ -1,5 +1,5 @@
--- Reads the format that docs/format.md specifies into a plan for a restore. It checks and copies the
--- text and the arguments, and changes nothing. C checks the numbers when it takes the plan.
+-- Reads the format that docs/format.md specifies into a plan for a restore. It checks and copies
+-- the text and the arguments, and changes nothing. C checks the numbers when it takes the plan.
 local core = require "timer.core"
 local fields = require "timer.saving.fields"
 local values = require "timer.saving.values"
@@ -98,8 +98,11 @@ end
 ---@param groups timer.PlannedGroup[]
 local function read_ended_cron(reader, record, groups)
   local group, key = read_group_and_key(reader, record, groups)
-  group.ended_crons = group.ended_crons or {}
-  group.ended_crons[key] = required(reader, record, "moved", 0, LAST_SECOND)
+  local ended = group.ended_crons or {}
+  group.ended_crons = ended
+  ended[
+    key --[[@as timer.Key]]
+  ] = required(reader, record, "moved", 0, LAST_SECOND)
 end
 
 ---@param reader timer.Reader
@@ -176,6 +179,7 @@ local function read_timer(reader, record, groups)
     read_cron(reader, timer, groups[1].object)
   end
   if list ~= nil and not fields.is_null(list) then
+    ---@type table?, string?
     local packed, problem = nil, "is not a list"
     if type(list) == "table" then
       packed, problem = values.read_arguments(reader, list)

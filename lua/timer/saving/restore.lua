@@ -1,6 +1,6 @@
 -- `g:restore(saved)`: adds the saved timers, and makes their overdue calls on the caller's own
--- coroutine, so that a lock which the caller holds is theirs too. csrc/binding/saving/restore.c is the
--- other half.
+-- coroutine, so that a lock which the caller holds is theirs too. csrc/binding/saving/restore.c is
+-- the other half.
 local blocking = require "timer.blocking"
 local busy = require "timer.busy"
 local core = require "timer.core"
@@ -47,7 +47,7 @@ end
 ---@param group timer.Group
 ---@param where string The line that called `restore`.
 ---@param on_thread? false|function Stands in for `xpcall`.
----@return integer calls
+---@return integer? fired
 ---@return boolean caught_up
 local function call_all(job, group, where, on_thread)
   local function loop()

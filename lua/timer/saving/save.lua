@@ -259,7 +259,7 @@ local function find_obstacle(walked, snapshot)
   end
   for _, group in ipairs(walked) do
     if group.link.ran_away then
-      return ("its restore ran away in the method %s, so a save would overwrite the stored one; %s"):format(
+      return ("its restore ran away in the method %s, so its stored save must stay; %s"):format(
         quote(group.link.ran_away),
         "fix that method, and restore into a new group"
       )
@@ -291,7 +291,8 @@ function saving.save(top, options)
   end
   local unsaved_inner, blocked = losses.count(walked, snapshot)
   problem = not settings.force
-    and (losses.find(walked, snapshot, unsaved_inner) or blocked > 0 and losses.of_blocked(walked))
+      and (losses.find(walked, snapshot, unsaved_inner) or blocked > 0 and losses.of_blocked(walked))
+    or nil
   if problem then
     return nil, "cannot save: " .. problem
   end

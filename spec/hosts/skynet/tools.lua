@@ -157,7 +157,7 @@ checks["a Redis call where nothing can wait is refused before it is sent"] = fun
   wait_until(function() return database:get "written" end)
 end
 
-checks["a cluster call or a select, where nothing can yield, is refused before it starts"] = function()
+checks["a cluster call or a select that cannot yield is refused before it starts"] = function()
   local cluster = require "skynet.cluster"
   for _, call in ipairs {
     function() return cluster.call("nowhere", "@none") end,
