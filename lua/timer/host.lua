@@ -112,7 +112,7 @@ function hosts.attach(scheduler, host)
   local attached, jobs, first_job, last_job = true, {}, 1, 0
   local attachment = { host = host }
   local driven ---@type timer.Scheduler
-  local ring ---@type fun()
+  local ring ---@type fun(): any
 
   local function plan()
     local wait = attached and adapter.wait(driven)

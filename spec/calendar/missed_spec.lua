@@ -172,3 +172,20 @@ describe("a calendar timer", function()
     refuses("tzdata-legacy", function() calendar.rule("@daily", { zone = "US/Nowhere" }) end)
   end)
 end)
+
+describe("many crons that have missed several occurrences", function()
+  it("move to the last one within a trigger's budget, and then each fire once", function()
+    local s, triggers = support.scheduler(), 0
+    s:walltime(1798200000)
+    for _ = 1, 50 do
+      s:cron("* * * * *", support.nothing)
+    end
+    s:walltime(1798200000 + 3600)
+    assert.same({ 0, 0 }, { s:trigger { ms = -1 }, s:next_due() })
+    while s:next_due() == 0 do
+      triggers = triggers + 1
+      s:trigger { ms = -1 }
+    end
+    assert.same({ 99, 50 }, { triggers, s:stats().fired })
+  end)
+end)

@@ -1,7 +1,7 @@
 -- The figures that the manual quotes, as Markdown for the blocks marked in each page.
 local HEADLINE = [[
-With 100,000 timers, a whole game runs %s times as fast as it does on a good timer layer in plain
-Lua 5.4. On LuaJIT that figure is %s; under 1 is a loss. These are the medians of five runs,
+With 100,000 timers, a whole game runs %s times as fast as on a good timer layer in plain
+Lua 5.4. On LuaJIT that figure is %s, and under 1 is a loss. These are medians of five runs,
 with the lowest and the highest. An owner with four timers takes %s bytes, against %s.]]
 
 local ROOM = [[

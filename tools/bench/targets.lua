@@ -111,7 +111,7 @@ local function steady_game(sheet, result, main, ratio)
     "bytes for a group with four keyed timers",
     result("group_bytes", "wheel", main // 10),
     "",
-    500
+    488.5
   )
   sheet:note("a room of 200 timers: one step", result("room_step", "wheel", 200), " us")
   sheet:at_most(

@@ -70,9 +70,9 @@ static inline void luaL_traceback(lua_State *L, lua_State *thread, const char *u
   lua_Debug frame;
   lua_pushliteral(L, "stack traceback:");
   for (int last = level + 20; level < last && lua_getstack(thread, level, &frame); level++) {
-    lua_getinfo(thread, "Sl", &frame);
-    lua_pushfstring(L, "\n\t%s:%d: in function <%s:%d>", frame.short_src, frame.currentline,
-                    frame.short_src, frame.linedefined);
+    lua_getinfo(thread, "Sln", &frame);
+    lua_pushfstring(L, "\n\t%s:%d: in function '%s'", frame.short_src, frame.currentline,
+                    frame.name ? frame.name : "?");
     lua_concat(L, 2);
   }
 }

@@ -36,7 +36,8 @@ typedef struct twl_call {
   bool may_block;
   const twl_common *common; /* the scheduler's, when its frame got the page of those */
   uint64_t count;           /* of the calls that were started */
-  tw_time round;            /* the clock's millisecond when the call was handed out */
+  bool has_moved_cron; /* a cron has gone on to the last occurrence that it missed, with no call */
+  tw_time round;       /* the clock's millisecond when the call was handed out */
   tw_date due_date;
   tw_date first_missed; /* with TWL_MISSED_SOME */
   tw_date last_date;    /* the latest that its calls can reach; 0 for that of the round */

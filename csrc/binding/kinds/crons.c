@@ -126,6 +126,7 @@ TW_COLD int twl_call_cron(lua_State *L, twl_call *call) {
   if (status == TW_NONE || !fires) { /* with TW_NONE, a finalizer has cancelled it */
     tw_uncount_call(core);
     call->count--;
+    call->has_moved_cron = true;
     call->marks = (call->marks & ~(unsigned)TWL_PROFILED) | TWL_MISSED_SOME;
     return 0;
   }

@@ -79,13 +79,13 @@ bool twl_begins_idle(twl_run *run) {
   return tw_peek(twl_core(scheduler)) == TW_NONE;
 }
 
-/* A trigger makes one call at least. With the budget spent it still looks for another, so that
+/* A trigger makes some progress at least. With the budget spent it still looks for another, so that
  * next_due is 0 only if something is left. */
 static TW_COLD bool budget_is_spent(const twl_run *run) {
   const twl_call *call = &run->job.call;
-  bool spent =
-      call->count > 0 && (call->count >= run->most_calls ||
-                          (run->real_end != TW_NEVER && tw_system_monotonic() >= run->real_end));
+  bool spent = (call->count > 0 || call->has_moved_cron) &&
+               (call->count >= run->most_calls ||
+                (run->real_end != TW_NEVER && tw_system_monotonic() >= run->real_end));
   if (spent)
     tw_peek(twl_core(call->scheduler));
   return spent;

@@ -12,9 +12,10 @@ local timer = require "timer"
 
 local MINUTE, DAY = 60000, 86400000
 
+-- With CROSS JOIN, SQLite starts from the small table, whatever its statistics say.
 local HEALTHY = "id NOT IN (SELECT city FROM failures)"
 local BY_TIMER = "FROM cities WHERE due <= ? AND " .. HEALTHY .. " ORDER BY due LIMIT 1"
-local BY_LETTER = "FROM letters JOIN cities ON id = city WHERE date <= ? AND "
+local BY_LETTER = "FROM letters CROSS JOIN cities WHERE id = city AND date <= ? AND "
   .. HEALTHY
   .. " ORDER BY date LIMIT 1"
 local BY_RETRY = "FROM failures CROSS JOIN cities WHERE id = city AND due <= ? ORDER BY due LIMIT 1"

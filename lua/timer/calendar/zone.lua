@@ -174,7 +174,7 @@ function zones.named(name, is_stored)
   if loaded[name] then
     return loaded[name], nil
   elseif fixed then
-    return zones.fixed(fixed)
+    return zones.fixed(fixed), nil
   elseif name:gsub("^UTC", ""):gsub("^GMT", ""):find "^ *[+-]" then
     return nil,
       ("%s is not an offset from '-12:00' to '+14:00', nor a zone"):format(text.quote(name))

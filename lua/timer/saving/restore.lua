@@ -47,7 +47,7 @@ end
 ---@param group timer.Group
 ---@param where string The line that called `restore`.
 ---@param on_thread? false|function Stands in for `xpcall`.
----@return integer? fired
+---@return integer fired
 ---@return boolean caught_up
 local function call_all(job, group, where, on_thread)
   local function loop()
@@ -59,7 +59,10 @@ local function call_all(job, group, where, on_thread)
     if ok then
       busy.leave(job)
       local calls, result = core.end_restore(job)
-      return calls or refuse_runaway(job, group, result, where), result
+      if not calls then
+        refuse_runaway(job, group, result, where)
+      end
+      return calls, result
     elseif not core.restored_failed(job, err, thread) then
       busy.leave(job)
       return core.end_restore(job, err)

@@ -290,9 +290,10 @@ function saving.save(top, options)
     return nil, "cannot save: " .. problem
   end
   local unsaved_inner, blocked = losses.count(walked, snapshot)
-  problem = not settings.force
-      and (losses.find(walked, snapshot, unsaved_inner) or blocked > 0 and losses.of_blocked(walked))
-    or nil
+  if not settings.force then
+    problem = losses.find(walked, snapshot, unsaved_inner)
+    problem = problem or blocked > 0 and losses.of_blocked(walked) or nil
+  end
   if problem then
     return nil, "cannot save: " .. problem
   end
