@@ -75,6 +75,20 @@ describe("a scheduler of frames", function()
     assert.same({ 0, 34, 0, 1 }, { s:trigger(), s:next_due(), s:advance(10), s:step() })
   end)
 
+  it("gives the time left of dates that are past, or very far", function()
+    local s = with_frames(1000)
+    s:walltime(NOON)
+    assert.is_nil(s:next_due())
+    assert.equal(0, s:remaining(s:at(NOON - 5, nothing)))
+    assert.is_true(s:remaining(s:at("9000-01-01 00:00Z", nothing)) > 500 * support.YEAR)
+  end)
+
+  it("takes another frame for a delay that is only just too long", function()
+    local s = with_frames(30)
+    s:add(100.00001, nothing)
+    assert.same({ 0, 1 }, { s:step(3), s:step() })
+  end)
+
   it("carries over what skip and advance leave of a frame", function()
     local s, calls = with_frames(60), 0
     s:add(1000 / 60, nothing, true)

@@ -30,3 +30,19 @@ describe("keys of every kind, in many groups", function()
     end
   end)
 end)
+
+describe("cancelling by key", function()
+  it("needs a group and a key, and leaves a timer alone in its last callback", function()
+    local s, results = support.scheduler(), {}
+    local group = s:group()
+    support.refuses("key expected, got no value", function() group:cancel() end)
+    support.refuses("group expected", function() group.cancel(s, "buff") end)
+    group:set(
+      "buff",
+      1,
+      function() results = { group:cancel "buff", s:reset((s:current()), 5) } end
+    )
+    s:advance(1)
+    assert.same({ false, true }, results)
+  end)
+end)

@@ -189,3 +189,21 @@ describe("many crons that have missed several occurrences", function()
     assert.same({ 99, 50 }, { triggers, s:stats().fired })
   end)
 end)
+
+describe("many crons, when the system's date goes back", function()
+  it("are planned again over several triggers that have a budget", function()
+    local date, triggers = 1798200000 + 30 * 86400, 0
+    local s = support.scheduler()
+    s:walltime(function() return date end)
+    for _ = 1, 5000 do
+      s:cron("0 * * * *", support.nothing)
+    end
+    date = 1798200000
+    repeat
+      triggers = triggers + 1
+      s:trigger { ms = -1 }
+    until s:next_due() > 0
+    date = date + 3600
+    assert.same({ true, 5000 }, { triggers > 1, s:trigger() })
+  end)
+end)

@@ -39,6 +39,7 @@ local function new_world()
   world.paused:set("key", 2000, world.note, false, 14)
   world.dated = s:at(NOON + 30, world.note, 15)
   world.task = world.group:spawn(function() world.note(timer.sleep(100000) and 16 or 17) end)
+  world.endless = world.slow:spawn(function() world.note(timer.sleep(math.huge) or 41) end)
   world.saving = timer.new({ speed = 0, queue = "heap" }):group(world.owner)
   world.saving:set("key", 700, "note", { times = 2, name = "saved" }, 27, { 1 }, 3, 4)
   world.saving:at(NOON + 70, "note", 28)
@@ -76,7 +77,7 @@ local calls = {
   cooldown = function(_, s) assert(s:cooldown(5):try()) end,
   cron = function(w, s) s:cron("*/2 * * * *", w.note, 22) end,
   group = function(w) w.group:group() end,
-  inspect = function(w, s) assert(s:stats() and s:info(w.id) and #s:list() == 26) end,
+  inspect = function(w, s) assert(s:stats() and s:info(w.id) and #s:list() == 27) end,
   list_group = function(w) assert(#w.group:list() == 13) end,
   method = function(w) w.group:add(70000, "note", false, 23) end,
   move = function(w) w.group:move(w.slow) end,
@@ -111,6 +112,11 @@ local calls = {
   resume_group = function(w) w.paused:resume() end,
   rule = function() assert(calendar.rule("0 5 L * *"):next(NOON)) end,
   wake = function(w) w.task:wake(1, 2) end,
+  wake_endless = function(w) w.endless:wake() end,
+  parts = function(w) assert(w.filled:parts().part) end,
+  clock = function(_, s) s:clock(os.clock) end,
+  frames = function() timer.new { fps = 30 }:step() end,
+  duration = function() assert(calendar.duration "1h30m" == 5400000) end,
   walltime = function(_, s) s:walltime(NOON + 100) end,
 }
 

@@ -33,7 +33,7 @@ local function is_found(path, right, wrong, likely_spec)
   return found
 end
 
-process.check("cp -R .busted .ci Makefile README.md csrc docs lua spec tools " .. folder)
+process.check("cp -R .busted .ci Makefile *.md csrc docs lua spec tools " .. folder)
 assert(not tests_fail(), "the tests fail with no fault planted")
 local survivors = 0
 for position = 1, #arg > 0 and #arg or #faults do

@@ -12,17 +12,21 @@ local timer = require "timer"
 
 local MINUTE, DAY = 60000, 86400000
 
--- With CROSS JOIN, SQLite starts from the small table, whatever its statistics say.
-local HEALTHY = "id NOT IN (SELECT city FROM failures)"
-local BY_TIMER = "FROM cities WHERE due <= ? AND " .. HEALTHY .. " ORDER BY due LIMIT 1"
-local BY_LETTER = "FROM letters CROSS JOIN cities WHERE id = city AND date <= ? AND "
-  .. HEALTHY
-  .. " ORDER BY date LIMIT 1"
-local BY_RETRY = "FROM failures CROSS JOIN cities WHERE id = city AND due <= ? ORDER BY due LIMIT 1"
+-- These have no joins, for which SQLite can read the whole table of cities.
+local TIMERS = "FROM cities WHERE due <= ? AND id NOT IN (SELECT city FROM failures) ORDER BY due"
+local LETTERS = [[FROM letters WHERE date <= ? AND city NOT IN (SELECT city FROM failures)
+  AND (SELECT id FROM cities WHERE id = city) IS NOT NULL ORDER BY date]]
+local RETRIES = [[FROM (SELECT *, (SELECT due FROM cities WHERE id = city) AS due FROM failures)
+  AS failed WHERE due <= ? ORDER BY due]]
 
 -- One statement, so that a timer cannot turn into a letter between its parts.
-local EARLIEST = ([[SELECT (SELECT due %s) AS due, (SELECT date %s) AS letter,
-  (SELECT due %s) AS retry]]):format(BY_TIMER, BY_LETTER, BY_RETRY)
+local EARLIEST = ([[SELECT (SELECT due %s LIMIT 1) AS due, (SELECT date %s LIMIT 1) AS letter,
+  (SELECT due %s LIMIT 1) AS retry]]):format(TIMERS, LETTERS, RETRIES)
+
+local BY_TIMER = ("SELECT * %s LIMIT 1"):format(TIMERS)
+local BY_LETTER = ("SELECT * FROM cities WHERE id IN (SELECT city %s LIMIT 50) LIMIT 1"):format(
+  LETTERS
+)
 
 local World = {}
 World.__index = World
@@ -200,14 +204,17 @@ end
 -- It runs alone, so that no other worker passes the horizon while this city's letters are written.
 function World:retry(now)
   local horizon = self:look_ahead(now)
-  local row = self.database:run("SELECT * " .. BY_RETRY, horizon / 1000)
-  return row and self:wake(row, horizon, tonumber(row.attempts))
+  local failed = self.database:run(("SELECT * %s LIMIT 1"):format(RETRIES), horizon / 1000)
+  if failed then
+    local row = self.database:run("SELECT * FROM cities WHERE id = ?", tonumber(failed.city))
+    self:wake(row, horizon, tonumber(failed.attempts))
+  end
 end
 
 function World:wake_healthy(horizon)
   local database = self.database
-  local row = database:run("SELECT cities.* " .. BY_TIMER .. database:skip_locked(), horizon / 1000)
-    or database:run("SELECT cities.* " .. BY_LETTER .. database:skip_locked(), horizon)
+  local row = database:run(BY_TIMER .. database:skip_locked(), horizon / 1000)
+    or database:run(BY_LETTER .. database:skip_locked(), horizon)
   -- It may have failed in another worker, while that statement ran.
   if row and not database:run("SELECT 1 FROM failures WHERE city = ?", tonumber(row.id)) then
     self:wake(row, horizon, 0)

@@ -1,0 +1,76 @@
+local cjson = require "cjson"
+local support = require "spec.support"
+
+describe("a stored save", function()
+  local s, owner = nil, { tick = support.nothing }
+  local function stored()
+    s = support.scheduler()
+    s:walltime(1798200000)
+    local group = s:group(owner)
+    group:set("buff", 1000, "tick")
+    group:set_at("sale", 1798200060, "tick")
+    group:set_cooldown("shot", 500):try()
+    return group:save()
+  end
+
+  it("may have any JSON library's null in the place of an absent field", function()
+    for _, null in ipairs { cjson.null, support.nothing, setmetatable({}, {}) } do
+      local saved = stored()
+      saved.at_us, saved.timers[1].period, saved.timers[1].paused = null, null, null
+      assert.equal(1, (s:group(owner):restore(saved, { away = 5000 })))
+    end
+  end)
+
+  it("is refused for a field that is missing or wrong, and adds nothing", function()
+    local MISSING = {}
+    for _, case in ipairs {
+      { "head", "at", MISSING, "noon", true, {}, setmetatable({ 1 }, {}), 0.5 },
+      { "timer", "left", MISSING, 1.5 },
+      { "timer", "order", 3 },
+      { "timer", "paused", 1 },
+      { "timer", "times", 2 },
+      { "timer", "catchup", true },
+      { "date", "added", 3 },
+      { "cooldown", "period", MISSING, "long" },
+      { "cooldown", "charges", MISSING },
+      { "cooldown", "left", MISSING, 3155760000001 },
+    } do
+      for index = 3, #case do
+        local saved = stored()
+        local records = {
+          head = saved,
+          timer = saved.timers[1],
+          date = saved.timers[2],
+          cooldown = saved.cooldowns[1],
+        }
+        records[case[1]][case[2]] = case[index] ~= MISSING and case[index] or nil
+        support.refuses("damaged data", function() s:group(owner):restore(saved) end)
+        assert.equal(2, s:count())
+      end
+    end
+  end)
+
+  it("counts the periods that a timer's last callback has missed", function()
+    stored()
+    local missed
+    local counter = { tick = function() missed = select(2, s:current()) end }
+    local group = s:group(counter)
+    group:add(100, "tick", { times = 1 })
+    local saved = group:save()
+    for away, expected in pairs { [100] = 0, [550] = 4 } do
+      s:group(counter):restore(saved, { away = away })
+      assert.equal(expected, missed)
+    end
+  end)
+
+  it("leaves a group that refuses functions and userdata as arguments", function()
+    local saved = stored()
+    local group = s:group(owner)
+    group:restore(saved)
+    support.refuses("cannot keep a function", function() group:add(1, "tick", false, print) end)
+    support.refuses(
+      "cannot keep a userdata",
+      function() group:add(1, "tick", false, cjson.null) end
+    )
+  end)
+end)
