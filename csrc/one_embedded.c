@@ -12,8 +12,8 @@ static const struct embedded_file {
 
 static int require_embedded(lua_State *L);
 
-/* Gives a file a `require` of its own, on its first line, since a sandbox may have replaced Lua's.
- */
+/* Gives a file a `require` of its own, on its first line, since a sandbox may have replaced
+ * Lua's. */
 static void run_embedded(lua_State *L, const struct embedded_file *file) {
   lua_pushliteral(L, "local require = ... ");
   lua_pushlstring(L, (const char *)file->text, file->size);
@@ -24,8 +24,8 @@ static void run_embedded(lua_State *L, const struct embedded_file *file) {
   lua_call(L, 1, 1);
 }
 
-/* As `require`. What is not the module's own, such as a host's library, is left to the global one.
- */
+/* As `require`. What is not the module's own, such as a host's library, is left to the global
+ * one. */
 static int require_embedded(lua_State *L) {
   const char *name = luaL_checkstring(L, 1);
   lua_settop(L, 1);

@@ -246,8 +246,8 @@ TW_API bool tw_finish(tw_scheduler *scheduler, tw_timer *ended);
 
 /* Leaves the call that tw_next gave unfinished, so that other calls can be taken meanwhile. Any
  * number may be unfinished. Until tw_complete, that timer makes no other call; what falls due for
- * it meanwhile is treated as after a stall. tw_complete works as tw_finish does, and never fails.
- */
+ * it meanwhile is treated as after a stall. tw_complete works as tw_finish does, and never
+ * fails. */
 TW_API void tw_suspend(tw_scheduler *scheduler);
 TW_API bool tw_complete(tw_scheduler *scheduler, tw_id id, tw_timer *ended);
 

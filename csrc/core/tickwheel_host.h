@@ -1,6 +1,6 @@
 /* What a language binding needs from the core beyond tickwheel.h: groups in its own memory, a way
- * to find timers by slot or label, and cache hints. It is not installed: it changes with the core.
- */
+ * to find timers by slot or label, and cache hints. It is not installed: it changes with the
+ * core. */
 #ifndef TICKWHEEL_HOST_H
 #define TICKWHEEL_HOST_H
 

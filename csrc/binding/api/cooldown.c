@@ -29,8 +29,8 @@ void twl_push_cooldown(lua_State *L, twl_self self, int period) {
   }
 }
 
-/* A group cannot see such a cooldown go. So it notes where the first was made, for `save` to name.
- */
+/* A group cannot see such a cooldown go. So it notes where the first was made, for `save` to
+ * name. */
 int twl_new_cooldown(lua_State *L) {
   twl_self self = twl_check_self(L);
   twl_check_unsaved(L, self, "a cooldown that has no key",

@@ -105,8 +105,8 @@ static TW_HOT tw_time floor_ns(double ms) {
   return (tw_time)whole * TW_MILLISECOND + (tw_time)(int64_t)((ms - (double)whole) * 1e6);
 }
 
-/* Text with a digit in it (0xBC is part of each full-width one) was probably meant as a duration.
- */
+/* Text with a digit in it (0xBC is part of each full-width one) was probably meant as a
+ * duration. */
 double twl_check_ms(lua_State *L, twl_value value) {
   if (lua_type(L, value.index) == LUA_TSTRING && !lua_isnumber(L, value.index) &&
       strpbrk(lua_tostring(L, value.index), "0123456789\xBC"))

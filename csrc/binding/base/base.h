@@ -117,8 +117,7 @@ enum {
   TWL_SPARE_RUN = -10      /* the job of a hosted run that never blocked */
 };
 
-/* A group's userdata. The core's group follows it, and then any quick keys: see store/keys.c.
- */
+/* A group's userdata. The core's group follows it, and then any quick keys: see store/keys.c. */
 typedef union twl_group {
   twl_scheduler *scheduler;
   uint64_t alignment;

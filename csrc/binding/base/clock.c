@@ -1,7 +1,6 @@
 /* A scheduler's two kinds of time. Its clock is the system's monotonic one or the game's, at a
  * speed, plus what was skipped. Its wall time is the system's date or the game's, or a date that
- * was set and moves with the clock.
- */
+ * was set and moves with the clock. */
 #include "base.h"
 
 /* A system date that is this far ahead of the monotonic clock's count has been stepped. */

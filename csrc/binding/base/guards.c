@@ -1,8 +1,8 @@
 /* Some of the game's code has to run where nothing can yield: a task's `__close`, a hook, a clock,
  * an `__index`. A host such as skynet registers the coroutine before it yields, so a yield that
  * fails leaves a stray wake-up for someone else. Such code therefore runs under a guard: a call
- * hook that raises on entering one of the host's blocking functions, before that has done anything.
- */
+ * hook that raises on entering one of the host's blocking functions, before that has done
+ * anything. */
 #include "base.h"
 
 /* A coroutine made under a guard inherits the hook, and drops it here once the guard is over. */

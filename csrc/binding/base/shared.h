@@ -2,8 +2,8 @@
 #ifndef TWL_SHARED_H
 #define TWL_SHARED_H
 
-/* The Lua functions that C calls, by module and name. A module is loaded when it is first needed.
- */
+/* The Lua functions that C calls, by module and name. A module is loaded when it is first
+ * needed. */
 #define TWL_LUA_FUNCTIONS(X)                                                                       \
   X(TWL_LUA_DEFAULT_HANDLER, "timer.report", "failure")                                            \
   X(TWL_LUA_APPLY, "timer.blocking", "apply")                                                      \

@@ -115,8 +115,8 @@ int twl_delegate(lua_State *L, int count) {
 
 #endif
 
-/* A host that needs guards takes every scheduler of its state, which spares them the guard's cost.
- */
+/* A host that needs guards takes every scheduler of its state, which spares them the guard's
+ * cost. */
 bool twl_may_block(lua_State *L, const twl_scheduler *scheduler) {
   const twl_state *state = scheduler->state;
   return (scheduler->has_host || state->has_guards) && state->guard_depth == 0 &&

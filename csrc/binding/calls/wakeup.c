@@ -43,8 +43,8 @@ void twl_note_alarm(twl_scheduler *scheduler) {
   scheduler->alarm_date = next_date(scheduler);
 }
 
-/* The call that brought a timer forward has succeeded, so the hook's error is reported, not raised.
- *  */
+/* The call that brought a timer forward has succeeded, so the hook's error is reported, not
+ * raised. */
 static void call_hook(lua_State *L, twl_self self) {
   twl_state *state = self.scheduler->state;
   int top = lua_gettop(L);

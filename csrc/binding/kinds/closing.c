@@ -30,8 +30,7 @@ int twl_report_closing(lua_State *L) {
 }
 
 /* A cancelled task cannot be closed yet, because that runs Lua code. It waits in a circular list,
- * which needs no memory: TWL_TASKS_TO_CLOSE is the last, and that points to the first.
- */
+ * which needs no memory: TWL_TASKS_TO_CLOSE is the last, and that points to the first. */
 void twl_task_cancelled(lua_State *L, twl_self self, const tw_timer *timer) {
   const twl_state *state = self.scheduler->state;
   twl_push_argument(L, self.roots, timer, 0);

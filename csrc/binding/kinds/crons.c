@@ -199,8 +199,8 @@ int twl_core_check_seconds(lua_State *L) {
   return 1;
 }
 
-/* local_offset(seconds): how far the process's zone is ahead of UTC then; nothing if it cannot say.
- */
+/* local_offset(seconds): how far the process's zone is ahead of UTC then; nothing if it cannot
+ * say. */
 int twl_core_local_offset(lua_State *L) {
   int32_t offset;
   if (!tw_system_local_offset(twl_check_integer(L, twl_argument(1)), &offset))

@@ -1,5 +1,5 @@
-/* A heap of timers. It holds next to nothing while it is small, where a wheel holds 16 KiB a level.
- */
+/* A heap of timers. It holds next to nothing while it is small, where a wheel holds 16 KiB a
+ * level. */
 #include "queue.h"
 
 enum { SMALLEST_ROOM = 10 };

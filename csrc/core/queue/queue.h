@@ -156,8 +156,8 @@ TW_INTERNAL void tw_queue_relax(tw_queue *queue);
 TW_INTERNAL void tw_queue_insert(tw_queue *queue, tw_node *node, uint32_t slot, tw_tick due);
 TW_INTERNAL void tw_queue_remove(tw_queue *queue, const tw_node *node);
 
-/* Finds the first timer that is due by `limit`, and leaves it in the queue. Limits never go back.
- */
+/* Finds the first timer that is due by `limit`, and leaves it in the queue. Limits never go
+ * back. */
 TW_INTERNAL tw_status tw_queue_front(tw_queue *queue, tw_tick limit, uint32_t *slot);
 
 /* Removes the timer that tw_queue_front has just found. */

@@ -1,7 +1,6 @@
 /* A round: handing out the timers that are due, and starting the cyclic ones again. The queue and
  * the heap of dates are merged one call at a time, so a round that stops early pays only for its
- * calls.
- */
+ * calls. */
 #include "timers.h"
 
 /* How long a caller may sleep before it must look at the system's date again. */

@@ -197,8 +197,8 @@ TW_INTERNAL tw_exact tw_skip_periods(tw_exact left, tw_time period, uint64_t *sk
 TW_INTERNAL void tw_set_deadline(tw_scheduler *scheduler, const tw_timer_clock *clock,
                                  uint32_t slot, tw_time deadline, tw_exact left);
 
-/* The serial of a queued timer: it comes before a tied dated one unless it has the higher number.
- */
+/* The serial of a queued timer: it comes before a tied dated one unless it has the higher
+ * number. */
 TW_INTERNAL uint64_t tw_serial_of(const tw_scheduler *scheduler, const tw_timeline *timeline,
                                   uint32_t slot);
 
@@ -290,8 +290,7 @@ TW_INTERNAL bool tw_group_fits_inside(const tw_scheduler *scheduler, tw_group *g
 TW_INTERNAL bool tw_change_groups(tw_scheduler *scheduler, tw_time now, tw_group_state *states,
                                   size_t count, tw_group *parent);
 
-/* ---- All that this layer asks of ../saving/, where a group that is being restored is "apart" ----
- */
+/* ---- All that this layer asks of ../saving/. A group that is being restored is "apart" ---- */
 
 /* The clock of the timers that are apart in such a group. */
 TW_INTERNAL tw_timer_clock tw_clock_apart(const tw_scheduler *scheduler, const tw_group *group);

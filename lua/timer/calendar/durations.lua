@@ -58,6 +58,7 @@ local function read_amounts(given, is_iso_date)
       return nil, "has the same unit twice"
     end
     seen[unit], total = true, total + amount(whole or "", decimals or "", unit)
+    scanner:take "%.%f[^.%d]" -- after an abbreviation
     scanner:take ","
     scanner:take "and"
   until scanner:rest() == ""

@@ -281,7 +281,7 @@ function saving.save(top, options)
   if bad_option then
     return nil, arguments.bad("save", 1, bad_option)
   elseif #walked - 1 + #cooldowns > MOST_KEYED then
-    return nil, "the group has parts past the limit of 1000000 in one save"
+    return nil, "its keyed groups and cooldowns are past the limit of 1000000 in one save"
   end
   table.sort(cooldowns, comes_before)
   local snapshot = saving.snapshot(walked, cooldowns)
