@@ -43,7 +43,8 @@ describe("a stored save", function()
           date = saved.timers[2],
           cooldown = saved.cooldowns[1],
         }
-        records[case[1]][case[2]] = case[index] ~= MISSING and case[index] or nil
+        local record = records[case[1]]
+        record[case[2]] = case[index] ~= MISSING and case[index] or nil
         support.refuses("damaged data", function() s:group(owner):restore(saved) end)
         assert.equal(2, s:count())
       end

@@ -71,9 +71,10 @@ static inline void luaL_traceback(lua_State *L, lua_State *thread, const char *u
   lua_pushliteral(L, "stack traceback:");
   for (int last = level + 20; level < last && lua_getstack(thread, level, &frame); level++) {
     lua_getinfo(thread, "Sln", &frame);
-    lua_pushfstring(L, "\n\t%s:%d: in function '%s'", frame.short_src, frame.currentline,
-                    frame.name ? frame.name : "?");
-    lua_concat(L, 2);
+    lua_pushfstring(L, frame.currentline > 0 ? "\n\t%s:%d:" : "\n\t%s:", frame.short_src,
+                    frame.currentline);
+    lua_pushfstring(L, " in function '%s'", frame.name ? frame.name : "?");
+    lua_concat(L, 3);
   }
 }
 #endif

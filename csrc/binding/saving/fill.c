@@ -45,7 +45,7 @@ int twl_core_find_clash(lua_State *L) {
 static size_t open_plan_list(lua_State *L, const char *name) {
   lua_settop(L, PLAN_LIST - 1);
   twl_expect(L, lua_getfield(L, PLAN, name) == LUA_TTABLE, PLAN, "a plan expected");
-  return lua_rawlen(L, PLAN_LIST);
+  return (size_t)lua_rawlen(L, PLAN_LIST);
 }
 
 /* Pushes an entry of the open list, and then its `object`, which it returns. */

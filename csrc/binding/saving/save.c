@@ -201,8 +201,8 @@ int twl_core_snapshot(lua_State *L) {
   tw_group *top = twl_core_group(object);
   tw_scheduler *core = twl_core(object->scheduler);
   snapshot taken = {.scheduler = object->scheduler,
-                    .group_count = lua_rawlen(L, SAVED_GROUPS),
-                    .cooldown_count = lua_rawlen(L, SAVED_COOLDOWNS)};
+                    .group_count = (size_t)lua_rawlen(L, SAVED_GROUPS),
+                    .cooldown_count = (size_t)lua_rawlen(L, SAVED_COOLDOWNS)};
   lua_settop(L, SAVED_COOLDOWNS);
   lua_rawgeti(L, SAVED_GROUPS, 1);
   twl_get_field(L, TOP_GROUP, TWL_ROOTS_FIELD);
