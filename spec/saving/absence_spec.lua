@@ -77,3 +77,24 @@ describe("an absence changes no outcome", function()
     end
   end)
 end)
+
+describe("a timer that was saved with no delay", function()
+  local function restored(s)
+    local group = s:group { tick = support.nothing }
+    group:add(0, "tick")
+    local saved = group:save()
+    group:clear()
+    return (group:restore(saved, { away = 0 }))
+  end
+
+  it("does not wait for the end of its millisecond", function()
+    local s = support.scheduler()
+    s:skip(0.5)
+    assert.equal(1, restored(s))
+  end)
+
+  it("still waits for the next frame", function()
+    local s = require("timer").new { fps = 30 }
+    assert.same({ 0, 0, 1 }, { restored(s), s:trigger(), s:step() })
+  end)
+end)
