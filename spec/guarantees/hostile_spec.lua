@@ -104,7 +104,7 @@ describe("the module holds up", function()
     assert.is_true(bytes_for_each "heap" < 4 and bytes_for_each "wheel" < 4)
   end)
 
-  it("under cqueues, when a callback yields by itself", function()
+  it("under cqueues, when a callback yields by itself #process", function()
     local s, controller = timer.new(), require("cqueues").new()
     local errors, ran = support.errors(s), false
     finally(require("timer.cqueues").attach(controller, s))
