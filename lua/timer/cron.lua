@@ -3,7 +3,8 @@
 --
 -- When the date is put back, no occurrence up to a timer's last call runs again. The exception is
 -- the "gaps": stretches of time that a forward step jumped over, and that have not been lived
--- through. A cron with `catchup` has none: it makes the calls that a step jumps over.
+-- through. After such a step a cron fires once, for the last occurrence in the gap, and remembers
+-- which that was. A cron with `catchup` has no gaps: it makes the calls that a step jumps over.
 local core = require "timer.core"
 local rules = require "timer.calendar.rules"
 
@@ -25,9 +26,12 @@ local MOST_RULES_TO_ASK = 32
 ---@field rule timer.Rule
 ---@field era integer The rest counts only in this era of the history.
 ---@field done_until number The wall time of its last call.
----@field moved integer|false The occurrence that `shorten` has moved. It does not come again.
+---@field moved integer|false An occurrence that does not come: `shorten` has moved it, or the rule
+---that this one replaced has stood for it.
 ---@field is_moved boolean The timer's date stands for that occurrence.
 ---@field first_missed? number It waits to fire once for the occurrences from this one on.
+---@field whole_until? number The gaps up to this wall time do not count for it.
+---@field fired? table<number, true> The occurrences in gaps that it has fired for.
 
 local cron = {}
 
@@ -46,7 +50,8 @@ local function new_entry(history, rule, state)
   history.rules[rule] = true
   local entry = { rule = rule, era = state.era or history.era, done_until = state.done_until or 0 }
   entry.moved, entry.is_moved = state.moved or false, state.is_moved or false
-  entry.first_missed = state.first_missed
+  entry.first_missed, entry.whole_until, entry.fired =
+    state.first_missed, state.whole_until, state.fired
   return entry
 end
 
@@ -56,8 +61,54 @@ end
 local function follow_era(entry, history)
   if entry.era ~= history.era then
     entry.era, entry.done_until, entry.first_missed = history.era, 0, nil
-    entry.moved, entry.is_moved = false, false
+    entry.moved, entry.is_moved, entry.whole_until, entry.fired = false, false, nil, nil
   end
+end
+
+---The first occurrence after `from` and up to `to` that has not fired.
+---@param entry timer.CronEntry
+---@param from number
+---@param to number
+---@return integer?
+local function first_unfired(entry, from, to)
+  from = math.max(from, entry.whole_until or from)
+  local due = from < to and rules.next(entry.rule, from) or nil
+  while due and due <= to and entry.fired and entry.fired[due] do
+    due = rules.next(entry.rule, due)
+  end
+  return due and due <= to and due or nil
+end
+
+---The last occurrence up to `now` that has not run, given that `first` is one.
+---@param entry timer.CronEntry
+---@param history timer.CronHistory
+---@param first integer
+---@param now number
+---@return integer?
+local function last_missed(entry, history, first, now)
+  local last = rules.previous(entry.rule, now)
+  for index = (last or 0) <= entry.done_until and #history.gaps or 0, 1, -1 do
+    local gap = history.gaps[index]
+    last = rules.previous(entry.rule, math.min(now, gap.to))
+    while last and entry.fired and entry.fired[last] do
+      last = rules.previous(entry.rule, last - 1)
+    end
+    if last and last > gap.from then
+      break
+    end
+  end
+  return math.max(last or first, first)
+end
+
+---Those of more than a week ago are dropped, since a step back to them starts a new era.
+---@param entry timer.CronEntry
+---@param due number
+local function note_fired_in_gap(entry, due)
+  local fired = entry.fired or {}
+  for old in pairs(fired) do
+    fired[old] = old >= due - WEEK or nil
+  end
+  entry.fired, fired[due] = fired, true
 end
 
 ---The first occurrence after `now` that has not run; nil if there is none, or the timer was moved.
@@ -76,8 +127,8 @@ function cron.replan(entry, history, now)
     return rules.next(entry.rule, now)
   end
   for _, gap in ipairs(entry.rule.settings.catchup and {} or history.gaps) do
-    local due = gap.to > now and gap.from < done and rules.next(entry.rule, math.max(now, gap.from))
-    if due and due <= gap.to then
+    local due = gap.from < done and first_unfired(entry, math.max(now, gap.from), gap.to)
+    if due then
       return due
     end
   end
@@ -95,7 +146,35 @@ local function has_ended_early(rule, group, key)
   return moved and moved == rules.previous(rule, math.huge) or false
 end
 
----A cron that replaces one with the same rule goes on from where that one is.
+---@param rule timer.Rule
+---@param date number
+---@param earliest number Only occurrences after this count.
+---@return integer?
+local function nearest_occurrence(rule, date, earliest)
+  local after = rules.next(rule, date - 1)
+  local before = after ~= date and rules.previous(rule, date)
+  local is_nearer = before and before > earliest and date - before < (after or math.huge) - date
+  return is_nearer and before or after
+end
+
+---A daily reset that moves to another hour must be neither doubled nor lost. So the new rule's
+---occurrences stand for the old one's nearest, if the two keep step. Returns the one that is next,
+---which may be past, and the one before it.
+---@param rule timer.Rule
+---@param old timer.CronEntry
+---@param old_due number
+---@return integer? due
+---@return integer? covered
+local function take_over(rule, old, old_due)
+  local old_next = old.is_moved and old.moved or old_due
+  local old_last = rules.previous(old.rule, old_next - 1)
+  local covered = old_last and nearest_occurrence(rule, old_last, -1)
+  local due = covered and rules.next(rule, covered)
+  return due == nearest_occurrence(rule, old_next, -1) and due or nil, covered
+end
+
+---A cron that replaces one with the same rule goes on from where that one is. So does a cron with
+---`catchup` that replaces another, as far as it can.
 ---@param history timer.CronHistory
 ---@param rule any A rule, or its text.
 ---@param now number
@@ -110,6 +189,12 @@ function cron.add(history, rule, now, group, key, old_entry, old_due)
   rule, reason = rules.from(rule)
   if rule and old_entry and old_entry.rule.identity == rule.identity then
     return old_due, new_entry(history, rule, old_entry)
+  end
+  if rule and rule.settings.catchup and old_entry and old_entry.rule.settings.catchup then
+    local due, covered = take_over(rule, old_entry, old_due --[[@as number]])
+    if due then
+      return due, new_entry(history, rule, { moved = covered })
+    end
   end
   local due = rule and rules.next(rule, now)
   if rule and rule.has_end and (not due or has_ended_early(rule, group, key)) then
@@ -136,7 +221,11 @@ function cron.called(entry, history, now, due)
   local next_due = cron.replan(entry, history, reached)
   if not catches_up and next_due and next_due <= now then
     entry.first_missed = math.min(first_missed or due, due)
-    return rules.previous(entry.rule, now), false
+    return last_missed(entry, history, next_due, now), false
+  elseif catches_up then
+    entry.whole_until = reached
+  elseif due <= history.lived_from and history.gaps[1] then
+    note_fired_in_gap(entry, due)
   end
   reached = catches_up and reached or math.max(now, due)
   entry.done_until, entry.first_missed = math.max(entry.done_until, reached), nil
@@ -182,18 +271,9 @@ end
 
 ---The local zone, or a zone's rules, may have changed since the save. The occurrence nearest to the
 ---saved date then stands for it, so that the day's call is neither doubled nor skipped.
----@param rule timer.Rule
----@param date integer
----@param earliest integer Only occurrences after this count.
----@return integer
-local function nearest_occurrence(rule, date, earliest)
-  local after = rules.next(rule, date - 1)
-  local before = after ~= date and rules.previous(rule, date)
-  local is_nearer = before and before > earliest and date - before < (after or math.huge) - date
-  return is_nearer and before or after or date
-end
-
----A date that is before the save's has been put back.
+---
+---A date that is before the save's has been put back. This scheduler's gaps so far are not the
+---timer's, which may have lived through them elsewhere.
 ---@param history timer.CronHistory
 ---@param rule timer.Rule
 ---@param saved table Its `date`, what cron.save wrote, and the second `at` which.
@@ -202,10 +282,11 @@ end
 ---@return integer? new_date If it is not the saved one.
 function cron.restore(history, rule, saved, now)
   local is_corrected = math.max(saved.at, saved.done or 0) - now > WEEK
-  saved.done_until = saved.done
+  saved.done_until, saved.whole_until = saved.done, math.max(saved.done or now, now)
   local entry, date = new_entry(history, rule, is_corrected and NEW or saved), saved.date
   if not entry.is_moved then
     date = nearest_occurrence(rule, date, math.max(saved.done or saved.at, saved.moved or 0))
+      or date
   end
   date =
     math.min(date, (is_corrected or now < saved.at) and cron.replan(entry, history, now) or date)

@@ -44,6 +44,49 @@ describe("a calendar timer", function()
     assert.same({ 8 }, w.log)
   end)
 
+  it("fires each occurrence once, wherever the date is stepped to", function()
+    for seed = 1, 200 do
+      local random, expected = support.random(seed), {}
+      w:start(0)
+      w.log = {}
+      w.g:cron(utc "0 */3 * * *", "note")
+      for _ = 1, 12 do
+        w.s:walltime(w.NOON + random(96) * HOUR / 2)
+        w.s:trigger()
+        w.s:advance(random(3) == 1 and random(8) * HOUR * 500 or 0)
+      end
+      w.s:walltime(w.NOON)
+      w.s:advance(60 * HOUR * 1000)
+      for index = 1, 20 do
+        expected[index] = index * 3 * HOUR
+      end
+      table.sort(w.log)
+      assert.same(expected, w.log, "seed " .. seed)
+    end
+  end)
+
+  it("does not repeat what a step made it fire, after a restore or a change of catchup", function()
+    local changes = {
+      [false] = function()
+        local saved = w.g:save()
+        w.g:clear()
+        w.g:restore(saved)
+      end,
+      [true] = function() w.g:set_cron("pay", utc "17:00", "count") end,
+    }
+    for catchup, change in pairs(changes) do
+      w:start(0)
+      w.calls = 0
+      w.g:set_cron("pay", utc("17:00", { catchup = catchup }), "count")
+      w.s:walltime(w.NOON + 9 * HOUR)
+      w.s:trigger()
+      change()
+      w.s:walltime(w.NOON)
+      w.s:advance(12 * HOUR * 1000)
+      assert.equal(1, w.calls)
+    end
+  end)
+
   it("with another's date fires in the order of adding, on any day and after a save", function()
     for day = 0, 6 do
       w:start(day * DAY)

@@ -58,7 +58,9 @@ return {
   { "csrc/binding/base/game_time.c", "if (ms < game->last_ms)", "if (false)", "game_clock" },
   -- Rules and zones
   { "lua/timer/cron.lua", "- to > WEEK", "- to >= WEEK", "calendar" },
-  { "lua/timer/cron.lua", "due and due <= gap.to", "false", "calendar" },
+  { "lua/timer/cron.lua", "due and due <= to and due or nil", "nil", "calendar" },
+  { "lua/timer/cron.lua", "    note_fired_in_gap(entry, due)", "", "calendar" },
+  { "lua/timer/cron.lua", "{ moved = covered }", "{}", "replacing" },
   { "lua/timer/calendar/zone.lua", "earlier <= offset", "true", "rule" },
   { "lua/timer/calendar/zone.lua", 'or ("/" .. name .. "/"):find "/%.%./" ', "", "zone" },
   { "lua/timer/calendar/search.lua", "elseif fields.real_time then", "elseif false then", "zone" },
