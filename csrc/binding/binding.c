@@ -4,6 +4,7 @@
 #include "base/arguments.c"
 #include "base/clock.c"
 #include "base/game_time.c"
+#include "base/groups.c"
 #include "base/guards.c"
 #include "base/objects.c"
 #include "base/shared.c"
@@ -15,6 +16,7 @@
 
 #include "calls/current.c"
 #include "calls/errors.c"
+#include "calls/identity.c"
 #include "calls/jobs.c"
 #include "calls/threads.c"
 #include "calls/wakeup.c"
@@ -30,10 +32,11 @@
 #include "run/hosted.c"
 #include "run/run.c"
 
-#include "saving/access.c"
 #include "saving/fill.c"
+#include "saving/keeping.c"
 #include "saving/record.c"
 #include "saving/restore.c"
+#include "saving/restoring.c"
 #include "saving/save.c"
 
 #include "api/cooldown.c"

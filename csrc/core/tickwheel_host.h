@@ -116,8 +116,10 @@ TW_INTERNAL bool tw_group_is_paused(const tw_group *group);
  * lowers this for a group in the host's memory. The host may, if it knows better. */
 TW_INTERNAL uint8_t *tw_group_height(tw_group *group);
 
-/* Of two groups, the younger has the higher number, modulo 2^32. */
+/* Of two groups, the younger has the higher number, modulo 2^32. tw_group_renew makes a group
+ * count as the youngest. */
 TW_INTERNAL uint32_t tw_group_birth(const tw_group *group);
+TW_INTERNAL void tw_group_renew(tw_scheduler *scheduler, tw_group *group);
 
 /* tw_group_elapsed in steps: the group's own time; moving a mark on to such a time, of which
  * `fraction` nanoseconds are left over; and the mark that leaves that fraction. */

@@ -43,7 +43,8 @@ typedef struct tw_absence {
   tw_time away;  /* for how long the timers have counted down since; at most TW_MAX_DELAY */
   tw_group_state *groups; /* is scratch memory afterwards */
   size_t group_count;
-  const tw_timing *timings; /* by `order`; each id is a timer of those groups, added as `kept` */
+  /* By `order`. Each id is a timer of those groups, added as `kept`; or 0 for a gap. */
+  const tw_timing *timings;
   size_t count;
 } tw_absence;
 
@@ -53,8 +54,10 @@ typedef struct tw_absence {
 TW_INTERNAL tw_status tw_replay_begin(tw_scheduler *scheduler, tw_time now,
                                       const tw_absence *absence);
 
-/* Adds a new group to its parent's replay. */
+/* Adds a group to its parent's replay. Timers that it has already stay in the present, until each
+ * is adopted too. Such a timer keeps its time left, or its date. */
 TW_INTERNAL tw_status tw_replay_adopt(tw_scheduler *scheduler, tw_group *group);
+TW_INTERNAL tw_status tw_replay_adopt_timer(tw_scheduler *scheduler, tw_time now, tw_id id);
 
 /* The top group of the replay that this one is in, or NULL. The first is quicker, but stays true
  * after tw_close. */

@@ -9,9 +9,8 @@ local core = require "timer.core"
 local function weak_keys() return setmetatable({}, { __mode = "k" }) end
 
 ---In the C module's table, where a reload of this file finds it.
----@type { containers: table<userdata, any>, counts: table<any, integer>, moves: integer }
-local waiting = core.waiting
-  or { containers = weak_keys(), counts = weak_keys(), moves = core.moves() }
+---@type { containers: table<userdata, any>, counts: table<any, integer> }
+local waiting = core.waiting or { containers = weak_keys(), counts = weak_keys() }
 core.waiting = waiting
 
 ---The group around a container, or else its scheduler; nil for a scheduler.
@@ -22,27 +21,15 @@ local function outer(container)
   return container ~= scheduler and (core.parent_of(container) or scheduler) or nil
 end
 
----@param counts table<any, integer>
+---With no change, it makes sure that the next one needs no memory.
 ---@param container any
 ---@param change integer
-local function add(counts, container, change)
+local function add(container, change)
+  local counts = waiting.counts
   while container do
     local count = (counts[container] or 0) + change
-    counts[container], container = count > 0 and count or nil, outer(container)
+    counts[container], container = (count > 0 or change == 0) and count or nil, outer(container)
   end
-end
-
----Moving a group spoils the counts, until they are next asked for.
----@return table<any, integer>
-local function fresh_counts()
-  if waiting.moves ~= core.moves() then
-    local counts = weak_keys()
-    for _, container in pairs(waiting.containers) do
-      add(counts, container, 1)
-    end
-    waiting.counts, waiting.moves = counts, core.moves()
-  end
-  return waiting.counts
 end
 
 local busy = {}
@@ -52,7 +39,7 @@ local busy = {}
 function busy.enter(job, container)
   container = container or core.container_of(job)
   waiting.containers[job] = container
-  add(waiting.counts, container, 1)
+  add(container, 1)
 end
 
 ---@param job userdata
@@ -60,7 +47,19 @@ function busy.leave(job)
   local container = waiting.containers[job]
   if container then
     waiting.containers[job] = nil
-    add(waiting.counts, container, -1)
+    add(container, -1)
+  end
+end
+
+---Counts a group's blocked calls in another group, or at the top, `times` more times. For a move
+---that is 0 beforehand, and then 1 and -1.
+---@param group timer.Group
+---@param parent timer.Group|false|nil
+---@param times integer
+function busy.count_in(group, parent, times)
+  local count = waiting.counts[group]
+  if count then
+    add(parent or core.scheduler_of(group), count * times)
   end
 end
 
@@ -77,7 +76,7 @@ end
 ---@param top timer.Scheduler|timer.Group
 ---@return integer
 function busy.count(top)
-  local scheduler, count = core.scheduler_of(top), fresh_counts()[top] or 0
+  local scheduler, count = core.scheduler_of(top), waiting.counts[top] or 0
   if count > 0 then
     for _, job in ipairs { core.own_restores(scheduler) } do
       count = count - (is_inside(waiting.containers[job], top) and 1 or 0)
@@ -109,15 +108,15 @@ local function add_row(rows, id, name, key, group, started, traceback)
 end
 
 ---@param scheduler timer.Scheduler
----@param with_groups? boolean
+---@param top? timer.Group The jobs outside it are left out, and the rows then have their `group`.
 ---@return timer.BlockedRow[]
-function busy.rows(scheduler, with_groups)
+function busy.rows(scheduler, top)
   local rows, own, position = {}, {}, 1
   for _, job in ipairs { core.own_restores(scheduler) } do
     own[job] = true
   end
-  for job in pairs(waiting.containers) do
-    if not own[job] and core.scheduler_of(job) == scheduler then
+  for job, container in pairs(waiting.containers) do
+    if not own[job] and is_inside(container, top or scheduler) then
       add_row(rows, core.describe_job(job))
     end
   end
@@ -126,7 +125,7 @@ function busy.rows(scheduler, with_groups)
   end
   local now = core.real_ms()
   for _, row in ipairs(rows) do
-    row.ms, row.group = now - row.ms, with_groups and row.group or nil
+    row.ms, row.group = now - row.ms, top and row.group or nil
   end
   table.sort(rows, function(one, other) return one.ms > other.ms end)
   return rows

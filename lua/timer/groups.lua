@@ -7,11 +7,15 @@ local core = require "timer.core"
 ---@field groups? table Each keyed group under its key, and each key under its group.
 ---@field cooldowns? table<timer.Key, timer.Cooldown>
 ---@field transient? timer.Group
----@field cooldown_at? string Where the first cooldown with no key was made, as "file:line:".
+---@field cooldown_at? string This and the next four are timer/unkeyed.lua's.
+---@field followers? table<timer.Group, boolean>
+---@field strays? integer
+---@field stray_name? string
+---@field is_stray? boolean
+---@field failures? table<string, timer.KeptFailure>|false By timer/saving/failures.lua's signature.
 ---@field ended_crons? table<timer.Key, integer>|false Last occurrences that were fired early.
 ---@field ahead? integer|false Microseconds that the owner had lived past the date of its restore.
 ---@field restored_at? integer That date in microseconds, or 0 if no wall time was counted.
----@field ran_away? string The method that made a restore fail.
 
 ---A group, or a cooldown, in a walk.
 ---@class timer.Walked
@@ -39,10 +43,33 @@ function groups.keyed(group)
   return inner, cooldowns
 end
 
+---The group in which this one has a key, if any.
+---@param group timer.Group
+---@return timer.Group?
+function groups.holder(group)
+  local parent = core.parent_of(group)
+  local siblings = parent and (core.link_of(parent) or NONE).groups
+  return siblings and siblings[group] and parent or nil
+end
+
+---The first true result of `test`, for the links of a group and its keyed groups. Needs no memory.
+---@generic T
+---@param group timer.Group
+---@param test fun(link: timer.Link): T?
+---@return T?
+function groups.search(group, test)
+  local link = core.link_of(group) or NONE
+  local found = test(link)
+  for _, inner in pairs(link.groups or NONE) do
+    found = found or type(inner) == "userdata" and groups.search(inner, test) or nil
+  end
+  return found
+end
+
 ---@param one timer.Walked
 ---@param other timer.Walked
 ---@return boolean
-local function is_older(one, other) return (one.birth - other.birth) % 2 ^ 32 > 2 ^ 31 end
+function groups.is_older(one, other) return (one.birth - other.birth) % 2 ^ 32 > 2 ^ 31 end
 
 ---@param walked timer.Walked[]
 ---@param position integer Of the group whose keyed groups are to follow.
@@ -50,12 +77,12 @@ local function append_children(walked, position)
   local children = {}
   for key, group in pairs(walked[position].link.groups) do
     if type(group) == "userdata" then
-      local link, birth = core.link_of(group) or NONE, select(3, core.describe_group(group))
+      local link, birth = core.link_of(group) or NONE, (select(3, core.describe_group(group)))
       children[#children + 1] =
         { object = group, key = key, parent = position, link = link, birth = birth }
     end
   end
-  table.sort(children, is_older)
+  table.sort(children, groups.is_older)
   for _, child in ipairs(children) do
     walked[#walked + 1] = child
   end
@@ -78,27 +105,42 @@ function groups.walk(top)
   return walked, cooldowns
 end
 
----True if the group's owner or methods differ from its parent's.
----@param group timer.Group
----@return boolean
-function groups.has_own_owner(group)
-  local owner, methods = core.describe_group(group)
-  local outer_owner, outer_methods = core.describe_group(core.parent_of(group) or group)
-  return not (rawequal(owner, outer_owner) and rawequal(methods, outer_methods))
+---The state of some groups at one moment. Its timers and cooldowns are records, as
+---csrc/binding/saving/saving.h declares them.
+---@class timer.Snapshot
+---@field at integer
+---@field at_us? integer
+---@field phase_ns integer
+---@field timers table[] Those that name a method.
+---@field ids timer.Id[] For each timer, its id ...
+---@field dues integer[] ... and the Unix ms from which a restore would fire it; or -1.
+---@field groups { speed: number, paused: boolean }[]
+---@field cooldowns table[]
+---@field unsaved integer Functions and tasks ...
+---@field first_unsaved timer.Id ... and the first of those.
+---@field elsewhere integer Timers in the other inner groups.
+---@field failed integer The position of a group whose restore, or whose holder's, failed; or 0.
+---@field is_restoring boolean The top group is being restored.
+---@field holds_restore boolean Another restore has one of the groups.
+
+---@param walked { object: any }[]
+---@return any[]
+local function objects_of(walked)
+  local objects = {}
+  for position, entry in ipairs(walked) do
+    objects[position] = entry.object
+  end
+  return objects
 end
 
----The groups inside it that have its owner and methods follow, as they would have if it were new.
----@param group timer.Group
----@param methods any
-function groups.replace_methods(group, methods)
-  local inner = groups.keyed(group)
-  inner[NONE] = (core.link_of(group) or NONE).transient
-  for _, child in pairs(inner) do
-    if not groups.has_own_owner(child) then
-      groups.replace_methods(child, methods)
-    end
-  end
-  core.set_methods(group, methods)
+---@param walked { object: timer.Group }[] The first is around the others.
+---@param cooldowns? timer.Walked[]
+---@return timer.Snapshot? snapshot
+---@return string? reason
+function groups.snapshot(walked, cooldowns)
+  local snapshot = core.snapshot(objects_of(walked), objects_of(cooldowns or NONE))
+  return snapshot,
+    not snapshot and "the group has timers past the limit of 1000000 in one save" or nil
 end
 
 return groups

@@ -11,14 +11,6 @@ local window_end, shown, hidden = 0, 0, 0
 ---@type table<string, integer>
 local shown_for = {}
 
----@param err any
----@return string
-local function describe(err)
-  local ok, result = pcall(tostring, err)
-  return ok and type(result) == "string" and result
-    or "(error object is a " .. type(err) .. " value)"
-end
-
 ---@param scheduler? timer.Scheduler
 ---@param line string
 local function write(scheduler, line)
@@ -57,7 +49,7 @@ function report.failure(err, traceback, id, _, key, name, scheduler)
     shown, shown_for[traceback] = shown + 1, count + 1
     local who = type(name) == "string" and "'" .. name .. "'" or ("%.0f"):format(id)
     who = key == nil and who or ("%s (key %s)"):format(who, text.quote(key))
-    local failure = text.escape("timer " .. who .. " failed: " .. describe(err))
+    local failure = text.escape("timer " .. who .. " failed: " .. text.of_error(err))
     write(scheduler, failure .. "\n" .. text.escape(traceback))
   else
     hidden = hidden + 1

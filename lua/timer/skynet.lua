@@ -146,6 +146,13 @@ local function check_options(options)
   end
 end
 
+---Once a service has started, one thread resumes all of its coroutines. Knowing it keeps `when()`
+---quick while many restores are blocked. An older skynet has none, and uses the main thread.
+local function note_dispatcher()
+  local context = debug.getregistry().callback_context
+  core.set_first_thread(context and debug.getuservalue(context, 1))
+end
+
 local service = {}
 
 ---@param scheduler? timer.Scheduler|timer Default: the module's.
@@ -166,6 +173,7 @@ function service.attach(scheduler, options)
     guarded = GUARDED,
     find_guarded = find_guarded,
   })
+  note_dispatcher()
   local stop = options and options.follow and follow(driven)
   return function()
     detach()

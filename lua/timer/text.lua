@@ -70,6 +70,14 @@ function text.quote(value)
   return "'" .. shown:gsub("[^ -~]", spell_byte) .. "'"
 end
 
+---@param err any
+---@return string
+function text.of_error(err)
+  local ok, result = pcall(tostring, err)
+  return ok and type(result) == "string" and result
+    or "(error object is a " .. type(err) .. " value)"
+end
+
 ---For a log: further lines are indented, and control characters are spelled out.
 ---@param given string
 ---@return string

@@ -53,7 +53,7 @@
 ---@field at integer The wall time of the save, in whole seconds.
 ---@field at_us? integer Its microseconds.
 ---@field due? number The wall time at which the first timer will fire.
----@field unsaved integer With `force`: how many tasks and timers with a function were left out.
+---@field unsaved integer With `force`: how many tasks, and timers with a function or an object, were left out.
 ---@field unsaved_inner integer With `force`: how many timers of inner groups with no key were left out.
 ---@field busy integer With `force`: how many callbacks were blocked.
 ---@field timers { method: string }[]
@@ -66,6 +66,34 @@
 ---@class (exact) timer.RestoreOptions
 ---@field away? number|false How many ms have passed. The default is the wall time since the save.
 ---@field calls? number|false The most callbacks to run. The default is no limit.
+---@field migrate? false|fun(entry: timer.Entry): any Edits each entry of the save. False drops it.
+
+---An entry of a save, as of the moment of the save. It has only the fields of its kind.
+---@class timer.Entry
+---@field kind "timer"|"group"|"cooldown"|"failure"
+---@field path timer.Key[] The keys of the inner groups around it, as they were saved.
+---@field key? timer.Key
+---@field method? string
+---@field arguments? table A list, with its length in `n`.
+---@field remaining? number
+---@field period? number
+---@field times? number
+---@field catchup? boolean
+---@field date? number|string
+---@field rule? timer.RuleGiven
+---@field speed? number
+---@field paused? boolean
+---@field charges? integer
+
+---A callback that has raised in a saved group.
+---@class timer.Failure
+---@field group timer.Group
+---@field key? timer.Key
+---@field method string
+---@field arguments table A list, with its length in `n`.
+---@field when number The wall time at which it was first due.
+---@field count integer How many times it has failed.
+---@field error string The last error, cut to 1,000 bytes.
 
 ---@class timer.Stats
 ---@field pending integer
@@ -603,7 +631,13 @@ function Group:save(options) end
 ---@param options? timer.RestoreOptions
 ---@return integer fired
 ---@return boolean caught_up
+---@return integer? failed How many callbacks raised, if any did.
 function Group:restore(saved, options) end
+
+---Lists the callbacks that have raised in a saved group and its keyed groups, oldest first.
+---@param take? boolean Also removes them.
+---@return timer.Failure[]
+function Group:failures(take) end
 
 ---Returns how many callbacks and tasks are blocked, other than the caller's own.
 ---@return integer

@@ -10,6 +10,13 @@ local ways = {}
 
 function ways.set_cron(w, rule) w.g:set_cron("pay", rule, "note") end
 
+function ways.migrate(w, rule)
+  w:come_back(
+    w.s:walltime() - w.NOON,
+    { migrate = function(entry) entry.rule = rule end, calls = 0 }
+  )
+end
+
 for name, change in pairs(ways) do
   describe("a cron that is changed by " .. name, function()
     local w

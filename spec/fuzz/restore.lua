@@ -1,5 +1,5 @@
--- Usage: restore.lua SECONDS SEED. Gives `restore` damaged data. Each must be refused with a reason
--- and change nothing, or else give a group that can be saved and restored again.
+-- Usage: restore.lua SECONDS SEED. Gives `restore` damaged data, and migrations that damage it. Each
+-- must be refused with a reason and change nothing, or else give a group that can be saved and restored again.
 local cjson = require "cjson"
 local manual = require "spec.support.manual"
 local timer = require "timer"
@@ -13,6 +13,7 @@ require("timer.report").warning = function() end
 local SAMPLES = {
   manual.text "spec/samples/format-1-running.json",
   manual.text "spec/samples/format-2-parts.json",
+  manual.text "spec/samples/format-2-deploys.json",
 }
 local FIELDS = {}
 for field in table.concat(SAMPLES):gmatch '"([%w_]+)":' do
@@ -29,7 +30,7 @@ local VALUES = {
 local function pick(list) return list[random(#list)] end
 
 local function damage(saved)
-  local list = saved[pick { "timers", "timers", "groups", "cooldowns" }]
+  local list = saved[pick { "timers", "timers", "groups", "cooldowns", "failures" }]
   local record = random(4) > 1 and type(list) == "table" and list[random(#list + 1)]
   local target = type(record) == "table" and record or saved
   local key = pick(FIELDS)
@@ -38,6 +39,21 @@ local function damage(saved)
   end
   local value = VALUES[random(#VALUES + 4)]
   target[key] = type(value) == "table" and {} or value
+end
+
+-- stylua: ignore
+local ENTRY_FIELDS = {
+  "key", "method", "arguments", "remaining", "period", "times", "catchup", "date", "rule", "speed",
+  "paused", "charges", "kind", "path", "other",
+}
+
+-- Mostly it changes a field that the entry has, and it leaves most entries alone.
+local function migrate(entry)
+  local field, value = pick(ENTRY_FIELDS), VALUES[random(#VALUES + 4)]
+  if entry[field] ~= nil and random(3) == 1 or random(40) == 1 then
+    entry[field] = random(8) == 1 and { value, n = VALUES[random(8)] } or value
+  end
+  return random(12) > 1
 end
 
 local owner = { note = function() end, take = function() end }
@@ -51,7 +67,8 @@ end
 local tried, accepted = 0, 0
 while os.clock() < seconds do
   local saved = cjson.decode(pick(SAMPLES))
-  for _ = 1, random(3) do
+  local migration = random(2) == 1 and migrate
+  for _ = 1, random(3) - (migration and 1 or 0) do
     damage(saved)
   end
   local s <close> = timer.new { speed = 0, queue = pick { "wheel", "heap" } }
@@ -60,8 +77,12 @@ while os.clock() < seconds do
   local outer = s:group()
   outer:speed(pick { 1, 1000, 0.001 })
   local group = new_owner(outer)
-  local ok, message =
-    pcall(group.restore, group, saved, { calls = random(40), away = pick { false, 0, 3e12 } })
+  local ok, message = pcall(
+    group.restore,
+    group,
+    saved,
+    { calls = random(40), away = pick { false, 0, 3e12 }, migrate = migration }
+  )
   if ok then
     s:trigger { calls = 20 }
     local again = new_owner(outer)
@@ -70,11 +91,15 @@ while os.clock() < seconds do
   else
     local is_named = message:find "^bad argument #2 to '.-' %(.+%)$"
       or message:find "owner of its own"
-    local left = group:save()
+      or migration and message:find "^cannot migrate the %a+ .+: .+$"
+    local groups, cooldowns = group:parts()
     ok = is_named
       and s:count() == 0
-      and left.speed == 1
-      and left.group_count + left.cooldown_count == 1
+      and group:speed() == 1
+      and next(groups, next(groups)) == nil
+      and next(cooldowns) == nil
+      and #group:failures() == 0
+      and not pcall(group.save, group, { force = true })
   end
   assert(ok, ("seed %d, try %d: %s"):format(seed, tried, message))
   tried = tried + 1

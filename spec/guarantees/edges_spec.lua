@@ -78,20 +78,17 @@ describe("at the edges,", function()
     assert.same({ { "blocked once" }, 0 }, { log, s:count() })
   end)
 
-  it("a restore beside a sleeping task and a running one-shot takes neither for a clash", function()
+  it("a restore beside transient tasks and a running one-shot takes neither for a clash", function()
     g:set("key", 5, "note")
     local saved = g:save()
     g = s:group { note = nothing }
-    g:spawn(timer.sleep, 50)
+    g:transient():spawn(timer.sleep, 50)
     g:set("key", 0, function()
-      g:spawn(
-        function()
-          log[1] = g:restore(saved, { away = 1e12 }) .. " " .. g:save({ force = true }).unsaved
-        end
-      )
+      g:transient()
+        :spawn(function() log[1] = g:restore(saved, { away = 1e12 }) .. " " .. g:save().unsaved end)
     end)
     s:trigger()
-    assert.equal("1 2", log[1])
+    assert.equal("1 0", log[1])
   end)
 
   it("the profile counts a hosted restore's calls without timing them", function()

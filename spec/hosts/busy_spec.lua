@@ -46,7 +46,7 @@ describe("a blocked call", function()
   it("does not count for itself, and a sleeping task is not one", function()
     local group = s:group(owner)
     function owner.ask() log[#log + 1] = s:busy() + group:busy() + #s:blocked() end
-    group:spawn(timer.sleep, 100)
+    group:transient():spawn(timer.sleep, 100)
     group:add(0, "ask")
     start(trigger)
     start(function() group:restore(saved_with "ask", { away = 10 }) end)

@@ -6,6 +6,17 @@ local timer = require "timer"
 local NOON = 1798200000
 local every_minute = calendar.rule("* * * * *", { utc_offset = "Z" })
 
+local FAILED = (function()
+  local s = timer.new { speed = 0 }
+  local group = s:group { fail = error }
+  s:walltime(NOON)
+  s:on_error(type)
+  group:save()
+  group:set_group("part"):add(0, "fail", false, { 1 })
+  s:trigger()
+  return group:save()
+end)()
+
 -- A scheduler that is about to need a page, a chunk and a level. Its log never allocates.
 local function new_world()
   local s = timer.new { speed = 0, queue = os.getenv "TIMER_QUEUE" }
@@ -23,7 +34,9 @@ local function new_world()
   end
   function world.finish()
     host.check(s)
-    local parts = world.filled:save({ force = true }).cooldown_count or 0
+    local parts = next((select(2, world.filled:parts()))) and 1 or 0
+    parts = parts .. " failures " .. #world.failing:failures()
+    parts = parts .. (pcall(world.room.save, world.room) and " whole" or " stray")
     world.paused:resume()
     s:advance(200000 - s:now())
     host.check(s)
@@ -49,7 +62,7 @@ local function new_world()
   world.saving:set_cooldown("part", 5000):try()
   world.saved = world.saving:save()
   world.filled = s:group(world.owner)
-  world.filled:set_group("part"):add(2500, world.note, false, 32)
+  world.filled:set_group("part"):transient():add(2500, world.note, false, 32)
   world.renewed, world.stopped = s:group(), s:group(world.owner)
   world.renewed:set("key", 900, world.note, false, 36)
   for key = 1, 6 do
@@ -57,13 +70,28 @@ local function new_world()
   end
   world.resting = s:add(150000, world.note, false, 38)
   s:pause(world.resting)
-  world.stopped:add(170000, world.note, false, 39)
+  world.stopped:transient():add(170000, world.note, false, 39)
   world.stopped:set_group("part"):pause()
   world.stopped:pause()
+  world.room, world.seller = s:group(), s:group(world.owner)
+  world.buyer = s:group("buyer", { note = function() world.note "bought" end, fail = error })
+  world.seller:set_group("sword"):add(60000, "note", false, "kept", { 42 })
+  world.seller:set_group("sword"):transient():add(60001, "note", false, "kept")
+  world.seller:set_group("sword"):set_cooldown("hit", 5)
+  world.buyer:save()
+  world.failing = s:group(world.owner)
+  world.failing:restore(FAILED)
   return world
 end
 
 local frozen = { away = 0 }
+local migrating = {
+  away = 0,
+  migrate = function(entry)
+    entry.remaining, entry.rule = entry.remaining and 77, entry.rule and "0 1 1 1 *"
+    return entry.kind ~= "group"
+  end,
+}
 local change, budget = { every = 70000, times = 2, name = "new" }, { calls = 100 }
 
 -- stylua: ignore
@@ -77,7 +105,7 @@ local calls = {
   cooldown = function(_, s) assert(s:cooldown(5):try()) end,
   cron = function(w, s) s:cron("*/2 * * * *", w.note, 22) end,
   group = function(w) w.group:group() end,
-  inspect = function(w, s) assert(s:stats() and s:info(w.id) and #s:list() == 27) end,
+  inspect = function(w, s) assert(s:stats() and s:info(w.id) and #s:list() == 29) end,
   list_group = function(w) assert(#w.group:list() == 13) end,
   method = function(w) w.group:add(70000, "note", false, 23) end,
   move = function(w) w.group:move(w.slow) end,
@@ -88,6 +116,14 @@ local calls = {
   reset_at = function(w, s) s:reset_at(w.dated, NOON + 1) end,
   restore = function(w) w.slow:group(w.owner):restore(w.saved, frozen) end,
   restore_parts = function(w) w.filled:restore(w.saved, frozen) end,
+  restore_migrating = function(w) w.filled:restore(w.saved, migrating) end,
+  restore_failures = function(w) w.failing:restore(w.saved, frozen) end,
+  take_failures = function(w) assert(#w.failing:failures(true) == 1) end,
+  add_table = function(w) w.buyer:add(5, "note", false, { { "copied" } }) end,
+  first_save = function(w) w.seller:save() end,
+  trade = function(w) w.seller:set_group("sword"):move(w.buyer) end,
+  move_cooldown = function(w) w.seller:move(w.room) end,
+  give_owner = function(w) w.renewed:move(w.seller, "new") end,
   remove_group = function(w) w.filled:set_group("part", false) end,
   replace_group = function(w) w.filled:set_group("part", w) end,
   set_cooldown = function(w) w.filled:set_cooldown("new", 5) end,
@@ -221,7 +257,7 @@ failures = failures
   )
 
 -- A cron timer that has no memory to plan with tries again, and misses no call.
-local cron_log = "50 51 50 51 50 51 left 2 parts 0"
+local cron_log = "50 51 50 51 50 51 left 2 parts 0 failures 1 whole"
 local function prepare_cron(world)
   world.s:clear()
   world.s:cron(every_minute, world.note, 50)

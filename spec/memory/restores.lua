@@ -13,7 +13,12 @@ local owner, actions = {}, {}
 local function act()
   local group = pick(groups)
   local ok, message = pcall(pick(actions), group, pick(KEYS), ({ 0, 1, 40, 700, 90000 })[random(5)])
-  if not ok and not message:find "being restored" and not message:find "is saved" then
+  if
+    not ok
+    and not message:find "being restored"
+    and not message:find "is saved"
+    and not message:find "must stay"
+  then
     error(message, 0)
   end
 end
@@ -37,7 +42,9 @@ local function restore()
       or message:find "already"
       or message:find "memory"
       or message:find "closed"
-      or message:find "nested",
+      or message:find "nested"
+      or message:find "be saved"
+      or message:find "is saved",
     message
   )
 end
@@ -124,7 +131,8 @@ for world = 1, 150 do
   calls = calls + s:stats().fired
   if world % 5 == 0 then
     s:close()
-    assert(pick(groups):save({ force = true }).count == 0 and pick(cooldowns):charges() >= 0)
+    local ok, result = pcall(groups[1].save, pick(groups), { force = true })
+    assert((ok and result.count == 0 or result:find "must stay") and pick(cooldowns):charges() >= 0)
   end
   for _, login in ipairs(logins) do
     coroutine.resume(login)

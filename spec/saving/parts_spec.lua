@@ -203,9 +203,10 @@ describe("an owner's parts:", function()
       start(3)
       local combat, fireball, heal =
         g:set_group "combat",
-        g:set_cooldown("fireball", 1),
+        g:set_cooldown("fireball", 5000, 2),
         g:set_group("new"):set_cooldown("heal", 9000)
       combat:speed(5)
+      fireball:set(1)
       heal:try()
       g:restore(saved)
       assert.same(
@@ -219,7 +220,7 @@ describe("an owner's parts:", function()
       local saved = g:save()
       start(1)
       refuses("the group 'pet' had an owner of its own", function() g:restore(saved) end)
-      assert.is_nil(g:save().groups)
+      assert.same({}, (g:parts()))
       g:set_group("combat"):set_group("pet", { note = owner.note })
       assert.same({ 1, { "pet" } }, { g:restore(saved), log })
     end)
@@ -253,7 +254,7 @@ describe("an owner's parts:", function()
         end
         saved.group_count = 100
       end)
-      assert.same({ 0 }, { s:count(), g:save().groups })
+      assert.same({ 0, {}, {} }, { s:count(), g:parts() })
       g:restore(good)
       refuses("the group 'b' already has a method timer", function() g:restore(good) end)
     end)

@@ -27,6 +27,17 @@ describe("a restore", function()
     assert.equal(0, w.s:count())
     refuses("ran away", function() w.g:save { force = true } end)
     refuses("ran away", function() w.g:set_group("part"):save() end)
+    w:start(1200)
+    refuses("calls = math.huge", function() w.g:restore(saved) end)
+    w.g:restore(saved, { calls = math.huge })
+    assert.same({ 2, 1 }, { w.g:save().count, w.g:set_group("part"):save().count })
+  end)
+
+  it("takes many slow timers for no runaway #once", function()
+    for _ = 1, 10000 do
+      w.g:add(60000, "count", { catchup = true })
+    end
+    assert.same({ 1800000, true }, { w:come_back(3 * HOUR) })
   end)
 
   describe("counts no stretch of wall time twice", function()
@@ -207,6 +218,29 @@ describe("a restore", function()
       w.s:skip(1000)
       login()
       assert.same({ 17000, 17000 }, { w.g:remaining "build", cooldown:remaining() })
+    end)
+
+    it("makes no other call do more work, however many there are #count_hook", function()
+      local item = w.s:group(w.owner)
+      local function instructions()
+        local count = 0
+        debug.sethook(function() count = count + 1 end, "", 1)
+        item:move(room:transient())
+        item:save()
+        item:move()
+        debug.sethook()
+        return count
+      end
+      instructions()
+      local with_one, logins = instructions(), {}
+      for index = 1, 200 do
+        logins[index] = block(w.s:group(w.owner), w.saved)
+      end
+      assert.same({ with_one, 201 }, { instructions(), w.s:busy() })
+      for _, finish in ipairs(logins) do
+        finish()
+      end
+      login()
     end)
 
     it("counts a coroutine of its callback as the callback, beside another restore", function()

@@ -114,7 +114,7 @@ describe("saving:", function()
     local cases = {
       ["a function"] = print,
       ["not finite"] = { 0 / 0 },
-      metatable = setmetatable({}, {}),
+      metatable = setmetatable({}, { __index = {} }),
       ["contains itself"] = loop,
       ["limit of 32"] = deep,
       ["limit of 2000000"] = wide,

@@ -26,9 +26,13 @@ local function stall(owner, visit)
   end
 end
 
--- The twin is saved too, so that it refuses the same calls, but it stays.
+-- The twin is saved too, so that it refuses the same calls, but it stays. Most owners are first saved
+-- as soon as they are made.
 local function staying(seed)
   local owner = new_owner({ seed = seed * 7919, log = {} }, NOON, { speed = 0 }, support.nothing)
+  if seed % 4 > 0 then
+    owner.timers:save()
+  end
   for _, visit in ipairs(plan(seed)) do
     owner:play()
     if visit.online > 0 then
@@ -72,8 +76,11 @@ local function logging_out(seed, spoil)
     end
     if text then
       local saved = json.decode(text)
+      local options = { migrate = (seed + index) % 2 == 0 and support.nothing }
       spoil(saved)
-      run(function() assert(select(2, owner.timers:restore(saved))) end)
+      run(function() assert(select(2, owner.timers:restore(saved, options))) end)
+    elseif seed % 4 > 0 then
+      owner.timers:save()
     end
     owner:play()
     run(function() return visit.online > 0 and owner.s:advance(visit.online) end)
@@ -121,6 +128,7 @@ describe("a whole owner that logs out", function()
     { "cooldowns", "left", 0 },
     { "cooldowns", "charges", 9 },
     { "timers", "catchup", false },
+    { "failures", "count", 9 },
   }
   for _, loss in ipairs(losses) do
     it(("differs from it if the save loses the %s of its %s"):format(loss[2], loss[1]), function()

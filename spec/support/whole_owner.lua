@@ -1,13 +1,13 @@
 -- A random owner, built from every call that a group has, careless ones too. Its callbacks change
--- speeds, pause, spend charges, start dates and crons, make, move and remove groups, and block.
--- All its state is plain data, apart from the timers.
+-- speeds, pause, spend charges, start dates and crons, make, move, trade and remove groups, fail and
+-- block. It has a pet, which is another owner. All its state is plain data, apart from the timers.
 local timer = require "timer"
 
 local Owner = {}
 Owner.__index = Owner
 
-local PATHS = { {}, { "a" }, { "b" }, { "a", 1 }, { "a", "\255" } }
-local KEYS = { "x", "y", "z", 7 }
+local PATHS = { {}, { "a" }, { "b" }, { "a", 1 }, { "a", "\255" }, { "pet" }, { "pet", "a" } }
+local KEYS, FAILURE = { "x", "y", "z", 7 }, "a planned failure"
 
 function Owner:random(most)
   self.state.seed = self.state.seed * 48271 % 2147483647
@@ -25,7 +25,7 @@ end
 function Owner:group(path)
   local group = self.timers
   for _, key in ipairs(path) do
-    group = group:set_group(key)
+    group = group:set_group(key, key == "pet" and self.pet or nil)
   end
   return group
 end
@@ -105,8 +105,54 @@ function actions.move(owner, group)
   local parent, key = owner:group(owner:pick(PATHS)), owner:pick { false, "a", "b", 1 }
   owner:note(
     "moved %s",
-    tostring(group ~= owner.timers and (pcall(group.move, group, parent, key)))
+    tostring(
+      group ~= owner.timers
+        and group ~= owner:group { "pet" }
+        and (pcall(group.move, group, parent, key))
+    )
   )
+end
+
+-- An item of a merchant's, who has timers running in it and is never saved.
+function actions.buy(owner, group, key)
+  local item = owner.s:group({ call = error }):set_group "item"
+  item:set(key, owner:delay(), "call", false, "bought")
+  item:set_group(1):add(owner:delay(), "call", false, "gem", owner.state.job)
+  item:set_cooldown("x", 2000, 2):try()
+  owner:note("bought %s", tostring((pcall(item.move, item, group, owner:pick { "a", "b" }))))
+  return group:parts().a == item or group:parts().b == item or item:clear()
+end
+
+function actions.sell(owner, group)
+  local item = group:parts()[owner:pick { "a", "b" }]
+  if item then
+    item:move(owner.s:group { call = error })
+    item:clear()
+  end
+end
+
+-- The state's table is changed here and in the callback, and neither may reach the other.
+function actions.job(owner, group, key)
+  local job, options = owner.state.job, { every = 400, times = owner:random(3), catchup = true }
+  group:set(key, owner:delay(), "call", options, "job", job)
+  job.steps[1] = math.floor(job.steps[1]) + 1
+end
+
+function actions.fail(owner, group, key)
+  group:set(key, owner:delay(), "call", false, "fail", { steps = { owner:random(2) } })
+end
+
+function actions.mend(owner, group)
+  for _, failure in ipairs(group:failures(owner:random(3) == 1)) do
+    local job = failure.arguments[2]
+    owner:note(
+      "%s failed %d times from %.3f with %d",
+      failure.key,
+      failure.count,
+      failure.when,
+      job.steps[1]
+    )
+  end
 end
 
 function actions.transient(owner, group)
@@ -134,7 +180,7 @@ function actions.block(owner) return owner.block() end
 local MIX = {}
 local NAMES = [[add add add repeating repeating date cron shorten cancel speed speed pause resume
   resume hold release spend spend rebalance remove block reset unkeyed_date clear move
-  transient careless]]
+  transient careless buy sell job fail mend]]
 for name in NAMES:gmatch "[%a_]+" do
   MIX[#MIX + 1] = name
 end
@@ -155,7 +201,11 @@ function Owner:act()
   actions[name](self, group, key)
 end
 
-function Owner:call(label)
+function Owner:call(label, job)
+  if job then
+    job.steps[1] = job.steps[1] + 100
+    self:note("step %d of %d", job.steps[1], self.state.job.steps[1])
+  end
   local group = self:group(self:pick(PATHS))
   self:note(
     "%s %.3f %d %.4f",
@@ -166,6 +216,9 @@ function Owner:call(label)
   )
   for _ = 1, self:random(#self:rows(self.timers) < 12 and 4 or 2) - 1 do
     self:act()
+  end
+  if label == "fail" then
+    error(FAILURE, 0)
   end
 end
 
@@ -195,6 +248,11 @@ return function(state, walltime, settings, block)
   local owner = setmetatable({ s = s, state = state, block = block }, Owner)
   owner.timers = s:group(owner)
   s:walltime(walltime)
-  s:on_error(function(err, traceback) error(err .. "\n" .. traceback, 0) end)
+  s:on_error(
+    function(err, traceback) return err == FAILURE or error(err .. "\n" .. traceback, 0) end
+  )
+  state.job = state.job or { steps = { 0 } }
+  owner.pet = { call = function(_, ...) return owner:note "the pet:" or owner:call(...) end }
+  owner:group { "pet" }
   return owner
 end

@@ -71,12 +71,12 @@ TWL_INTERNAL int twl_profile(lua_State *L);
 
 /* ---- nesting.c. The groups are given by their stack indexes ---- */
 
-/* Pushes a group, from the arguments (owner, methods). With `is_lasting`, its methods can be
- * replaced later. */
+/* Pushes a group, from the arguments (owner, methods). With `is_lasting`, it is made with room
+ * for other methods, or for another owner. */
 TWL_INTERNAL twl_group *twl_push_new_group(lua_State *L, twl_self self, bool is_lasting);
 
 /* Puts the group that is first on the stack inside the one at `parent`, or at the top if that is
- * nil. Returns TW_LIMIT if they would nest too deeply. */
+ * nil. Its link must be reserved. Returns TW_LIMIT if they would nest too deeply. */
 TWL_INTERNAL tw_status twl_move_inside(lua_State *L, twl_self self, int parent);
 
 TWL_INTERNAL int twl_refuse_depth(lua_State *L);
@@ -87,6 +87,9 @@ TWL_INTERNAL void twl_check_group_open(lua_State *L, twl_self self);
 /* Each takes the arguments (ms [, charges]), of which the first is at `period`. */
 TWL_INTERNAL void twl_push_cooldown(lua_State *L, twl_self self, int period);
 TWL_INTERNAL void twl_change_cooldown(lua_State *L, twl_cooldown *object, int period);
+
+/* Tells timer/unkeyed.lua of a group's new cooldown, whose key is at that index unless it is 0. */
+TWL_INTERNAL void twl_note_cooldown(lua_State *L, twl_self self, int key);
 
 /* ---- keyed.c: the inner groups and the cooldowns that a group keeps ---- */
 

@@ -21,7 +21,9 @@ void twl_push_cooldown(lua_State *L, twl_self self, int period) {
   *object = (twl_cooldown){.scheduler = self.scheduler,
                            .group = self.group,
                            .mark = tw_group_time(self.group, twl_read_clock(self.scheduler)),
-                           .charges = rate};
+                           .charges = rate,
+                           .made_period = rate.period,
+                           .made_charges = (uint32_t)rate.charges};
   twl_set_class(L, self.scheduler->state, TWL_COOLDOWN_CLASS);
   if (self.group) {
     lua_pushvalue(L, 1);
@@ -29,20 +31,20 @@ void twl_push_cooldown(lua_State *L, twl_self self, int period) {
   }
 }
 
-/* A group cannot see such a cooldown go. So it notes where the first was made, for `save` to
- * name. */
+void twl_note_cooldown(lua_State *L, twl_self self, int key) {
+  lua_pushvalue(L, 1);
+  luaL_where(L, 1);
+  if (key)
+    lua_pushvalue(L, key);
+  twl_call_lua(L, self.scheduler->state, TWL_LUA_NOTE_COOLDOWN, key ? 3 : 2, 0);
+}
+
 int twl_new_cooldown(lua_State *L) {
   twl_self self = twl_check_self(L);
-  twl_check_unsaved(L, self, "a cooldown that has no key",
-                    "use set_cooldown(key, ms), or g:transient()");
+  twl_check_keeping(L, self, "unkeyed cooldown");
   twl_push_cooldown(L, self, self.first);
-  int made = lua_gettop(L);
-  if (self.group && twl_push_linked(L, 1, "cooldown_at") == LUA_TNIL) {
-    twl_push_link_table(L, 1);
-    luaL_where(L, 1);
-    lua_setfield(L, -2, "cooldown_at");
-  }
-  lua_settop(L, made);
+  if (self.group)
+    twl_note_cooldown(L, self, 0);
   return 1;
 }
 

@@ -5,16 +5,31 @@
 
 /* ---- Making ---- */
 
+static bool has_parents_owner(lua_State *L, twl_self self) {
+  if (!self.group || twl_is_marked(self.group, TWL_GROUP_OWN_OWNER))
+    return false;
+  bool has_owner = twl_push_owner(L, 1) > LUA_TNIL;
+  lua_pop(L, 1);
+  return has_owner;
+}
+
+/* Only a group whose owner can change needs to know its followers: see timer/unkeyed.lua. */
 int twl_new_group(lua_State *L) {
   twl_self self = twl_check_self(L);
-  twl_check_unsaved(L, self, "an inner group that has no key",
-                    "use set_group(key), or g:transient()");
-  twl_push_new_group(L, self, false);
+  twl_check_keeping(L, self, "unkeyed group");
+  bool may_be_traded = has_parents_owner(L, self);
+  twl_group *group = twl_push_new_group(L, self, false);
+  if (may_be_traded && !twl_is_marked(twl_core_group(group), TWL_GROUP_OWN_OWNER)) {
+    lua_pushvalue(L, -1);
+    lua_pushvalue(L, 1);
+    lua_pushboolean(L, true);
+    twl_call_lua(L, self.scheduler->state, TWL_LUA_NOTE_FOLLOWER, 3, 0);
+  }
   return 1;
 }
 
 static int spawn_in_group(lua_State *L) {
-  twl_check_unsaved(L, twl_check_self(L), "a task", "write g:transient():spawn(fn)");
+  twl_check_keeping(L, twl_check_self(L), "task");
   return twl_spawn(L);
 }
 
@@ -114,6 +129,7 @@ static const luaL_Reg group_calls[] = {/* Adding */
                                        {"busy", twl_busy},
                                        {"save", twl_save_group},
                                        {"restore", twl_restore_group},
+                                       {"failures", twl_list_failures},
                                        {"__close", close_group},
                                        {NULL, NULL}};
 

@@ -3,7 +3,7 @@
 #include "api.h"
 
 /* The stack of set_group and set_cooldown. */
-enum { HOLDER = 1, HELD_KEY, FIRST_SETTING, LAST_SETTING, SIBLINGS, OLD_VALUE };
+enum { HOLDER = 1, HELD_KEY, FIRST_SETTING, LAST_SETTING, SIBLINGS, OLD_VALUE, NEW_GROUP };
 
 /* Pushes a group's table of "groups" or of "cooldowns", which is made if need be. */
 static void push_keyed_table(lua_State *L, int holder, const char *name) {
@@ -65,6 +65,27 @@ static bool find_keyed(lua_State *L, const char *name) {
   return lua_isboolean(L, FIRST_SETTING) && !lua_toboolean(L, FIRST_SETTING);
 }
 
+/* Also loads what note_removal will need. */
+static void check_keyed_change(lua_State *L, twl_self self, bool removes) {
+  if (removes)
+    twl_check_change(L, self.scheduler, self.group);
+  else
+    twl_check_keeping(L, self, "part");
+  if (lua_isuserdata(L, OLD_VALUE))
+    twl_push_lua(L, self.scheduler->state, TWL_LUA_NOTE_REMOVAL);
+  lua_settop(L, OLD_VALUE);
+}
+
+/* For a group or a cooldown at OLD_VALUE that has lost its key. That is done, so this must not
+ * raise. If it has no memory, a save or a failure is at worst refused. */
+static void note_removal(lua_State *L, const twl_state *state) {
+  twl_push_lua(L, state, TWL_LUA_NOTE_REMOVAL);
+  lua_pushvalue(L, HOLDER);
+  lua_pushvalue(L, OLD_VALUE);
+  if (lua_pcall(L, 2, 0, 0) != LUA_OK)
+    lua_pop(L, 1);
+}
+
 /* ---- Groups ---- */
 
 static bool has_other_owner(lua_State *L) {
@@ -86,13 +107,12 @@ static int return_with_new_methods(lua_State *L, twl_self self) {
 }
 
 int twl_set_group(lua_State *L) {
-  enum { NEW_GROUP = OLD_VALUE + 1 };
   twl_self self = twl_check_self(L);
   bool removes = find_keyed(L, "groups");
   twl_group *old = lua_touserdata(L, OLD_VALUE);
   if (old && !removes && !has_other_owner(L))
     return return_with_new_methods(L, self);
-  twl_check_change(L, self.scheduler, self.group);
+  check_keyed_change(L, self, removes);
   if (!removes) {
     self.first = FIRST_SETTING;
     twl_push_new_group(L, self, true);
@@ -106,6 +126,7 @@ int twl_set_group(lua_State *L) {
   lua_settop(L, NEW_GROUP);
   if ((old = lua_touserdata(L, OLD_VALUE)) != NULL) {
     take_key(L, SIBLINGS, OLD_VALUE);
+    note_removal(L, self.scheduler->state);
     twl_self cleared = twl_self_of(L, OLD_VALUE, self.scheduler);
     cleared.group = twl_core_group(old);
     twl_clear(L, cleared, false);
@@ -119,7 +140,7 @@ int twl_transient(lua_State *L) {
   twl_expect(L, lua_isnone(L, 2), 2, "no argument expected");
   if (twl_push_linked(L, HOLDER, "transient") == LUA_TUSERDATA)
     return 1;
-  twl_push_new_group(L, self, true);
+  twl_mark(twl_core_group(twl_push_new_group(L, self, true)), TWL_GROUP_IS_TRANSIENT, true);
   twl_push_link_table(L, HOLDER);
   if (lua_getfield(L, -1, "transient") != LUA_TUSERDATA) { /* else a finalizer was first */
     lua_pushvalue(L, -3);
@@ -132,7 +153,16 @@ int twl_transient(lua_State *L) {
 /* ---- Moving ---- */
 
 /* The stack of move. */
-enum { MOVED = 1, NEW_PARENT, NEW_KEY, NEW_SIBLINGS };
+enum {
+  MOVED = 1,
+  NEW_PARENT,
+  NEW_KEY,
+  FINISHER,
+  MOVE_PLAN,
+  NEW_SIBLINGS,
+  OLD_PARENT,
+  OLD_SIBLINGS
+};
 
 static tw_group *check_parent(lua_State *L, twl_self self) {
   if (!lua_toboolean(L, NEW_PARENT)) {
@@ -175,21 +205,20 @@ static bool choose_key(lua_State *L, twl_self self) {
   return lua_toboolean(L, NEW_KEY);
 }
 
-static void check_movable(lua_State *L, twl_self self, tw_group *parent) {
+/* Fills the stack up to MOVE_PLAN: see timer/moving.lua. */
+static void prepare_move(lua_State *L, twl_self self, tw_group *parent) {
   twl_check_group_open(L, self);
   twl_check_change(L, self.scheduler, self.group);
   twl_check_change(L, self.scheduler, parent);
-  if (twl_push_linked(L, MOVED, "parent") == LUA_TUSERDATA &&
-      twl_push_linked(L, lua_gettop(L), "transient") != LUA_TNIL && lua_rawequal(L, -1, MOVED))
+  if (twl_is_marked(self.group, TWL_GROUP_IS_TRANSIENT))
     luaL_error(L, "a transient group cannot be moved; move a group inside it");
-  if (parent && twl_is_saved(parent)) {
-    lua_pushvalue(L, MOVED);
-    lua_pushvalue(L, NEW_KEY);
-    twl_call_lua(L, self.scheduler->state, TWL_LUA_FIND_LOSS, 2, 1);
-    if (lua_isstring(L, -1))
-      luaL_argerror(L, NEW_PARENT, lua_tostring(L, -1));
-  }
-  lua_settop(L, NEW_KEY);
+  twl_reserve_link(L, MOVED);
+  twl_push_lua(L, self.scheduler->state, TWL_LUA_FINISH_MOVE);
+  for (int index = MOVED; index <= NEW_KEY; index++)
+    lua_pushvalue(L, index);
+  twl_call_lua(L, self.scheduler->state, TWL_LUA_PREPARE_MOVE, NEW_KEY, 2);
+  twl_expect(L, lua_istable(L, MOVE_PLAN), NEW_PARENT, lua_tostring(L, -1));
+  lua_settop(L, MOVE_PLAN);
 }
 
 /* Makes both entries for the group, as false, so that giving it the key cannot fail. */
@@ -208,10 +237,10 @@ static void reserve_key(lua_State *L) {
     set_entry(L, NEW_SIBLINGS, MOVED, placeholder);
 }
 
-/* Runs no Lua code. */
+/* Fills the stack up to OLD_SIBLINGS, and runs no Lua code. */
 static tw_status try_move(lua_State *L, twl_self self, bool has_key) {
-  enum { OLD_SIBLINGS = NEW_SIBLINGS + 1 };
   lua_settop(L, NEW_SIBLINGS);
+  twl_push_linked(L, MOVED, "parent");
   bool had_key = push_old_siblings(L, self);
   if (has_key)
     reserve_key(L);
@@ -228,13 +257,16 @@ int twl_move_group(lua_State *L) {
   lua_settop(L, NEW_KEY);
   tw_group *parent = check_parent(L, self);
   bool has_key = choose_key(L, self);
-  check_movable(L, self, parent);
+  prepare_move(L, self, parent);
   if (has_key)
     push_keyed_table(L, NEW_PARENT, "groups");
   tw_status status;
   TWL_ATTEMPT(L, status, try_move(L, self, has_key));
   if (status != TW_OK)
     return status == TW_LIMIT || status == TW_INVALID ? twl_refuse_depth(L) : twl_raise(L, status);
+  lua_copy(L, OLD_PARENT, NEW_SIBLINGS);
+  lua_settop(L, NEW_SIBLINGS);
+  lua_call(L, 2, 0);
   twl_check_alarm(L, self);
   return 0;
 }
@@ -248,13 +280,17 @@ int twl_set_cooldown(lua_State *L) {
     twl_change_cooldown(L, lua_touserdata(L, OLD_VALUE), FIRST_SETTING);
     return 1;
   }
-  twl_check_change(L, self.scheduler, self.group);
+  check_keyed_change(L, self, removes);
   if (removes) {
     lua_pushnil(L);
   } else {
     twl_push_cooldown(L, self, FIRST_SETTING);
+    if (tw_group_parent(self.group))
+      twl_note_cooldown(L, self, HELD_KEY);
     twl_join_restore(L, self);
   }
   set_entry(L, SIBLINGS, HELD_KEY, lua_gettop(L));
+  if (lua_isuserdata(L, OLD_VALUE))
+    note_removal(L, self.scheduler->state);
   return 1;
 }

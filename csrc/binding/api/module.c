@@ -100,6 +100,8 @@ static twl_state *define_state(lua_State *L) {
   lua_setfield(L, LUA_REGISTRYINDEX, TWL_STATE_KEY);
   twl_define_shared(L, state);
   twl_define_catcher(L, state);
+  twl_push_main_thread(L);
+  twl_set_shared(L, state, TWL_FIRST_THREAD);
   share_function(L, state, TWL_CALL_LOOP, twl_call_loop);
   share_function(L, state, TWL_MAKE_WORKER, twl_make_worker);
   share_function(L, state, TWL_WOKEN_RESULTS, twl_woken_results);

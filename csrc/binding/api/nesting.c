@@ -43,11 +43,6 @@ tw_status twl_move_inside(lua_State *L, twl_self self, int parent) {
   twl_group *object = lua_touserdata(L, parent);
   tw_group *outer = object ? twl_core_group(object) : NULL;
   note_tall_groups(L, state, parent, *tw_group_height(self.group) + 1);
-  twl_push_link(L, 1);
-  if (lua_isnil(L, -1)) { /* so that setting it later cannot fail */
-    lua_pushboolean(L, false);
-    twl_set_link(L, 1);
-  }
   tw_time now = twl_read_clock(self.scheduler);
   tw_status status = tw_group_move(twl_core(self.scheduler), now, self.group, outer);
   if (status == TW_LIMIT) {
@@ -56,24 +51,12 @@ tw_status twl_move_inside(lua_State *L, twl_self self, int parent) {
   }
   if (status != TW_OK)
     return status;
-  bool has_table = twl_push_link(L, 1) == LUA_TTABLE;
   if (object)
     lua_pushvalue(L, parent);
   else
     lua_pushboolean(L, false);
-  if (has_table)
-    lua_setfield(L, -2, "parent");
-  else
-    twl_set_link(L, 1);
-  lua_pop(L, 1);
-  state->moves++;
+  twl_set_parent(L, 1);
   return TW_OK;
-}
-
-/* moves(): how many times a group has been moved. */
-int twl_core_moves(lua_State *L) {
-  twl_push_integer(L, twl_own_state(L)->moves);
-  return 1;
 }
 
 /* ---- Making a group ---- */
@@ -113,12 +96,26 @@ static void choose_owner(lua_State *L, twl_self self) {
     if (has_methods)
       lua_pushvalue(L, methods);
     else
-      twl_get_field(L, 1, TWL_METHODS_FIELD);
+      twl_push_group_field(L, 1, TWL_METHODS_FIELD);
   } else if (has_methods) {
     twl_refuse_type(L, twl_argument(owner), "an owner for these methods");
   } else {
     lua_pushnil(L);
     lua_pushnil(L);
+  }
+}
+
+/* A new group's owner or methods are its own if they are not its parent's. */
+static void mark_own(lua_State *L, twl_self self, tw_group *group, int owner) {
+  bool has_owner = !lua_isnil(L, owner);
+  if (has_owner && self.group) {
+    twl_push_owner(L, 1);
+    twl_push_group_field(L, 1, TWL_METHODS_FIELD);
+    twl_mark(group, TWL_GROUP_OWN_OWNER, !lua_rawequal(L, owner, -2));
+    twl_mark(group, TWL_GROUP_OWN_METHODS, !lua_rawequal(L, owner + 1, -1));
+    lua_pop(L, 2);
+  } else {
+    twl_mark(group, TWL_GROUP_OWN_OWNER | TWL_GROUP_OWN_METHODS, has_owner);
   }
 }
 
@@ -160,6 +157,7 @@ twl_group *twl_push_new_group(lua_State *L, twl_self self, bool is_lasting) {
     twl_allow_quick_keys(twl_core_group(group));
   if (fields == TWL_OWNER_FIELD)
     *tw_group_byte(twl_core_group(group)) |= TWL_GROUP_HAS_OWNER_FIELD;
+  mark_own(L, self, twl_core_group(group), owner);
   twl_set_class(L, state, TWL_GROUP_CLASS);
   return group;
 }

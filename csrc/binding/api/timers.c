@@ -80,7 +80,7 @@ static TW_HOT int add_countdown(lua_State *L, twl_self self, int given, bool key
     twl_take_key(L, &request, self.first);
   request.delay = twl_check_delay(L, self.scheduler, callback - 1);
   twl_take_callback(L, self, &request, callback);
-  twl_check_addition(L, self, callback, callback + 2, given);
+  twl_check_addition(L, self, &request, callback + 2, given);
   twl_take_arguments(L, &request, callback + 2, given);
   if (given > callback && lua_toboolean(L, callback + 1)) {
     repetition read = read_repetition(L, self.scheduler, callback + 1, request.delay);
@@ -165,9 +165,9 @@ static TW_COLD int add_dated_timer(lua_State *L, bool keyed, bool is_cron) {
   if (!is_cron)
     request.date = check_timer_date(L, self.scheduler, when);
   twl_take_callback(L, self, &request, when + 1);
-  twl_check_addition(L, self, when + 1, when + 2, given);
   if (is_cron && given >= when + 2)
     refuse_rule_options(L, when + 2);
+  twl_check_addition(L, self, &request, when + 2, given);
   twl_take_arguments(L, &request, when + 2, given);
   self = twl_with_roots(L, self);
   tw_date today = twl_group_date(self.scheduler, self.group);

@@ -29,7 +29,6 @@ typedef struct twl_state {
   bool has_resume;          /* a host has a coroutine.resume of its own */
   bool closes_tasks;        /* a call further up is closing the ended tasks */
   bool interrupted;         /* the error just caught is the interpreter's Ctrl-C */
-  uint64_t moves;           /* of groups */
   size_t unpaced;           /* bytes of cores that the collector has not been told of */
   int references[TWL_SHARED_COUNT];
 } twl_state;
@@ -102,8 +101,9 @@ static inline bool twl_is_closed(twl_scheduler *scheduler) {
 enum {
   TWL_SELF = TWL_RESERVED_ROOTS + 1, /* the userdata */
   TWL_COMMON_PAGE,                   /* the callbacks that are kept once */
-  TWL_RUNNING_IDENTITY,              /* three entries: see twl_remember_running */
-  TWL_FIRST_PAGE = TWL_RUNNING_IDENTITY + 3,
+  TWL_RUNNING_IDENTITY,              /* three entries, and four more: see twl_remember_running */
+  TWL_RUNNING_VALUES = TWL_RUNNING_IDENTITY + 3,
+  TWL_FIRST_PAGE = TWL_RUNNING_VALUES + 4,
   /* These are nil until they are set, which keeps a small scheduler small. */
   TWL_SPARE_PAGES = -1,    /* a weak table of the store's empty pages */
   TWL_HANDLER = -2,        /* what `on_error` was given */
@@ -133,8 +133,24 @@ enum {
   TWL_GROUP_WAS_SAVED = 1 << 7
 };
 
-/* Field 1 of every object is its scheduler's roots. A group has as many of these as it needs: it
- * has no field for an owner that is its own methods. */
+/* A group's word has its number in the store, and these marks above that. */
+#define TWL_GROUP_NUMBER ((UINT32_C(1) << 27) - 1)
+#define TWL_GROUP_IS_TRANSIENT (UINT32_C(1) << 27)
+#define TWL_GROUP_OWN_OWNER (UINT32_C(1) << 28) /* these two are for timer/owners.lua */
+#define TWL_GROUP_OWN_METHODS (UINT32_C(1) << 29)
+#define TWL_GROUP_WAS_RESTORED (UINT32_C(1) << 30)
+#define TWL_GROUP_RESTORE_FAILED (UINT32_C(1) << 31) /* or is still in progress */
+
+static inline bool twl_is_marked(tw_group *group, uint32_t mark) {
+  return *tw_group_word(group) & mark;
+}
+
+static inline void twl_mark(tw_group *group, uint32_t mark, bool is_set) {
+  *tw_group_word(group) = is_set ? *tw_group_word(group) | mark : *tw_group_word(group) & ~mark;
+}
+
+/* Field 1 of every object is its scheduler's roots. A group is made with as many of these as it
+ * needs: it has no field for an owner that is its own methods. */
 enum { TWL_ROOTS_FIELD = 1, TWL_LINK_FIELD, TWL_METHODS_FIELD, TWL_OWNER_FIELD };
 
 /* What a call is for. A group's userdata is first on the stack. */
@@ -220,18 +236,31 @@ TWL_INTERNAL void twl_set_class(lua_State *L, const twl_state *state, twl_shared
 /* Pushes the group or the scheduler that a call is for. */
 TWL_INTERNAL void twl_push_self(lua_State *L, twl_self self);
 
-/* Pushes the owner of the group at `object`, or nil, and returns its type. */
+/* ---- groups.c. `object` is the stack index of a group ---- */
+
+/* Pushes one of a group's fields, or nil, and returns its type. */
+TWL_INTERNAL int twl_push_group_field(lua_State *L, int object, int field);
 TWL_INTERNAL int twl_push_owner(lua_State *L, int object);
 
 /* A group's link keeps its parent alive. It is that parent, or nil; or, once the group has more to
- * keep, a table: see timer/groups.lua. These push the link, one field of it, and its table, which
- * is made if need be. */
-TWL_INTERNAL int twl_push_link(lua_State *L, int object);
+ * keep, a table: see timer/groups.lua. These push one field of it, and its table, which is made if
+ * need be. */
 TWL_INTERNAL int twl_push_linked(lua_State *L, int object, const char *field);
 TWL_INTERNAL void twl_push_link_table(lua_State *L, int object);
 
-/* Pops a group's link. Allocates only if it had none. */
-TWL_INTERNAL void twl_set_link(lua_State *L, int object);
+/* Pops a group's new parent, or false. That cannot fail after the reservation, which may run
+ * finalizers. */
+TWL_INTERNAL void twl_reserve_link(lua_State *L, int object);
+TWL_INTERNAL void twl_set_parent(lua_State *L, int object);
+
+/* A group is saved once it, or a group in which it has a key, was saved or restored. It is left out
+ * if a save of a group around it would miss it for lack of a key. A transient group is apart from
+ * all around it. */
+typedef enum twl_saving { TWL_UNSAVED, TWL_SAVED, TWL_LEFT_OUT } twl_saving;
+
+TWL_INTERNAL twl_saving twl_saving_of(tw_group *group);
+
+/* ---- Small helpers ---- */
 
 static inline void twl_set_false(lua_State *L, int table, int key) {
   lua_pushboolean(L, false);

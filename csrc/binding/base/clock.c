@@ -149,3 +149,9 @@ int twl_core_system_date(lua_State *L) {
   twl_push_date(L, tw_system_date());
   return 1;
 }
+
+/* today(group): the wall time of its scheduler, without asking the game for it again. */
+int twl_core_today(lua_State *L) {
+  twl_push_date(L, twl_today(((twl_group *)lua_touserdata(L, 1))->scheduler));
+  return 1;
+}

@@ -123,3 +123,9 @@ TW_COLD bool twl_try_game_time(lua_State *L, twl_scheduler *scheduler) {
   lua_settop(L, top);
   return true;
 }
+
+/* has_frames(group): true if its scheduler counts frames. */
+int twl_core_has_frames(lua_State *L) {
+  lua_pushboolean(L, twl_fps(((twl_group *)lua_touserdata(L, 1))->scheduler) > 0);
+  return 1;
+}

@@ -40,3 +40,11 @@ int twl_guarded_call(lua_State *L, twl_state *state, int arguments, int results,
   twl_lower_guard(state, L, displaced);
   return status;
 }
+
+/* call_guarded(fn, value): as pcall, with one result. */
+int twl_core_call_guarded(lua_State *L) {
+  lua_settop(L, 2);
+  lua_pushboolean(L, twl_guarded_call(L, twl_own_state(L), 1, 1, 0) == LUA_OK);
+  lua_insert(L, 1);
+  return 2;
+}

@@ -1,4 +1,4 @@
-/* The module's userdata: recognizing what a call is for, and what an object refers to. */
+/* The module's userdata: recognizing an object, and what a call is for. */
 #include <stdlib.h>
 
 #include "base.h"
@@ -102,104 +102,6 @@ int twl_core_scheduler_of(lua_State *L) {
       lua_rawgeti(L, -1, TWL_SELF);
       return 1;
     }
-  }
-  return 0;
-}
-
-/* ---- A group's fields ---- */
-
-int twl_push_owner(lua_State *L, int object) {
-  int type = twl_get_field(L, object, TWL_OWNER_FIELD);
-  if (type > LUA_TNIL)
-    return type;
-  lua_pop(L, 1);
-  return twl_get_field(L, object, TWL_METHODS_FIELD);
-}
-
-/* A top group with no owner has no field for a link. If it needs one, a weak table has that. */
-static void push_late_links(lua_State *L, int object) {
-  twl_push_shared(L, ((twl_group *)lua_touserdata(L, object))->scheduler->state, TWL_LATE_LINKS);
-  lua_pushvalue(L, object);
-}
-
-int twl_push_link(lua_State *L, int object) {
-  if (twl_get_field(L, object, TWL_LINK_FIELD) == LUA_TNONE) {
-    push_late_links(L, object);
-    lua_rawget(L, -2);
-    lua_replace(L, -3);
-    lua_pop(L, 1);
-  }
-  return lua_type(L, -1);
-}
-
-void twl_set_link(lua_State *L, int object) {
-  if (twl_make_field(L, object, TWL_LINK_FIELD)) {
-    twl_set_field(L, object, TWL_LINK_FIELD);
-    return;
-  }
-  push_late_links(L, object);
-  lua_pushvalue(L, -3);
-  lua_rawset(L, -3);
-  lua_pop(L, 2);
-}
-
-int twl_push_linked(lua_State *L, int object, const char *field) {
-  if (twl_push_link(L, object) == LUA_TTABLE)
-    lua_getfield(L, -1, field);
-  else if (strcmp(field, "parent") == 0)
-    lua_pushvalue(L, -1);
-  else
-    lua_pushnil(L);
-  lua_remove(L, -2);
-  return lua_type(L, -1);
-}
-
-/* The table's `parent` is never nil, so setting it later cannot fail. */
-void twl_push_link_table(lua_State *L, int object) {
-  while (twl_push_link(L, object) != LUA_TTABLE) {
-    lua_createtable(L, 0, 2);
-    twl_set_boolean(L, "parent", false);
-    if (twl_push_link(L, object) == LUA_TUSERDATA)
-      lua_setfield(L, -2, "parent");
-    else if (lua_istable(L, -1)) /* a finalizer was first */
-      lua_replace(L, -2);
-    else
-      lua_pop(L, 1);
-    twl_set_link(L, object);
-    lua_pop(L, 1);
-  }
-}
-
-/* parent_of(group): the group that it is inside, or nil. */
-int twl_core_parent_of(lua_State *L) {
-  if (twl_push_linked(L, 1, "parent") != LUA_TUSERDATA)
-    lua_pushnil(L);
-  return 1;
-}
-
-/* link_of(group [, make]): its link, if that is a table or is to become one. */
-int twl_core_link_of(lua_State *L) {
-  if (lua_toboolean(L, 2))
-    twl_push_link_table(L, 1);
-  else if (twl_push_link(L, 1) != LUA_TTABLE)
-    lua_pushnil(L);
-  return 1;
-}
-
-/* describe_group(group): its owner, its methods, and its number in the order of making. */
-int twl_core_describe_group(lua_State *L) {
-  twl_push_owner(L, 1);
-  twl_get_field(L, 1, TWL_METHODS_FIELD);
-  twl_push_integer(L, tw_group_birth(twl_core_group(lua_touserdata(L, 1))));
-  return 3;
-}
-
-/* set_methods(group, methods), for a group that has a field for its owner. */
-int twl_core_set_methods(lua_State *L) {
-  lua_settop(L, 2);
-  if (twl_get_field(L, 1, TWL_OWNER_FIELD) > LUA_TNIL) {
-    lua_pop(L, 1);
-    twl_set_field(L, 1, TWL_METHODS_FIELD);
   }
   return 0;
 }

@@ -24,8 +24,15 @@
   X(TWL_LUA_WALL_TIME, "timer.calendar.dates", "wall_time")                                        \
   X(TWL_LUA_DATE_MISTAKE, "timer.calendar.dates", "mistake")                                       \
   X(TWL_LUA_KEYED, "timer.groups", "keyed")                                                        \
-  X(TWL_LUA_REPLACE_METHODS, "timer.groups", "replace_methods")                                    \
-  X(TWL_LUA_FIND_LOSS, "timer.saving.losses", "of_moving")                                         \
+  X(TWL_LUA_PREPARE_MOVE, "timer.moving", "prepare")                                               \
+  X(TWL_LUA_FINISH_MOVE, "timer.moving", "finish")                                                 \
+  X(TWL_LUA_NOTE_REMOVAL, "timer.moving", "note_removal")                                          \
+  X(TWL_LUA_REPLACE_METHODS, "timer.owners", "replace_methods")                                    \
+  X(TWL_LUA_NOTE_FOLLOWER, "timer.unkeyed", "note_follower")                                       \
+  X(TWL_LUA_NOTE_COOLDOWN, "timer.unkeyed", "note_cooldown")                                       \
+  X(TWL_LUA_ADMIT, "timer.saving.losses", "admit")                                                 \
+  X(TWL_LUA_KEEP_FAILURE, "timer.saving.failures", "keep")                                         \
+  X(TWL_LUA_FAILURES, "timer.saving.failures", "list")                                             \
   X(TWL_LUA_INFO_ROW, "timer.rows", "info")                                                        \
   X(TWL_LUA_PROFILE_CALL, "timer.rows", "count_call")                                              \
   X(TWL_LUA_PROFILE_ROWS, "timer.rows", "profile")                                                 \
@@ -47,12 +54,16 @@
   X(write_error, "s")                                                                              \
   X(real_ms, "")                                                                                   \
   X(system_date, "")                                                                               \
+  X(today, "G")                                                                                    \
+  X(has_frames, "G")                                                                               \
   X(scheduler_of, "")                                                                              \
   X(parent_of, "G")                                                                                \
   X(link_of, "G")                                                                                  \
   X(describe_group, "G")                                                                           \
-  X(set_methods, "G")                                                                              \
-  X(moves, "")                                                                                     \
+  X(set_owner, "G")                                                                                \
+  X(renew_group, "G")                                                                              \
+  X(call_guarded, "")                                                                              \
+  X(set_first_thread, "")                                                                          \
   X(check_seconds, "")                                                                             \
   X(local_offset, "")                                                                              \
   X(after_sleep, "")                                                                               \
@@ -72,12 +83,16 @@
   X(has_method, "Gs")                                                                              \
   X(to_whole, "")                                                                                  \
   X(is_integer, "n")                                                                               \
+  X(is_plain, "t")                                                                                 \
   X(to_hex, "")                                                                                    \
   X(from_hex, "s")                                                                                 \
   X(decode_text, "s")                                                                              \
   X(snapshot, "tt")                                                                                \
   X(mark_saved, "G")                                                                               \
-  X(find_clash, "Gt")                                                                              \
+  X(saving_of, "G")                                                                                \
+  X(set_arguments, "Gnt")                                                                          \
+  X(read_record, "ts")                                                                             \
+  X(join_restore, "G")                                                                             \
   X(begin_restore, "Jt")                                                                           \
   X(own_restores, "S")                                                                             \
   X(next_restored, "J")                                                                            \
@@ -108,6 +123,7 @@ typedef enum twl_shared {
   TWL_ESCAPING,       /* the error of a handler, while it leaves a run */
   TWL_GUARDED,        /* the names of the host's blocking functions, by function */
   TWL_HOST_RESUME,    /* the host's own coroutine.resume */
+  TWL_FIRST_THREAD,   /* one that no other resumes: see saving/restoring.c */
   TWL_CALL_LOOP,      /* see run/run.c */
   TWL_MAKE_WORKER,    /* see run/hosted.c */
   TWL_SPARE_WORKER,   /* the same */
@@ -115,10 +131,10 @@ typedef enum twl_shared {
   TWL_TASKS_TO_CLOSE, /* see kinds/closing.c */
   TWL_SCHEDULERS,     /* weak tables, from here on: see api/scheduler.c */
   TWL_REACHABLE,      /* see twl_keep_reachable */
-  TWL_LATE_LINKS,     /* see base/objects.c */
+  TWL_LATE_FIELDS,    /* see base/groups.c */
   TWL_TALL_GROUPS,    /* see api/nesting.c */
   TWL_GAME_CLOCKS,    /* see base/game_time.c */
-  TWL_RESTORES,       /* see saving/access.c */
+  TWL_RESTORES,       /* see saving/restoring.c */
   TWL_SHARED_COUNT
 } twl_shared;
 

@@ -136,15 +136,16 @@ static inline void twl_push_number(lua_State *L, double value) {
 
 /* ---- An object is a userdata that keeps some values alive, its fields. Field 1 is a scheduler's
  * roots. `object` is never a negative index. twl_get_field returns the type of what it pushes, and
- * pushes nil for a field that the object lacks. twl_set_field never allocates. twl_make_field gives
- * an object with one field a second, where the version can.
+ * pushes nil for a field that the object lacks. twl_set_field never allocates. twl_move_fields
+ * makes the table on top of the stack hold the object's fields, and copies the first `count` to it;
+ * or returns false if the version cannot. There, a field that is lacking has the type LUA_TNONE.
  *
  * Hot code opens an object's fields once, which pushes TWL_OPENING values, and then reads them with
  * the index that it gets. ---- */
 
 #if LUA_VERSION_NUM >= 504
 
-enum { TWL_RESERVED_ROOTS = 0, TWL_OPENING = 0 };
+enum { TWL_RESERVED_ROOTS = 0, TWL_OPENING = 0, TWL_HAS_LATE_FIELDS = 1 };
 
 static inline int twl_open_fields(lua_State *L, int object, int top) {
   (void)L, (void)top;
@@ -168,17 +169,16 @@ static inline void twl_set_field(lua_State *L, int object, int field) {
   lua_setiuservalue(L, object, field);
 }
 
-static inline bool twl_make_field(lua_State *L, int object, int field) {
-  bool has_field = lua_getiuservalue(L, object, field) != LUA_TNONE;
-  lua_pop(L, 1);
-  return has_field;
+static inline bool twl_move_fields(lua_State *L, int object, int count) {
+  (void)L, (void)object, (void)count;
+  return false;
 }
 
 #else
 
 /* The fields are in a table. An object with only one has the roots in that table's place, so the
  * roots begin as such a table would: with themselves, and then nil for a group's other fields. */
-enum { TWL_RESERVED_ROOTS = 4, TWL_OPENING = 1 };
+enum { TWL_RESERVED_ROOTS = 4, TWL_OPENING = 1, TWL_HAS_LATE_FIELDS = 0 };
 
 #if LUA_VERSION_NUM == 501
 #define lua_getuservalue lua_getfenv
@@ -192,18 +192,13 @@ static inline int twl_open_fields(lua_State *L, int object, int top) {
 
 #define twl_get_open_field lua_rawgeti
 
-static inline void twl_push_fields(lua_State *L, int roots, int fields) {
-  lua_createtable(L, fields, 0);
-  lua_pushvalue(L, roots);
-  lua_rawseti(L, -2, 1);
-}
-
 static inline void *twl_new_object(lua_State *L, size_t size, int roots, int fields) {
   void *object = lua_newuserdata(L, size);
   if (fields > 1)
-    twl_push_fields(L, roots, fields);
-  else
-    lua_pushvalue(L, roots);
+    lua_createtable(L, fields, 0);
+  lua_pushvalue(L, roots);
+  if (fields > 1)
+    lua_rawseti(L, -2, 1);
   lua_setuservalue(L, -2);
   return object;
 }
@@ -222,20 +217,31 @@ static inline void twl_set_field(lua_State *L, int object, int field) {
   lua_pop(L, 1);
 }
 
-static inline bool twl_make_field(lua_State *L, int object, int field) {
-  lua_getuservalue(L, object);
-  lua_rawgeti(L, -1, 1);
-  if (lua_rawequal(L, -1, -2)) {
-    twl_push_fields(L, lua_gettop(L), field);
-    lua_setuservalue(L, object);
+static inline bool twl_move_fields(lua_State *L, int object, int count) {
+  for (int field = 1; field <= count; field++) {
+    twl_get_field(L, object, field);
+    lua_rawseti(L, -2, field);
   }
-  lua_pop(L, 2);
+  lua_setuservalue(L, object);
   return true;
 }
 
 #endif
 
 /* ---- Coroutines ---- */
+
+/* Pushes the state's main thread. In 5.1 only that thread itself can, and any other pushes false.
+ */
+static inline void twl_push_main_thread(lua_State *L) {
+#if LUA_VERSION_NUM >= 503
+  lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
+#else
+  if (!lua_pushthread(L)) {
+    lua_pop(L, 1);
+    lua_pushboolean(L, false);
+  }
+#endif
+}
 
 #if LUA_VERSION_NUM == 501 && defined(__ELF__)
 /* OpenResty's LuaJIT keeps nginx's request in each coroutine, and a new one inherits it. A task may

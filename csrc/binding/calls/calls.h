@@ -20,8 +20,10 @@ enum {
   TWL_DESCRIBED = 1 << 2,  /* its identity is in its job's fields */
   TWL_HAS_DUE_DATE = 1 << 3,
   TWL_PROFILED = 1 << 4,
-  TWL_MISSED_SOME = 1 << 6, /* it is a cron's one call for several occurrences */
-  TWL_ESCAPES = 1 << 5,     /* the handler has raised the shared TWL_ESCAPING */
+  TWL_MISSED_SOME = 1 << 6,       /* it is a cron's one call for several occurrences */
+  TWL_ESCAPES = 1 << 5,           /* the handler has raised the shared TWL_ESCAPING */
+  TWL_VALUES_REMEMBERED = 1 << 7, /* the roots, or the job, also have what a failure would keep */
+  TWL_VALUES_DESCRIBED = 1 << 8,
 };
 
 /* The calls of one job, of which one at a time is in progress. */
@@ -66,7 +68,8 @@ enum {
   TWL_THREAD_FIELD, /* the thread of its call; for a task's step, the task */
   TWL_ERROR_FIELD,
   TWL_TRACEBACK_FIELD,
-  TWL_JOB_FIELDS = TWL_TRACEBACK_FIELD
+  TWL_VALUES_FIELD, /* a method and its stored arguments */
+  TWL_JOB_FIELDS = TWL_VALUES_FIELD + TWL_ARGUMENT_COUNT
 };
 
 /* ---- current.c: which of the module's calls the asking code is inside ---- */
@@ -90,6 +93,9 @@ TWL_INTERNAL twl_scope *twl_scope_around(twl_scope *newest, lua_State *L);
 /* The first thread among the upvalues of the function on top of the stack, or NULL. */
 TWL_INTERNAL lua_State *twl_thread_in_upvalues(lua_State *L);
 
+/* The thread that this one is resuming, or NULL. */
+TWL_INTERNAL lua_State *twl_thread_resumed_by(lua_State *thread);
+
 /* How many resumes lead from `outer` to `inner`; -1 if `outer` is not resuming it. */
 TWL_INTERNAL int twl_resumes_between(lua_State *outer, const lua_State *inner);
 
@@ -102,12 +108,21 @@ TWL_INTERNAL twl_call *twl_current_call(lua_State *L, twl_scheduler *scheduler);
 /* The wall time at which the call was due. */
 TWL_INTERNAL tw_date twl_due_date(twl_call *call);
 
-/* For a timer that has ended: if its call is executing, keeps its identity until that is over. */
-TWL_INTERNAL void twl_remember_running(lua_State *L, twl_self self, const tw_timer *ended);
+/* ---- identity.c: what is known of a call's timer, which may end before the call does. `job` is
+ * the stack index of the call's job, or 0 ---- */
 
-/* Pushes the identity of a call's timer, even if that has ended. `job` is the stack index of the
- * call's job, or 0. */
+/* For a timer that has ended: if its call is executing, keeps what is needed until that is over. */
+TWL_INTERNAL void twl_remember_running(lua_State *L, twl_self self, const tw_timer *ended);
+TWL_INTERNAL void twl_forget_running(lua_State *L, int roots, const twl_call *call);
+
+/* Keeps the same in a job, for its call that may block. */
+TWL_INTERNAL void twl_describe_job(lua_State *L, int roots, int job);
+
 TWL_INTERNAL void twl_push_call_identity(lua_State *L, int roots, const twl_call *call, int job);
+
+/* Pushes the method and the stored arguments of a timer in a saved group, and returns how many
+ * values that is. It pushes none for any other, or if the identity has all that there is. */
+TWL_INTERNAL int twl_push_call_values(lua_State *L, int roots, const twl_call *call, int job);
 
 /* Turns the name or callback at `index` into text: a callback becomes its "file:line". */
 TWL_INTERNAL void twl_name_to_text(lua_State *L, int index);
@@ -137,9 +152,6 @@ TWL_INTERNAL bool twl_close_thread(lua_State *L, twl_state *state, lua_State *th
 
 /* Pushes a job of `size` bytes, all zero past its twl_job, with `more` fields than others have. */
 TWL_INTERNAL void *twl_push_job(lua_State *L, twl_self self, size_t size, int more);
-
-/* Pops an identity into the fields of the job at `job`. */
-TWL_INTERNAL void twl_describe_job(lua_State *L, int job);
 
 /* Pushes a field of the job that is first on the stack, and clears it. */
 TWL_INTERNAL void twl_take_field(lua_State *L, int field);

@@ -29,7 +29,7 @@ lua_State *twl_thread_in_upvalues(lua_State *L) {
 }
 
 /* coroutine.resume has the thread as its first argument, and a wrapped one has it as an upvalue. */
-static lua_State *thread_resumed_by(lua_State *thread) {
+lua_State *twl_thread_resumed_by(lua_State *thread) {
   lua_Debug frame;
   if (lua_status(thread) != LUA_OK || !lua_getstack(thread, 0, &frame) ||
       !lua_checkstack(thread, 2))
@@ -48,7 +48,7 @@ TW_COLD int twl_resumes_between(lua_State *outer, const lua_State *inner) {
   for (int count = 0; outer && count < MOST_NESTED_THREADS; count++) {
     if (outer == inner)
       return count;
-    outer = thread_resumed_by(outer);
+    outer = twl_thread_resumed_by(outer);
   }
   return -1;
 }
@@ -83,54 +83,4 @@ tw_date twl_due_date(twl_call *call) {
         twl_read_date(scheduler, now) - (tw_date)(late / tw_date_rate(twl_core(scheduler)));
   }
   return call->due_date;
-}
-
-static TW_COLD void remember(lua_State *L, int roots, twl_call *call, tw_timer ended) {
-  twl_push_identity(L, roots, &ended);
-  for (int value = TWL_IDENTITY; value-- > 0;) {
-    if (lua_isnil(L, -1)) /* which would leave a gap in the roots */
-      lua_pop(L, 1);
-    else
-      lua_rawseti(L, roots, TWL_RUNNING_IDENTITY + value);
-  }
-  call->marks |= TWL_REMEMBERED;
-}
-
-TW_HOT void twl_remember_running(lua_State *L, twl_self self, const tw_timer *ended) {
-  twl_call *call = self.scheduler->call;
-  if (call && call->due.timer.id == ended->id && call->state != TWL_NO_CALL)
-    remember(L, self.roots, call, *ended);
-}
-
-void twl_push_call_identity(lua_State *L, int roots, const twl_call *call, int job) {
-  tw_timer timer;
-  if (tw_find(twl_core(call->scheduler), call->due.timer.id, &timer)) {
-    twl_push_identity(L, roots, &timer);
-    return;
-  }
-  for (int value = 0; value < TWL_IDENTITY; value++) {
-    if (job && call->marks & TWL_DESCRIBED) {
-      twl_get_field(L, job, TWL_IDENTITY_FIELD + value);
-    } else if (lua_rawgeti(L, roots, TWL_RUNNING_IDENTITY + value) == LUA_TBOOLEAN ||
-               !(call->marks & TWL_REMEMBERED)) {
-      lua_pop(L, 1);
-      lua_pushnil(L);
-    }
-  }
-}
-
-void twl_name_to_text(lua_State *L, int index) {
-  if (lua_type(L, index) == LUA_TSTRING)
-    return;
-  lua_Debug source;
-  lua_pushvalue(L, index);
-  if (!twl_find_function(L)) {
-    lua_pop(L, 1);
-    lua_pushliteral(L, "?");
-  } else if (lua_getinfo(L, ">S", &source) && source.linedefined < 0) {
-    lua_pushstring(L, source.short_src);
-  } else {
-    lua_pushfstring(L, "%s:%d", source.short_src, source.linedefined);
-  }
-  lua_replace(L, index);
 }

@@ -12,12 +12,6 @@ void *twl_push_job(lua_State *L, twl_self self, size_t size, int more) {
   return job;
 }
 
-void twl_describe_job(lua_State *L, int job) {
-  for (int value = TWL_IDENTITY; value-- > 0;)
-    twl_set_field(L, job, TWL_IDENTITY_FIELD + value);
-  ((twl_job *)lua_touserdata(L, job))->call.marks |= TWL_DESCRIBED;
-}
-
 void twl_take_field(lua_State *L, int field) {
   twl_get_field(L, 1, field);
   lua_pushnil(L);

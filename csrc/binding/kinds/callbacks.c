@@ -57,10 +57,21 @@ static TW_HOT bool look_up(lua_State *L, twl_state *state) {
   return type == LUA_TFUNCTION || top_is_callable(L);
 }
 
+static TW_COLD int replace_by_field(lua_State *L, int object, int field) {
+  lua_pop(L, 1);
+  return twl_push_group_field(L, object, field);
+}
+
+/* twl_push_group_field, for a group whose fields are open. */
+static TW_HOT int push_open_field(lua_State *L, int fields, int field) {
+  int type = twl_get_open_field(L, fields, field);
+  return TWL_HAS_LATE_FIELDS && type == LUA_TNONE ? replace_by_field(L, fields, field) : type;
+}
+
 /* A group's methods are nil unless it has an owner and they can be indexed. */
 static TW_HOT bool has_method(lua_State *L, twl_state *state, int fields, int name) {
-  if ((fields ? twl_get_open_field(L, fields, TWL_METHODS_FIELD)
-              : twl_get_field(L, 1, TWL_METHODS_FIELD)) <= LUA_TNIL)
+  if ((fields ? push_open_field(L, fields, TWL_METHODS_FIELD)
+              : twl_push_group_field(L, 1, TWL_METHODS_FIELD)) <= LUA_TNIL)
     return false;
   lua_pushvalue(L, name);
   return look_up(L, state);
@@ -117,7 +128,7 @@ static TW_HOT bool push_method_and_owner(lua_State *L, twl_call *call) {
   twl_push_group(L, TWL_FRAME_ROOTS, timer->group);
   int object = TWL_FRAME_PAGE + (timer->tag & TWL_VALUES ? 2 : 1);
   int fields = twl_open_fields(L, object, object);
-  twl_get_open_field(L, fields, TWL_METHODS_FIELD);
+  push_open_field(L, fields, TWL_METHODS_FIELD);
   twl_frame_callback(L, timer);
   bool found = look_up(L, call->scheduler->state);
   if (call->changes != call->scheduler->changes && !reopen_frame(L, call))
@@ -127,7 +138,7 @@ static TW_HOT bool push_method_and_owner(lua_State *L, twl_call *call) {
     luaL_error(L, "the group's owner no longer has a method '%s'", twl_push_quote(L, -1));
   }
   if (*tw_group_byte(timer->group) & TWL_GROUP_HAS_OWNER_FIELD)
-    twl_get_open_field(L, fields, TWL_OWNER_FIELD);
+    push_open_field(L, fields, TWL_OWNER_FIELD);
   else
     lua_pushvalue(L, -2);
   return true;

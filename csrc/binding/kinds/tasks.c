@@ -219,8 +219,7 @@ int twl_core_step_task(lua_State *L) {
   job->call.state = TWL_IN_CALLBACK;
   job->call.may_block = true;
   job->call.started = task->started;
-  twl_push_call_identity(L, step.self.roots, &job->call, 0);
-  twl_describe_job(L, index);
+  twl_describe_job(L, step.self.roots, index);
   twl_get_field(L, 1, TWL_TASK_GROUP);
   twl_set_field(L, index, TWL_GROUP_FIELD);
   lua_pushvalue(L, 1);

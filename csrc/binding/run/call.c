@@ -61,16 +61,41 @@ TW_COLD void twl_profile_call(lua_State *L, int roots, twl_call *call, int job) 
   twl_call_lua(L, call->scheduler->state, TWL_LUA_PROFILE_CALL, 3, 0);
 }
 
+/* Gives timer/saving/failures.lua the error, its traceback and the identity, which are on top of
+ * the stack. That file was loaded when the group was saved. If it has no memory, the failure must
+ * still be reported. */
+static void keep_failure(lua_State *L, int roots, twl_call *call, int job) {
+  unsigned tag = call->due.timer.tag;
+  int group = lua_gettop(L);
+  if (!(tag & TWL_METHOD) || !lua_isuserdata(L, group) ||
+      twl_saving_of(twl_core_group(lua_touserdata(L, group))) != TWL_SAVED ||
+      !lua_checkstack(L, LUA_MINSTACK))
+    return;
+  twl_push_lua(L, call->scheduler->state, TWL_LUA_KEEP_FAILURE);
+  lua_pushvalue(L, group - TWL_IDENTITY - 1);
+  twl_push_date(L, twl_due_date(call));
+  lua_pushvalue(L, group);
+  lua_pushvalue(L, group - 1);
+  lua_pushboolean(L, (tag & TWL_PACKED) != 0);
+  bool has_values = twl_push_call_values(L, roots, call, job) > 0;
+  if (!has_values)
+    lua_pushvalue(L, group - 2);
+  if (has_values || !(tag & (TWL_ARGUMENT_COUNT | TWL_NAMED))) /* else it was not saved in time */
+    twl_guarded_call(L, call->scheduler->state, lua_gettop(L) - group - 1, 0, 0);
+  lua_settop(L, group);
+}
+
 void twl_prepare_report(lua_State *L, int roots, twl_call *call, int job) {
   call->state = TWL_RETURNED;
-  twl_profile_call(L, roots, call, job);
   twl_push_call_identity(L, roots, call, job);
+  keep_failure(L, roots, call, job);
+  twl_profile_call(L, roots, call, job);
   call->state = TWL_IN_HANDLER;
 }
 
 static TW_COLD void forget_marks(lua_State *L, int roots, twl_call *call) {
-  for (int value = 0; value < TWL_IDENTITY && call->marks & TWL_REMEMBERED; value++)
-    twl_set_false(L, roots, TWL_RUNNING_IDENTITY + value);
+  if (call->marks & TWL_REMEMBERED)
+    twl_forget_running(L, roots, call);
   if (call->marks & TWL_ESCAPES)
     twl_clear_shared(L, call->scheduler->state, TWL_ESCAPING);
   call->marks = 0;

@@ -92,8 +92,7 @@ static int work(lua_State *L, twl_call *call, twl_scope *scope, bool accepted, i
 static void block_run(lua_State *L, twl_self self, twl_run *run) {
   twl_call *call = &run->job.call;
   twl_suspend_call(call);
-  twl_push_call_identity(L, self.roots, call, 1);
-  twl_describe_job(L, 1);
+  twl_describe_job(L, self.roots, 1);
   call->timed_from -= tw_system_monotonic();
   if (run->kind->keeps_timers(run))
     self.scheduler->reserved_by = &run->job;

@@ -8,37 +8,22 @@
 /* The stack of core.begin_restore. The store wants the group that is being added to first. */
 enum { FILLED = 1, PLAN, RESTORE_JOB, FILL_ROOTS, MEMBERS, FILL_SCRATCH, PLAN_LIST, PLAN_ENTRY };
 
+/* What a cooldown is to be at the moment of the save. */
+typedef struct planned_cooldown {
+  tw_cooldown charges; /* with no period for one that the save lacks */
+  double fraction;     /* of a nanosecond, which is owed too */
+  tw_cooldown made;
+} planned_cooldown;
+
 typedef struct filling {
   twl_restore *restore;
   twl_scheduler *scheduler;
   twl_record head;
-  size_t group_count, cooldown_count;
-  twl_record *cooldowns; /* with no period for one that the save lacks */
+  size_t group_count, cooldown_count, timer_count;
+  planned_cooldown *cooldowns;
   tw_group_state *groups;
   tw_date ahead, today;
 } filling;
-
-/* find_clash(group, keys): true if the group has a method timer; or else the key of any other timer
- * of its own that is in the set. */
-int twl_core_find_clash(lua_State *L) {
-  twl_group *group = lua_touserdata(L, 1);
-  tw_scheduler *core = twl_core(group->scheduler);
-  twl_self self = twl_self_of(L, 1, group->scheduler);
-  for (tw_timer timer = {0};
-       !tw_is_closed(core) && tw_next_member(core, twl_core_group(group), &timer);) {
-    if (!tw_is_pending(core, timer.slot))
-      continue;
-    if (timer.tag & TWL_METHOD)
-      return twl_return_status(L, TW_OK);
-    twl_push_extra(L, self.roots, &timer, TWL_KEYED);
-    lua_pushvalue(L, -1);
-    bool clashes = lua_rawget(L, 2) != LUA_TNIL;
-    lua_pop(L, clashes ? 1 : 2);
-    if (clashes)
-      return 1;
-  }
-  return 0;
-}
 
 /* ---- Reading the plan ---- */
 
@@ -79,19 +64,60 @@ static void read_groups(lua_State *L, filling *fill) {
   }
 }
 
-/* Each of the next three returns NULL, or what is wrong with the record. */
-static const char *read_cooldown(lua_State *L, filling *fill, size_t index) {
-  twl_record *record = &fill->cooldowns[index];
-  *record = twl_empty_record();
-  open_member(L, fill, index, TWL_COOLDOWN_CLASS);
-  if (lua_getfield(L, PLAN_ENTRY, "record") != LUA_TTABLE)
-    return NULL;
-  const char *problem = twl_read_record(L, TWL_OF_COOLDOWN, record);
-  if (problem || record->period == 0 || record->charges == 0 || record->left < 0)
-    return problem ? problem : "period, charges or left is missing, or negative";
+static const char *check_cooldown_record(const twl_record *record) {
+  if (record->period == 0 || record->charges == 0 || record->left < 0)
+    return "period, charges or left is missing, or negative";
+  if ((record->made_period == 0) != (record->made_charges == 0))
+    return "made_period or made_charges is missing";
   bool fits = record->charges * (record->period + record->period_ns / 1e6) <= TWL_MOST_MS &&
               record->left + record->left_ns / 1e6 <= TWL_MOST_MS;
   return fits ? NULL : "charges take past the limit of 100 years to refill";
+}
+
+static tw_cooldown rate_of(const filling *fill, double ms, double ns, double charges) {
+  return (tw_cooldown){(tw_time)twl_join_span(fill->scheduler, ms, ns, NULL), (uint64_t)charges, 0};
+}
+
+static void change_rate(planned_cooldown *planned, tw_cooldown rate) {
+  tw_cooldown_change(&planned->charges, 0, rate.period, rate.charges);
+  planned->fraction = 0;
+}
+
+/* A period that was saved with frames, or without, may differ by the last digit. */
+static bool was_made_with(const twl_cooldown *object, tw_cooldown made) {
+  return object->made_charges == made.charges && object->made_period <= made.period + 1 &&
+         made.period <= object->made_period + 1;
+}
+
+/* Each of the next three returns NULL, or what is wrong with the record.
+ *
+ * A cooldown that the game has made with other values than the saved one's has been rebalanced, and
+ * keeps its present ones. Before that comes the change of `migrate`, which is a record too. */
+static const char *read_cooldown(lua_State *L, filling *fill, size_t index) {
+  planned_cooldown *planned = &fill->cooldowns[index];
+  const twl_cooldown *object = open_member(L, fill, index, TWL_COOLDOWN_CLASS);
+  twl_record record;
+  *planned = (planned_cooldown){0};
+  if (lua_getfield(L, PLAN_ENTRY, "record") != LUA_TTABLE)
+    return NULL;
+  const char *problem = twl_read_record(L, TWL_OF_COOLDOWN, &record);
+  if (problem || (problem = check_cooldown_record(&record)) != NULL)
+    return problem;
+  planned->charges = planned->made = rate_of(fill, record.period, record.period_ns, record.charges);
+  planned->charges.full_at =
+      (tw_time)twl_join_span(fill->scheduler, record.left, record.left_ns, &planned->fraction);
+  if (record.made_period > 0)
+    planned->made = rate_of(fill, record.made_period, record.made_period_ns, record.made_charges);
+  if (lua_getfield(L, PLAN_ENTRY, "change") == LUA_TTABLE) {
+    if ((problem = twl_read_record(L, TWL_OF_COOLDOWN, &record)) != NULL)
+      return problem;
+    change_rate(planned, rate_of(fill, record.period, record.period_ns, record.charges));
+  }
+  if (lua_getfield(L, PLAN_ENTRY, "is_new") == LUA_TNIL && !was_made_with(object, planned->made)) {
+    change_rate(planned, object->charges);
+    planned->made = (tw_cooldown){object->made_period, object->made_charges, 0};
+  }
+  return NULL;
 }
 
 static const char *check_timer_record(const filling *fill, const twl_record *record) {
@@ -185,7 +211,9 @@ static bool read_plan_list(lua_State *L, filling *fill, const char *name, size_t
   for (size_t index = 0; index < count; index++) {
     const char *problem = read(L, fill, index);
     if (problem) {
-      lua_pushfstring(L, "damaged data: %s[%d].%s", name, (int)index + 1, problem);
+      bool has_moved = lua_getfield(L, PLAN_ENTRY, "position") == LUA_TNUMBER;
+      int position = has_moved ? (int)lua_tointeger(L, -1) : (int)index + 1;
+      lua_pushfstring(L, "damaged data: %s[%d].%s", name, position, problem);
       return false;
     }
   }
@@ -218,15 +246,14 @@ static tw_status begin_replay(filling *fill) {
 }
 
 /* A cooldown that the save lacks starts the absence as it is now. */
-static void join_cooldown(twl_cooldown *object, const twl_record *record) {
+static void join_cooldown(twl_cooldown *object, const planned_cooldown *planned) {
   double passed;
   twl_update_cooldown(object, twl_read_clock(object->scheduler), &passed);
-  if (record->period > 0) {
-    object->charges = (tw_cooldown){
-        (tw_time)twl_join_span(object->scheduler, record->period, record->period_ns, NULL),
-        (uint64_t)record->charges,
-        (tw_time)twl_join_span(object->scheduler, record->left, record->left_ns, &passed)};
-    passed = -passed;
+  if (planned->charges.period > 0) {
+    object->charges = planned->charges;
+    object->made_period = planned->made.period;
+    object->made_charges = (uint32_t)planned->made.charges;
+    passed = -planned->fraction;
   }
   object->mark = tw_mark_before((tw_mark){0, 0}, passed);
   object->is_restoring = true;
@@ -234,7 +261,9 @@ static void join_cooldown(twl_cooldown *object, const twl_record *record) {
 
 /* Fills the stack up to FILL_SCRATCH. */
 static void make_fill_room(lua_State *L, filling *fill) {
-  size_t count = open_plan_list(L, "timers");
+  fill->timer_count = open_plan_list(L, "timers");
+  lua_getfield(L, PLAN, "count");
+  size_t count = (size_t)twl_check_range(L, twl_argument(lua_gettop(L)), 0, TWL_MOST_SAVED_TIMERS);
   fill->group_count = open_plan_list(L, "groups");
   fill->cooldown_count = open_plan_list(L, "cooldowns");
   twl_expect(L, fill->group_count > 0, PLAN, "a plan expected");
@@ -247,7 +276,7 @@ static void make_fill_room(lua_State *L, filling *fill) {
   lua_createtable(L, (int)(fill->group_count + fill->cooldown_count), 0);
   lua_pushvalue(L, MEMBERS);
   twl_set_field(L, RESTORE_JOB, TWL_MEMBERS_FIELD);
-  fill->cooldowns = lua_newuserdata(L, fill->cooldown_count * sizeof(twl_record) +
+  fill->cooldowns = lua_newuserdata(L, fill->cooldown_count * sizeof(planned_cooldown) +
                                            fill->group_count * sizeof(tw_group_state));
   fill->groups = (tw_group_state *)(fill->cooldowns + fill->cooldown_count);
 }
@@ -271,7 +300,7 @@ int twl_core_begin_restore(lua_State *L) {
     read_groups(L, &fill);
   if (problem || fill.head.at == TWL_ABSENT ||
       !read_plan_list(L, &fill, "cooldowns", fill.cooldown_count, read_cooldown) ||
-      !read_plan_list(L, &fill, "timers", restore->count, add_timer)) {
+      !read_plan_list(L, &fill, "timers", fill.timer_count, add_timer)) {
     lua_pushnil(L);
     lua_insert(L, -2);
     return 2;
@@ -288,6 +317,7 @@ int twl_core_begin_restore(lua_State *L) {
     return status == TW_INVALID ? 0 : twl_raise(L, status);
   fill.scheduler->restores++;
   restore->state = TWL_REPLAYING;
+  twl_mark(restore->group, TWL_GROUP_RESTORE_FAILED, true);
   restore->job.call.last_date = fill.today;
   restore->first_date = twl_group_date(fill.scheduler, restore->group);
   for (size_t index = 0; index < fill.cooldown_count; index++, lua_pop(L, 1)) {

@@ -77,6 +77,21 @@ const char *twl_read_record(lua_State *L, unsigned kind, twl_record *record) {
   return NULL;
 }
 
+/* read_record(record, kind): a copy of the numbers and flags of a "timer" or a "cooldown"; or nil,
+ * and what is wrong. */
+int twl_core_read_record(lua_State *L) {
+  unsigned kind = twl_is_text(L, 2, "timer") ? TWL_OF_TIMER : TWL_OF_COOLDOWN;
+  twl_record record;
+  lua_settop(L, 1);
+  if (twl_read_record(L, kind, &record)) {
+    lua_pushnil(L);
+    lua_insert(L, -2);
+    return 2;
+  }
+  twl_push_record(L, &record, 0);
+  return 1;
+}
+
 void twl_split_date(tw_date date, double *whole, double *millionths) {
   int64_t left_over = (date % 1000000 + 1000000) % 1000000;
   int64_t units = (date - left_over) / 1000000;

@@ -3,13 +3,11 @@
  * ends before its replay begins, the timers that fill.c has added go again.
  *
  * The restore's job is first on the stack in all the functions that Lua calls. */
-#include <float.h>
-
 #include "saving.h"
 
 /* With no limit of its caller's, a restore may make this many calls: the spare ones, one for each
- * timer, and some for each second of the absence so far. The last VOTING_CALLS of the spare ones,
- * and all after them, vote on which method is to blame. */
+ * timer, and for each second of the absence so far some more and again one for each timer. The last
+ * VOTING_CALLS of them vote on which method is to blame. */
 enum { SPARE_CALLS = 1000000, CALLS_A_SECOND = 50, VOTING_CALLS = 1000 };
 
 /* ---- Calling ---- */
@@ -28,9 +26,9 @@ static bool runs_away(lua_State *L, twl_restore *restore, tw_date date) {
   uint64_t count = restore->job.call.count;
   if (restore->most_calls != TW_NEVER || count + VOTING_CALLS < SPARE_CALLS)
     return false;
+  double seconds = date > restore->first_date ? (double)(date - restore->first_date) / 1e6 : 0;
   uint64_t allowed = SPARE_CALLS + restore->count +
-                     (uint64_t)(date > restore->first_date ? date - restore->first_date : 0) /
-                         (1000000 / CALLS_A_SECOND);
+                     (uint64_t)(seconds * (double)(CALLS_A_SECOND + restore->count));
   if (count + VOTING_CALLS >= allowed)
     vote_for_suspect(L, restore);
   return count >= allowed;
@@ -61,8 +59,7 @@ static int start_next_restored(lua_State *L, twl_job *job) {
     call->state = TWL_RETURNED;
     return -1;
   }
-  twl_push_identity(L, TWL_FRAME_ROOTS, &due->timer);
-  twl_describe_job(L, 1);
+  twl_describe_job(L, TWL_FRAME_ROOTS, 1);
   int count = twl_start_call(L, call);
   if (call->may_block)
     call->timed_from = TW_NEVER;
@@ -94,6 +91,11 @@ static void return_cooldown(twl_cooldown *object, tw_time now) {
   object->is_restoring = false;
 }
 
+static void note_success(tw_group *group) {
+  twl_mark(group, TWL_GROUP_WAS_RESTORED, true);
+  twl_mark(group, TWL_GROUP_RESTORE_FAILED, false);
+}
+
 /* Only the hook's handler can make it raise. */
 static int finish_restore(lua_State *L) {
   twl_restore *restore = lua_touserdata(L, 1);
@@ -112,6 +114,8 @@ static int finish_restore(lua_State *L) {
     twl_cooldown *cooldown = twl_test_object(L, self.scheduler->state, -1, TWL_COOLDOWN_CLASS);
     if (cooldown)
       return_cooldown(cooldown, now);
+    else if (restore->succeeds)
+      note_success(twl_core_group(lua_touserdata(L, -1)));
   }
   tw_replay_end(twl_core(self.scheduler), now, restore->group);
   self.scheduler->restores--;
@@ -120,12 +124,15 @@ static int finish_restore(lua_State *L) {
 }
 
 static int return_restored(lua_State *L) {
-  const twl_restore *restore = lua_touserdata(L, 1);
-  if (restore->job.steps)
-    finish_restore(L);
+  twl_restore *restore = lua_touserdata(L, 1);
+  restore->succeeds = true;
+  finish_restore(L);
   twl_push_integer(L, restore->job.call.count);
   lua_pushboolean(L, restore->state == TWL_CAUGHT_UP);
-  return 2;
+  if (restore->failed == 0)
+    return 2;
+  twl_push_integer(L, restore->failed);
+  return 3;
 }
 
 /* The error on top has ended the restore. One that runs out of memory between its calls has added
@@ -134,12 +141,12 @@ static int return_after_error(lua_State *L) {
   const twl_restore *restore = lua_touserdata(L, 1);
   const twl_call *call = &restore->job.call;
   int error = lua_gettop(L);
-  bool is_quiet = restore->state != TWL_FILLING && restore->job.steps &&
-                  call->state != TWL_IN_HANDLER && !(call->marks & TWL_ESCAPES) &&
-                  twl_is_text(L, error, "not enough memory");
-  int count = return_restored(L);
-  if (is_quiet)
-    return count;
+  if (restore->state != TWL_FILLING && restore->state != TWL_RAN_AWAY && restore->job.steps &&
+      call->state != TWL_IN_HANDLER && !(call->marks & TWL_ESCAPES) &&
+      twl_is_text(L, error, "not enough memory"))
+    return return_restored(L);
+  if (restore->job.steps)
+    finish_restore(L);
   lua_settop(L, error);
   return lua_error(L);
 }
@@ -147,7 +154,8 @@ static int return_after_error(lua_State *L) {
 /* restored_failed(job, err [, thread]): true if that is the error of a callback, which the next
  * turn reports. Its traceback is the thread's, or else the catcher's. */
 int twl_core_restored_failed(lua_State *L) {
-  twl_call *call = &twl_check_restore(L)->job.call;
+  twl_restore *restore = twl_check_restore(L);
+  twl_call *call = &restore->job.call;
   lua_State *thread = lua_tothread(L, 3);
   lua_settop(L, 2);
   if (thread)
@@ -156,19 +164,21 @@ int twl_core_restored_failed(lua_State *L) {
     twl_take_traceback(L, call->scheduler->state);
   twl_set_field(L, 1, TWL_TRACEBACK_FIELD);
   bool is_callbacks = twl_fail_call(L, call);
+  restore->failed += is_callbacks;
   if (is_callbacks)
     twl_set_field(L, 1, TWL_ERROR_FIELD);
   lua_pushboolean(L, is_callbacks);
   return 1;
 }
 
-/* end_restore(job [, err]): the results of `restore`, or its error. For a runaway it does not end
- * the restore yet, and returns nil and the method to blame. */
+/* end_restore(job [, err]): the results of `restore`, or its error. For a runaway with no error
+ * yet, it returns nil and the method to blame, and does not end the restore. */
 int twl_core_end_restore(lua_State *L) {
-  twl_restore *restore = twl_check_restore(L);
+  const twl_restore *restore = twl_check_restore(L);
+  if (lua_gettop(L) > 1)
+    return return_after_error(L);
   if (restore->state != TWL_RAN_AWAY)
-    return lua_gettop(L) > 1 ? return_after_error(L) : return_restored(L);
-  restore->state = TWL_REPLAYING;
+    return return_restored(L);
   lua_pushnil(L);
   twl_get_field(L, 1, TWL_SUSPECT_FIELD);
   return 2;
@@ -176,19 +186,31 @@ int twl_core_end_restore(lua_State *L) {
 
 /* ---- The public call ---- */
 
+enum { AWAY_OPTION, CALLS_OPTION, MIGRATE_OPTION };
+
+/* The stack of the public call, once it has a job. */
+enum { OWN_JOB = 1, RESTORED, SAVE, MIGRATION, CALLS_FUNCTION };
+
 static void read_restore_option(lua_State *L, twl_value value, int which, void *target) {
   twl_restore *options = target;
-  if (which == 0)
+  if (which == AWAY_OPTION) {
     options->away = twl_check_any_delay(L, options->job.call.scheduler, value);
-  else if (lua_tonumber(L, value.index) > DBL_MAX)
-    options->most_calls = INT64_MAX;
-  else
-    options->most_calls = (uint64_t)twl_check_range(L, value, 0, INT64_MAX);
+  } else if (which == CALLS_OPTION) {
+    options->most_calls = twl_is_endless(L, value.index)
+                              ? INT64_MAX
+                              : (uint64_t)twl_check_range(L, value, 0, INT64_MAX);
+  } else {
+    lua_pushvalue(L, value.index);
+    if (!twl_find_function(L))
+      twl_refuse_type(L, value, "function");
+    lua_pop(L, 1);
+    lua_copy(L, value.index, 4); /* which follows the call's arguments */
+  }
 }
 
-/* Leaves the job, the group and the saved table on the stack. */
+/* Fills the stack up to MIGRATION, which may be nil. */
 static twl_restore *push_restore_job(lua_State *L, twl_self self) {
-  static const char *const names[] = {"away", "calls", NULL};
+  static const char *const names[] = {"away", "calls", "migrate", NULL};
   static const twl_job_steps steps = {.abandon = finish_restore};
   twl_restore options = {.job = {.call.scheduler = self.scheduler, .steps = &steps},
                          .group = self.group,
@@ -196,31 +218,35 @@ static twl_restore *push_restore_job(lua_State *L, twl_self self) {
                          .most_calls = TW_NEVER};
   if (!lua_istable(L, 2))
     twl_refuse_type(L, twl_argument(2), "table from save");
+  lua_settop(L, 3);
+  lua_pushnil(L);
   if (lua_toboolean(L, 3))
     twl_read_options(L, 3, names, "", read_restore_option, &options);
+  lua_remove(L, 3);
   if (twl_push_owner(L, 1) <= LUA_TNIL)
     luaL_error(L, "the group has no owner to call methods on; make it with group(owner)");
   if (twl_is_closed(self.scheduler))
     twl_raise(L, TW_CLOSED);
   if (tw_group_is_replaying(self.group))
     luaL_error(L, "the group is being restored already");
+  twl_check_keeping(L, self, "save");
   twl_restore *restore =
       twl_push_job(L, twl_with_roots(L, self), sizeof *restore, TWL_SUSPECT_FIELD - TWL_JOB_FIELDS);
   *restore = options;
-  lua_insert(L, 1);
-  lua_settop(L, 3);
-  lua_pushvalue(L, 2);
-  twl_set_field(L, 1, TWL_TOP_FIELD);
+  lua_insert(L, OWN_JOB);
+  lua_settop(L, MIGRATION);
+  lua_pushvalue(L, RESTORED);
+  twl_set_field(L, OWN_JOB, TWL_TOP_FIELD);
   return restore;
 }
 
 /* Has the timers added and their replay begun, or else raises and leaves none. False if memory
- * ran out once it had begun: the results of `restore` are then on top. */
+ * ran out once it had begun: the two results of `restore` are then on top. */
 static bool prepare_restore(lua_State *L, const twl_state *state) {
   twl_push_lua(L, state, TWL_LUA_RESTORE_PREPARE);
-  for (int index = 1; index <= 3; index++)
+  for (int index = OWN_JOB; index <= MIGRATION; index++)
     lua_pushvalue(L, index);
-  if (lua_pcall(L, 3, 2, 0) != LUA_OK)
+  if (lua_pcall(L, MIGRATION, 2, 0) != LUA_OK)
     return return_after_error(L) == 0;
   if (lua_isnil(L, -2))
     return true;
@@ -228,28 +254,39 @@ static bool prepare_restore(lua_State *L, const twl_state *state) {
   finish_restore(L);
   if (lua_toboolean(L, reason + 1))
     luaL_argerror(L, 2, lua_tostring(L, reason));
-  return luaL_error(L, "%s", lua_tostring(L, reason));
+  lua_settop(L, reason);
+  luaL_where(L, 1);
+  lua_insert(L, reason);
+  lua_concat(L, 2);
+  return lua_error(L);
 }
 
+/* Until a restore has succeeded, the group does not hold what is stored, and a save of it must not
+ * replace that. So it counts as failed before anything else can raise. */
 int twl_restore_group(lua_State *L) {
+  tw_group *group = twl_core_group(twl_check_object(L, "group"));
+  if (!twl_is_marked(group, TWL_GROUP_WAS_RESTORED))
+    twl_mark(group, TWL_GROUP_RESTORE_FAILED, true);
   twl_self self = twl_check_self(L);
   twl_state *state = self.scheduler->state;
+  twl_push_lua(L, state, TWL_LUA_KEEP_FAILURE); /* so that a failure loads nothing */
+  lua_pop(L, 1);
   twl_call *call = &push_restore_job(L, self)->job.call;
   bool may_block = twl_may_block(L, self.scheduler);
   twl_push_lua(L, state, TWL_LUA_RESTORE_CALLS);
-  lua_pushvalue(L, 1);
-  lua_pushvalue(L, 2);
+  lua_pushvalue(L, OWN_JOB);
+  lua_pushvalue(L, RESTORED);
   luaL_where(L, 1);
   if (!prepare_restore(L, state))
     return 2;
-  lua_settop(L, 7);
+  lua_settop(L, CALLS_FUNCTION + 3);
   call->may_block = may_block;
   lua_pushboolean(L, may_block);
   if (may_block)
     return twl_delegate(L, 4);
   twl_scope scope = {.thread = L, .resumer = L, .call = call};
   twl_enter_scope(state, &scope);
-  int status = twl_guarded_call(L, state, 4, 2, 0);
+  int status = twl_guarded_call(L, state, 4, LUA_MULTRET, 0);
   twl_leave_scope(state, &scope);
-  return status == LUA_OK ? 2 : return_after_error(L);
+  return status == LUA_OK ? lua_gettop(L) - MIGRATION : return_after_error(L);
 }

@@ -3,8 +3,6 @@
  * groups. So the snapshot is first taken in one piece, into memory that is ready. */
 #include "saving.h"
 
-enum { MAX_SAVED_TIMERS = 1000000 };
-
 /* The stack of core.snapshot. HELD has the Lua values of each timer: these, and its arguments. */
 enum { SAVED_GROUPS = 1, SAVED_COOLDOWNS, TOP_GROUP, SAVER_ROOTS, SCRATCH, HELD, SNAPSHOT };
 static const char *const held_names[] = {"method", "name", "key", "cron"};
@@ -52,7 +50,7 @@ static size_t count_method_timers(lua_State *L, const snapshot *taken) {
 
 /* Fills the stack up to HELD. False if there are too many timers. */
 static bool push_snapshot_room(lua_State *L, snapshot *taken) {
-  for (size_t room; (room = count_method_timers(L, taken)) <= MAX_SAVED_TIMERS;
+  for (size_t room; (room = count_method_timers(L, taken)) <= TWL_MOST_SAVED_TIMERS;
        lua_settop(L, SAVER_ROOTS)) {
     taken->cooldowns =
         lua_newuserdata(L, taken->cooldown_count * sizeof(twl_record) +
@@ -100,6 +98,17 @@ static void take_group(lua_State *L, snapshot *taken, size_t index) {
   }
 }
 
+/* A group that is being restored is whole, as of the replay's moment. */
+static bool has_failed(tw_group *group) {
+  return twl_is_marked(group, TWL_GROUP_RESTORE_FAILED) && !tw_group_is_replaying(group);
+}
+
+static bool is_part_of_failed(tw_group *group) {
+  while (!has_failed(group) && *tw_group_byte(group) & TWL_GROUP_HAS_KEY)
+    group = tw_group_parent(group);
+  return has_failed(group);
+}
+
 /* The debt is less than its whole nanoseconds by `passed`, which is at most half of one. */
 static twl_record cooldown_record(twl_cooldown *object, tw_time now) {
   double passed;
@@ -110,6 +119,11 @@ static twl_record cooldown_record(twl_cooldown *object, tw_time now) {
   record.charges = (double)charges.charges;
   twl_split_span(object->scheduler, (int64_t)charges.period, TWL_ABSENT, &record.period,
                  &record.period_ns);
+  if (object->made_period != charges.period || object->made_charges != charges.charges) {
+    record.made_charges = object->made_charges;
+    twl_split_span(object->scheduler, (int64_t)object->made_period, TWL_ABSENT, &record.made_period,
+                   &record.made_period_ns);
+  }
   twl_split_span(object->scheduler, (int64_t)charges.full_at - (passed > 0), (passed > 0) - passed,
                  &record.left, &record.left_ns);
   return record;
@@ -182,6 +196,9 @@ static void set_snapshot_lists(lua_State *L, const snapshot *taken, tw_date toda
   for (size_t index = 0; index < taken->count; lua_rawseti(L, -2, (int)++index))
     twl_push_signed(
         L, taken->timings[index].due == TW_NO_DATE ? -1 : (taken->timings[index].due + 999) / 1000);
+  push_snapshot_list(L, "ids", taken->count);
+  for (size_t index = 0; index < taken->count; lua_rawseti(L, -2, (int)++index))
+    twl_push_integer(L, taken->timings[index].id);
   push_snapshot_list(L, "cooldowns", taken->cooldown_count);
   for (size_t index = 0; index < taken->cooldown_count; lua_rawseti(L, -2, (int)++index))
     twl_push_record(L, &taken->cooldowns[index], 2);
@@ -212,10 +229,12 @@ int twl_core_snapshot(lua_State *L) {
   twl_read_date(taken.scheduler, taken.now);
   tw_moment moment = tw_group_moment(core, taken.now, top);
   bool is_mixed = false;
+  size_t failed = is_part_of_failed(top);
   for (size_t index = 0; index < taken.group_count; index++) {
     take_group(L, &taken, index);
     const tw_group *restoring = tw_replay_top(core, taken.groups[index].group);
     is_mixed |= restoring && restoring != tw_replay_top(core, top);
+    failed = !failed && has_failed(taken.groups[index].group) ? index + 1 : failed;
   }
   for (size_t index = 0; index < taken.cooldown_count; index++)
     taken.cooldowns[index] =
@@ -225,10 +244,11 @@ int twl_core_snapshot(lua_State *L) {
   twl_record head = twl_empty_record();
   twl_split_date(moment.date, &head.at, &head.at_us);
   head.phase_ns = (double)moment.phase;
-  twl_push_record(L, &head, 12);
+  twl_push_record(L, &head, 11);
   twl_set_number(L, "unsaved", (double)taken.unsaved);
   twl_set_number(L, "first_unsaved", (double)taken.first_unsaved);
   twl_set_number(L, "elsewhere", (double)all - (double)taken.pending);
+  twl_set_number(L, "failed", (double)failed);
   twl_set_boolean(L, "is_restoring", tw_replay_top(core, top) != NULL);
   twl_set_boolean(L, "holds_restore", is_mixed);
   set_snapshot_lists(L, &taken, moment.date);
@@ -238,10 +258,22 @@ int twl_core_snapshot(lua_State *L) {
 int twl_save_group(lua_State *L) {
   twl_self self = twl_check_self(L);
   twl_check_change(L, self.scheduler, self.group);
+  twl_push_lua(L, self.scheduler->state,
+               TWL_LUA_KEEP_FAILURE); /* so that a failure loads nothing */
+  lua_pop(L, 1);
   lua_settop(L, 2);
   twl_call_lua(L, self.scheduler->state, TWL_LUA_SAVE, 2, 2);
   if (lua_isnil(L, 1))
     return luaL_error(L, "%s", lua_tostring(L, 2));
   lua_pop(L, 1);
+  return 1;
+}
+
+int twl_list_failures(lua_State *L) {
+  twl_self self = twl_check_self(L);
+  lua_settop(L, 2);
+  if (!lua_isnil(L, 2) && twl_check_boolean(L, twl_argument(2)))
+    twl_check_change(L, self.scheduler, self.group);
+  twl_call_lua(L, self.scheduler->state, TWL_LUA_FAILURES, 2, 1);
   return 1;
 }

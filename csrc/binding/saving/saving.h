@@ -1,30 +1,29 @@
 /* Saving and restoring. timer/saving/ has the other half: the text and the arguments of the stored
  * format, and the walk over a group's keyed groups. The calls on timers, groups and cooldowns need
- * only the first section below. */
+ * only the first two sections below. */
 #ifndef TWL_SAVING_H
 #define TWL_SAVING_H
 
 #include "../../core/tickwheel_saving.h"
 #include "../run/run.h"
 
-/* ---- access.c: who may change a group, and what it may hold ---- */
+/* ---- keeping.c: what a saved group may hold ---- */
+
+/* For a call that puts something in a group, which may be NULL: raises unless it may be changed,
+ * and a save could keep that. `kind` is one of those in timer/saving/losses.lua. */
+TWL_INTERNAL void twl_check_keeping(lua_State *L, twl_self self, const char *kind);
+
+/* The same for a new timer, whose callback is taken and whose arguments are at these stack indexes.
+ * In a saved group, the tables among them are replaced by copies. */
+TWL_INTERNAL void twl_check_addition(lua_State *L, twl_self self, const twl_request *request,
+                                     int first, int last);
+
+/* ---- restoring.c: a group that is being restored ---- */
 
 /* Raises if the group, which may be NULL, is being restored and `L` is not inside that restore. The
  * second is for the group of a timer. */
 TWL_INTERNAL void twl_check_change(lua_State *L, twl_scheduler *scheduler, const tw_group *group);
 TWL_INTERNAL void twl_check_timer_change(lua_State *L, twl_scheduler *scheduler, tw_id id);
-
-/* True if the group was saved or restored, or has a key in such a group. */
-TWL_INTERNAL bool twl_is_saved(tw_group *group);
-
-/* For a call that makes `what`, which no save can keep: raises in such a group, and says what to
- * write instead. */
-TWL_INTERNAL void twl_check_unsaved(lua_State *L, twl_self self, const char *what,
-                                    const char *instead);
-
-/* Both checks for a new timer, whose callback and arguments are at these stack indexes. */
-TWL_INTERNAL void twl_check_addition(lua_State *L, twl_self self, int callback, int first,
-                                     int last);
 
 /* The wall time from which a change to the group, which may be NULL, counts. */
 TWL_INTERNAL tw_date twl_group_date(twl_scheduler *scheduler, const tw_group *group);
@@ -35,23 +34,29 @@ typedef struct twl_cooldown {
   tw_group *group; /* kept alive by TWL_LINK_FIELD, or NULL */
   tw_mark mark;
   tw_cooldown charges;
+  tw_time
+      made_period; /* what it was made with, which tells a restore whether the code has changed */
+  uint32_t made_charges;
   bool is_restoring; /* the mark is in the time of its group's replay */
 } twl_cooldown;
 
 /* Brings a cooldown up to now. `fraction` is the part of a nanosecond that has also passed. */
 TWL_INTERNAL tw_cooldown *twl_update_cooldown(twl_cooldown *object, tw_time now, double *fraction);
 
-/* Takes the new keyed group or cooldown on top of the stack into its group's restore, if any. */
+/* Takes the keyed group or cooldown on top of the stack into its group's restore, if any. */
 TWL_INTERNAL void twl_join_restore(lua_State *L, twl_self self);
 
 /* ---- The public calls, in save.c and restore.c ---- */
 
 TWL_INTERNAL int twl_save_group(lua_State *L);
 TWL_INTERNAL int twl_restore_group(lua_State *L);
+TWL_INTERNAL int twl_list_failures(lua_State *L);
 
 /* ---- record.c: the numbers and flags of the stored format ---- */
 
 enum { TWL_OF_SAVE = 1, TWL_OF_TIMER = 2, TWL_OF_COOLDOWN = 4 };
+
+enum { TWL_MOST_SAVED_TIMERS = 1000000 };
 
 #define TWL_ABSENT (-1e18)
 #define TWL_MOST_MS 3155760000000.0
@@ -77,6 +82,9 @@ enum { TWL_OF_SAVE = 1, TWL_OF_TIMER = 2, TWL_OF_COOLDOWN = 4 };
   X(period_ns, WHOLE, 0, 999999, 0, TWL_OF_TIMER | TWL_OF_COOLDOWN)                                \
   X(times, WHOLE, 1, UINT32_MAX, 0, TWL_OF_TIMER)                                                  \
   X(charges, WHOLE, 1, UINT32_MAX, 0, TWL_OF_COOLDOWN)                                             \
+  X(made_period, WHOLE, 1, TWL_MOST_MS, 0, TWL_OF_COOLDOWN)                                        \
+  X(made_period_ns, WHOLE, 0, 999999, 0, TWL_OF_COOLDOWN)                                          \
+  X(made_charges, WHOLE, 1, UINT32_MAX, 0, TWL_OF_COOLDOWN)                                        \
   X(duration, WHOLE, 0, TWL_MOST_MS, TWL_ABSENT, TWL_OF_TIMER)                                     \
   X(duration_ns, WHOLE, 0, 999999, 0, TWL_OF_TIMER)                                                \
   X(duration_us, WHOLE, 0, 999999, 0, TWL_OF_TIMER)                                                \
@@ -122,11 +130,13 @@ typedef enum twl_restore_state {
 typedef struct twl_restore {
   twl_job job;
   twl_restore_state state;
+  bool succeeds; /* it is ending, and will return */
   tw_group *group;
-  tw_time away;        /* or TW_NEVER */
-  uint64_t most_calls; /* or TW_NEVER */
-  tw_timing *timings;  /* in the order of firing */
-  size_t count;
+  tw_time away;              /* or TW_NEVER */
+  uint64_t most_calls;       /* or TW_NEVER */
+  tw_timing *timings;        /* in the order of firing */
+  size_t count;              /* of the saved timers, with those that `migrate` has dropped */
+  uint64_t failed;           /* callbacks */
   tw_date first_date;        /* of the replay */
   unsigned votes;            /* for the method in TWL_SUSPECT_FIELD */
   struct twl_restore *outer; /* the restore whose callback, on the same thread, began this one */

@@ -83,6 +83,10 @@ TWL_INTERNAL void twl_release_renewed(lua_State *L, twl_self self, const tw_time
 /* Stores a name that is given later. */
 TWL_INTERNAL void twl_store_name(lua_State *L, twl_self self, const tw_timer *timer, int index);
 
+/* Pops a value in the place of one of a timer's stored arguments. Never allocates. */
+TWL_INTERNAL void twl_store_argument(lua_State *L, twl_self self, const tw_timer *timer,
+                                     int position);
+
 /* Each pushes one of a timer's values, and never allocates. `which` is TWL_KEYED, TWL_CRON or
  * TWL_NAMED; nil stands for one that the timer lacks. */
 TWL_INTERNAL void twl_push_callback(lua_State *L, int roots, const tw_timer *timer);

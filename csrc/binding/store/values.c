@@ -64,6 +64,11 @@ static uint32_t group_page_capacity(uint32_t number) {
   return page < SMALL_GROUP_PAGES ? (uint32_t)FIRST_GROUP_PAGE << page : (uint32_t)TW_PAGE_SLOTS;
 }
 
+/* A group's number plus 1, or 0 if it has none. */
+static TW_HOT uint32_t group_word(tw_group *group) {
+  return *tw_group_word(group) & TWL_GROUP_NUMBER;
+}
+
 /* The number that the next group to get a timer will have. */
 static TW_HOT uint32_t next_group_number(const twl_scheduler *scheduler) {
   return scheduler->free_group ? scheduler->free_group - 1 : scheduler->new_group;
@@ -163,7 +168,7 @@ static TW_HOT bool push_page(lua_State *L, int roots, uint32_t slot, int columns
 }
 
 TW_HOT bool twl_push_room(lua_State *L, twl_self self, uint32_t slot, unsigned tag) {
-  return (!self.group || *tw_group_word(self.group) ||
+  return (!self.group || group_word(self.group) ||
           push_page(L, self.roots, next_group_number(self.scheduler), 0)) &&
          (!(tag & TWL_VALUES) || push_page(L, self.roots, slot, value_count(tag)));
 }
@@ -174,7 +179,6 @@ static TW_HOT void store_value(lua_State *L, int position, int index) {
   lua_rawseti(L, -2, position);
 }
 
-/* A group's word is its number plus 1. */
 static TW_COLD void keep_group(lua_State *L, twl_scheduler *scheduler, int roots, tw_group *group) {
   uint32_t number = next_group_number(scheduler);
   push_page(L, roots, number, 0);
@@ -188,7 +192,7 @@ static TW_COLD void keep_group(lua_State *L, twl_scheduler *scheduler, int roots
     scheduler->new_group++;
   }
   store_value(L, position_of(number), 1);
-  *tw_group_word(group) = number + 1;
+  *tw_group_word(group) += number + 1;
 }
 
 TW_HOT void twl_store(lua_State *L, twl_self self, uint32_t slot, unsigned tag,
@@ -209,7 +213,7 @@ TW_HOT void twl_store(lua_State *L, twl_self self, uint32_t slot, unsigned tag,
   }
   if (!(tag & TWL_OWN_CALLBACK))
     twl_use_common(L, self, tag >> TWL_COMMON_SHIFT, values->callback);
-  if (self.group && !*tw_group_word(self.group))
+  if (self.group && !group_word(self.group))
     keep_group(L, self.scheduler, self.roots, self.group);
 }
 
@@ -217,6 +221,14 @@ void twl_store_name(lua_State *L, twl_self self, const tw_timer *timer, int inde
   int column = value_count(timer->tag & (TWL_NAMED - 1));
   push_page(L, self.roots, timer->slot, 1);
   store_value(L, position_of(timer->slot) + column * column_length(timer->slot), index);
+  self.scheduler->changes++;
+}
+
+void twl_store_argument(lua_State *L, twl_self self, const tw_timer *timer, int position) {
+  int column = position + value_count(timer->tag & TWL_OWN_CALLBACK);
+  push_page(L, self.roots, timer->slot, 1);
+  store_value(L, position_of(timer->slot) + column * column_length(timer->slot), -2);
+  lua_pop(L, 2);
   self.scheduler->changes++;
 }
 
@@ -258,7 +270,7 @@ void twl_push_extra(lua_State *L, int roots, const tw_timer *timer, unsigned whi
 }
 
 TW_HOT void twl_push_group(lua_State *L, int roots, tw_group *group) {
-  uint32_t number = *tw_group_word(group) - 1;
+  uint32_t number = group_word(group) - 1;
   push_page(L, roots, number, 0);
   lua_rawgeti(L, -1, position_of(number));
 }
@@ -320,8 +332,8 @@ static TW_COLD void drop_page(lua_State *L, twl_scheduler *scheduler, int roots,
 }
 
 static TW_COLD void drop_group(lua_State *L, twl_scheduler *scheduler, int roots, tw_group *group) {
-  uint32_t word = *tw_group_word(group);
-  *tw_group_word(group) = 0;
+  uint32_t word = group_word(group);
+  *tw_group_word(group) -= word;
   push_page(L, roots, word - 1, 0);
   lua_pushinteger(L, (lua_Integer)scheduler->free_group);
   lua_rawseti(L, -2, position_of(word - 1));

@@ -83,7 +83,6 @@ static void start_all_saved(tw_scheduler *scheduler, const tw_absence *absence) 
     start_saved(scheduler, &absence->timings[index], first_added);
 }
 
-/* The inner groups count as made in the order of the save, which is the order of a resume. */
 static tw_status fill_replay(tw_scheduler *scheduler, tw_replay *replay,
                              const tw_absence *absence) {
   tw_group_state *groups = absence->groups;
@@ -92,15 +91,10 @@ static tw_status fill_replay(tw_scheduler *scheduler, tw_replay *replay,
     if (status != TW_OK)
       return status;
   }
-  if (!reserve_replay(scheduler, replay, absence) ||
-      !tw_change_groups(scheduler, replay->began, groups, absence->group_count,
-                        groups->group->parent))
-    return TW_NO_MEMORY;
-  for (size_t index = 1; index < absence->group_count; index++) {
-    groups[index].group->birth = scheduler->births++;
-    groups[index].group->parent->flags |= TW_GROUP_UNSORTED;
-  }
-  return TW_OK;
+  bool has_memory = reserve_replay(scheduler, replay, absence) &&
+                    tw_change_groups(scheduler, replay->began, groups, absence->group_count,
+                                     groups->group->parent);
+  return has_memory ? TW_OK : TW_NO_MEMORY;
 }
 
 /* Its date at the end is today's. Dates from before its start are overdue in its first round. */
@@ -138,10 +132,6 @@ tw_status tw_replay_begin(tw_scheduler *scheduler, tw_time now, const tw_absence
     free_replay(scheduler, replay);
   }
   return status;
-}
-
-tw_status tw_replay_adopt(tw_scheduler *scheduler, tw_group *group) {
-  return tw_add_member(scheduler, replay_of(scheduler, group->parent), group);
 }
 
 /* ---- Stepping ---- */
@@ -215,10 +205,10 @@ tw_status tw_replay_next(tw_scheduler *scheduler, tw_group *group, tw_call *call
   return status;
 }
 
-/* ---- Ending ---- */
+/* ---- Changing timelines, as a timer joins a replay or the replay ends ---- */
 
 /* With no memory for the heap of dates, the next round puts it there. */
-static void return_dated(tw_scheduler *scheduler, const tw_timer_clock *clock, uint32_t slot) {
+static void restart_dated(tw_scheduler *scheduler, const tw_timer_clock *clock, uint32_t slot) {
   tw_timer_clock holding = *clock;
   holding.held = true;
   bool has_room = tw_reserve_dated(scheduler, clock, slot);
@@ -228,8 +218,8 @@ static void return_dated(tw_scheduler *scheduler, const tw_timer_clock *clock, u
 }
 
 /* A timer that fell due in the absence keeps its due time. */
-static void return_countdown(tw_scheduler *scheduler, const tw_timer_clock *clock, uint32_t slot,
-                             tw_exact left, tw_time late) {
+static void restart_countdown(tw_scheduler *scheduler, const tw_timer_clock *clock, uint32_t slot,
+                              tw_exact left, tw_time late) {
   tw_node *node = tw_pool_node(&scheduler->pool, slot);
   if (late > 0 || (left.high <= 0 && node->state != TW_HELD)) {
     tw_start_overdue(scheduler, clock, slot, left,
@@ -240,6 +230,33 @@ static void return_countdown(tw_scheduler *scheduler, const tw_timer_clock *cloc
     tw_set_deadline(scheduler, clock, slot, tw_deadline_for(clock, left), left);
     tw_join(scheduler, clock->timeline, slot);
   }
+}
+
+tw_status tw_replay_adopt(tw_scheduler *scheduler, tw_group *group) {
+  return tw_add_member(scheduler, replay_of(scheduler, group->parent), group);
+}
+
+tw_status tw_replay_adopt_timer(tw_scheduler *scheduler, tw_time now, tw_id id) {
+  tw_pool *pool = &scheduler->pool;
+  uint32_t slot;
+  tw_node *node = tw_pool_find(pool, id, &slot);
+  if (!node || !tw_node_pending(node) || node->apart ||
+      !tw_member_of(scheduler, tw_group_of(pool, node, slot)))
+    return TW_NONE;
+  if (!tw_pool_reserve_column(pool, slot, TW_REMAINDER_COLUMN))
+    return TW_NO_MEMORY;
+  bool has_date = tw_date_of(pool, node, slot) != TW_NO_DATE;
+  tw_timer_clock clock = tw_clock_of(scheduler, tw_clamp(scheduler, now), slot);
+  tw_exact left = has_date ? (tw_exact){0, 0} : tw_left_to_keep(scheduler, &clock, slot);
+  tw_time late = has_date ? 0 : tw_lateness(&clock, node);
+  tw_dequeue(scheduler, node, slot);
+  node->apart = true;
+  clock = tw_clock_of(scheduler, 0, slot);
+  if (has_date)
+    restart_dated(scheduler, &clock, slot);
+  else
+    restart_countdown(scheduler, &clock, slot, left, late);
+  return TW_OK;
 }
 
 /* Moves a timer to the scheduler's timeline. */
@@ -254,7 +271,7 @@ static void return_timer(tw_scheduler *scheduler, const tw_replay *replay, tw_ti
   if (!tw_node_pending(node))
     return;
   if (tw_date_of(pool, node, slot) != TW_NO_DATE) {
-    return_dated(scheduler, &clock, slot);
+    restart_dated(scheduler, &clock, slot);
     return;
   }
   tw_exact left = tw_left_to_keep(scheduler, &ending, slot);
@@ -264,7 +281,7 @@ static void return_timer(tw_scheduler *scheduler, const tw_replay *replay, tw_ti
     left = tw_exact_subtract(left, passed);
     late += late > 0 ? now - replay->began : 0;
   }
-  return_countdown(scheduler, &clock, slot, left, late);
+  restart_countdown(scheduler, &clock, slot, left, late);
 }
 
 void tw_replay_end(tw_scheduler *scheduler, tw_time now, tw_group *group) {

@@ -35,6 +35,12 @@ tw_status tw_group_init(tw_scheduler *scheduler, tw_group *parent, void *memory)
   return TW_OK;
 }
 
+void tw_group_renew(tw_scheduler *scheduler, tw_group *group) {
+  group->birth = scheduler->births++;
+  if (group->parent)
+    group->parent->flags |= TW_GROUP_UNSORTED;
+}
+
 tw_status tw_group_new(tw_scheduler *scheduler, tw_group *parent, tw_group **made) {
   if (scheduler->pool.closed)
     return TW_CLOSED;

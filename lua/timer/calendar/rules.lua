@@ -9,6 +9,7 @@ local typed = require "timer.text"
 local zones = require "timer.calendar.zone"
 
 local DAY, LAST_SECOND, REMEMBERED = 86400, 253402300799, 4
+local ZONE_FIRST = "^[ \t-\r]*([A-Z_]*TZ)[ \t]*=[ \t-\r]*([^ \t-\r]*)(.*)$"
 
 ---A rule, its text, or a table with its text first and then options.
 ---@alias timer.RuleGiven timer.Rule|string|{ [1]: string, [string]: any }
@@ -37,7 +38,7 @@ end
 ---@return string? rest
 ---@return timer.Zone|string? zone Or why there is no rest.
 local function take_zone(text, zone, is_stored)
-  local prefix, name, rest = text:match "^[ \t-\r]*([A-Z_]*TZ)[ \t]*=[ \t-\r]*([^ \t-\r]*)(.*)$"
+  local prefix, name, rest = text:match(ZONE_FIRST)
   if prefix ~= "TZ" and prefix ~= "CRON_TZ" then
     return text, zone or zones.LOCAL
   end
@@ -160,6 +161,12 @@ function rules.make(text, settings)
   local rule, reason = build(text, settings or {})
   shared[key] = rule
   return rule, reason
+end
+
+---@param text string
+---@return boolean
+function rules.names_zone(text)
+  return #text <= typed.LONGEST and typed.plain(text):find(ZONE_FIRST) ~= nil
 end
 
 ---By name, because a hot reload can leave rules from two loads of this file.

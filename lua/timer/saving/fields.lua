@@ -11,6 +11,7 @@ local HEX_FIELDS = {
   key = "key_hex",
   rule = "rule_hex",
   zone = "zone_hex",
+  error = "error_hex",
 }
 local MOST_BYTES = 1000
 
@@ -19,7 +20,8 @@ local MOST_BYTES = 1000
 ---@field at integer The second of the save.
 ---@field list? string The name of the list that is being read ...
 ---@field position? integer ... and of its record.
----@field reason? string Why the data is refused.
+---@field reason? string Why the data is refused ...
+---@field is_migrations? true ... which is the fault of `migrate`.
 
 ---Raises the reader itself, which tells a refusal from any other error.
 ---@param reader timer.Reader
@@ -154,6 +156,7 @@ local function read_list(reader, saved, field, count_field, count, read, groups)
 end
 
 return {
+  ADVICE = "the option 'migrate' can rename or drop that entry",
   refuse = refuse,
   damaged = damaged,
   is_null = is_null,

@@ -1,10 +1,14 @@
 -- Finds or makes the groups and cooldowns of a plan, and has C fill them and begin their replay.
 local core = require "timer.core"
+local failures = require "timer.saving.failures"
 local groups = require "timer.groups"
+local losses = require "timer.saving.losses"
+local owners = require "timer.owners"
+require "timer.moving" -- which removing a part needs, even when memory has run out
 
-local quote = require("timer.text").quote
+local ADVICE, quote = require("timer.saving.fields").ADVICE, require("timer.text").quote
 
-local MOST_DEPTH = 100
+local MOST_DEPTH, MOST_GROUPS = 100, 1000000
 
 ---The keyed group or cooldown that a group has already.
 ---@param group timer.Group?
@@ -23,21 +27,25 @@ local function existing(group) return group.object or existing(group.parent) end
 
 ---Finds the groups that are there already, and checks that they can be filled.
 ---@param plan timer.Plan
+---@param walked timer.Walked[]
+---@param snapshot timer.Snapshot
 ---@return string? reason
-local function check_groups(plan)
-  local around, outer = 0, core.parent_of(plan.groups[1].object)
+local function check_groups(plan, walked, snapshot)
+  local around, outer, has_timer = 0, core.parent_of(plan.groups[1].object), {}
   while outer do
     around, outer = around + 1, core.parent_of(outer)
   end
+  for _, record in ipairs(snapshot.timers) do
+    has_timer[walked[(record.group or 0) + 1].object] = true
+  end
   for _, group in ipairs(plan.groups) do
     group.object = group.object or find_keyed(group.parent.object, "groups", group.key)
-    local clash = group.object and core.find_clash(group.object, group.timers)
     local problem = group.owned
-        and not (group.object and groups.has_own_owner(group.object))
-        and " had an owner of its own; make it with set_group(key, owner) first"
+        and not (group.object and owners.differs(group.object))
+        and " had an owner of its own; make it with set_group(key, owner) first, or " .. ADVICE
       or around + group.depth > MOST_DEPTH and " would be nested past the limit of 100"
-      or clash == true and " already has a method timer; restore into a new or cleared group"
-      or clash and " already has a timer with the key " .. quote(clash)
+      or has_timer[group.object]
+        and " already has a method timer; restore into a new or cleared group"
     if problem then
       return (group.parent and "the group " .. quote(group.key) or "the group") .. problem
     end
@@ -51,7 +59,7 @@ local function check_methods(plan)
   for _, timer in ipairs(plan.timers) do
     local group, method = timer.parent, timer.method
     if checked[method] ~= group and not core.has_method(existing(group), method) then
-      return "the group's owner has no method " .. quote(method)
+      return ("the group's owner has no method %s; %s"):format(quote(method), ADVICE)
     end
     checked[method] = group
   end
@@ -71,13 +79,9 @@ local function add_unsaved(planned, walked)
 end
 
 ---Makes the groups and cooldowns that are lacking, and notes each in `made` first.
----@param job userdata
 ---@param plan timer.Plan
 ---@param made { group: timer.Group, call: string, key: timer.Key }[]
----@return any ... As core.begin_restore does.
-local function begin(job, plan, made)
-  local top = plan.groups[1].object --[[@as timer.Group]]
-  local walked, cooldowns = groups.walk(top)
+local function make_parts(plan, made)
   for _, group in ipairs(plan.groups) do
     if not group.object then
       made[#made + 1] = { group = group.parent.object, call = "set_group", key = group.key }
@@ -89,36 +93,88 @@ local function begin(job, plan, made)
     cooldown.object = find_keyed(group, "cooldowns", cooldown.key)
     if not cooldown.object then
       made[#made + 1] = { group = group, call = "set_cooldown", key = cooldown.key }
-      cooldown.object = group:set_cooldown(cooldown.key, 1000)
+      cooldown.object, cooldown.is_new = group:set_cooldown(cooldown.key, 1000), true
     end
   end
-  for _, timer in ipairs(plan.timers) do
-    timer.object = timer.parent.object
+end
+
+---Gets all the memory that note_restored needs.
+---@param plan timer.Plan
+---@return timer.PlannedGroup[] by_age The inner groups. Those that the save lacks are the youngest.
+local function prepare_notes(plan)
+  for _, failure in ipairs(plan.failures) do
+    local group = failure.parent
+    group.failures, failure.parent = group.failures or {}, nil
+    failures.merge(group.failures, failure)
   end
-  add_unsaved(plan.groups, walked)
-  add_unsaved(plan.cooldowns, cooldowns)
-  for _, group in ipairs(plan.groups) do -- so that note_restored needs no memory
-    local link = core.link_of(group.object, group.ended_crons or group.object == top)
+  local by_age = {}
+  for position, group in ipairs(plan.groups) do
+    local link = core.link_of(group.object, position == 1 or group.ended_crons or group.failures)
     if link then
       link.ahead, link.restored_at = link.ahead or false, link.restored_at or 0
       link.ended_crons = link.ended_crons or false
     end
+    if group.failures then
+      link.failures = link.failures or false
+    end
+    if position > 1 then
+      by_age[position - 1], group.birth = group, group.birth or MOST_GROUPS + position
+    end
   end
-  return core.begin_restore(job, plan)
+  table.sort(by_age, groups.is_older)
+  return by_age
 end
 
 ---@param plan timer.Plan
+---@param by_age timer.PlannedGroup[]
 ---@param ahead integer
 ---@param restored_at integer
-local function note_restored(plan, ahead, restored_at)
+local function note_restored(plan, by_age, ahead, restored_at)
   core.mark_saved(plan.groups[1].object)
   for position, group in ipairs(plan.groups) do
     local link = core.link_of(group.object)
     if link then
       link.ahead, link.restored_at = position == 1 and ahead, restored_at
       link.ended_crons = group.ended_crons or false
+      failures.replace(link, group.failures)
     end
   end
+  for _, group in ipairs(by_age) do
+    core.renew_group(group.object)
+  end
+end
+
+---@param job userdata
+---@param plan timer.Plan
+---@param made table[] For make_parts.
+---@param walked timer.Walked[]
+---@param cooldowns timer.Walked[]
+---@return timer.PlannedGroup[] by_age
+---@return any ... As core.begin_restore does.
+local function begin(job, plan, made, walked, cooldowns)
+  make_parts(plan, made)
+  for _, timer in ipairs(plan.timers) do
+    timer.object = timer.parent.object
+  end
+  add_unsaved(plan.groups, walked)
+  add_unsaved(plan.cooldowns, cooldowns)
+  return prepare_notes(plan), core.begin_restore(job, plan)
+end
+
+---The group will be a saved one, so what it holds already must be fit for that.
+---@param plan timer.Plan
+---@param walked timer.Walked[]
+---@return timer.Losses? found
+---@return string? reason
+local function check_contents(plan, walked)
+  local snapshot, reason = groups.snapshot(walked)
+  if not snapshot then
+    return nil, reason
+  end
+  local found = losses.check(walked, snapshot)
+  reason = check_groups(plan, walked, snapshot)
+    or found.reason and "the group could not be saved again: " .. found.reason
+  return not reason and found or nil, reason
 end
 
 ---If it gives a reason or raises, it takes away what it has made, and C the timers.
@@ -127,22 +183,25 @@ end
 ---@return string? reason
 ---@return boolean? is_about_the_data
 return function(job, plan)
-  local reason = check_groups(plan)
-  local lacking = not reason and check_methods(plan)
-  if reason or lacking then
-    return reason or lacking or nil, not reason
+  local top = plan.groups[1].object --[[@as timer.Group]]
+  local walked, cooldowns = groups.walk(top)
+  local found, reason = check_contents(plan, walked)
+  local lacking = found and check_methods(plan)
+  if not found or lacking then
+    return reason or lacking, not reason
   end
   local made = {}
-  local ok, ahead, detail = pcall(begin, job, plan, made)
+  local ok, by_age, ahead, detail = pcall(begin, job, plan, made, walked, cooldowns)
   if ok and ahead then
-    return note_restored(plan, ahead, detail)
+    losses.give_copies(top, found)
+    return note_restored(plan, by_age, ahead, detail)
   end
   for position = #made, 1, -1 do
     local entry = made[position]
     pcall(entry.group[entry.call], entry.group, entry.key, false)
   end
   if not ok then
-    error(ahead, 0)
+    error(by_age, 0)
   end
   return detail or "the group is being restored already", detail ~= nil
 end

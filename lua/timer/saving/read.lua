@@ -1,6 +1,5 @@
 -- Reads the format that docs/format.md specifies into a plan for a restore. It checks and copies
 -- the text and the arguments, and changes nothing. C checks the numbers when it takes the plan.
-local core = require "timer.core"
 local fields = require "timer.saving.fields"
 local values = require "timer.saving.values"
 
@@ -8,15 +7,29 @@ local damaged, flag, required, text, whole =
   fields.damaged, fields.flag, fields.required, fields.text, fields.whole
 local known_text = values.known_text
 
+local NONE = {}
 local LATEST_FORMAT, MOST_RECORDS, MOST_DEPTH, LAST_SECOND = 2, 1000000, 100, 253402300799
 
 ---Each `object` is the group or the cooldown to fill, or a timer's group, once that is known. Each
 ---`record` is the saved table that has the numbers.
 ---@class timer.Plan
 ---@field record table
+---@field count integer Of the saved timers, some of which `migrate` may drop.
 ---@field groups timer.PlannedGroup[] The top one first.
----@field cooldowns { object: any, record: table?, parent: timer.PlannedGroup, key: timer.Key }[]
+---@field cooldowns timer.PlannedCooldown[]
 ---@field timers timer.PlannedTimer[]
+---@field failures timer.PlannedFailure[]
+
+---@class timer.PlannedCooldown
+---@field object? timer.Cooldown
+---@field is_new? true The restore has made it.
+---@field record? table
+---@field change? table A record with the period and the charges that `migrate` has given.
+---@field parent timer.PlannedGroup
+---@field key timer.Key
+
+---@class timer.PlannedFailure: timer.KeptFailure
+---@field parent timer.PlannedGroup
 
 ---@class timer.PlannedGroup
 ---@field object? timer.Group
@@ -26,7 +39,9 @@ local LATEST_FORMAT, MOST_RECORDS, MOST_DEPTH, LAST_SECOND = 2, 1000000, 100, 25
 ---@field speed number
 ---@field paused boolean
 ---@field owned? boolean
----@field timers table<timer.Key, true> The keys that are taken, here and in the next two.
+---@field birth? integer Its rank in the order of making.
+---@field failures? table<string, timer.KeptFailure>
+---@field timers? table<timer.Key, true> The keys that are taken, here and in the next two.
 ---@field groups? table<timer.Key, true>
 ---@field cooldowns? table<timer.Key, true>
 ---@field ended_crons? table<timer.Key, integer>
@@ -35,12 +50,21 @@ local LATEST_FORMAT, MOST_RECORDS, MOST_DEPTH, LAST_SECOND = 2, 1000000, 100, 25
 ---@field object? timer.Group
 ---@field parent timer.PlannedGroup
 ---@field record table
+---@field position? integer In the save, if that is not its position in the plan.
 ---@field method string
 ---@field name? string
 ---@field key? timer.Key
 ---@field arguments? any[] Their count, and then each.
 ---@field cron? timer.CronEntry
 ---@field new_date? integer Of a cron that has planned again.
+
+---@param reader timer.Reader
+---@param record table
+---@param groups timer.PlannedGroup[]
+---@return timer.PlannedGroup
+local function read_parent(reader, record, groups)
+  return groups[(reader.format > 1 and whole(reader, record, "group", 0, #groups - 1) or 0) + 1]
+end
 
 ---The group that a record is in, and its key, which no other record of that list has there.
 ---@param reader timer.Reader
@@ -49,10 +73,8 @@ local LATEST_FORMAT, MOST_RECORDS, MOST_DEPTH, LAST_SECOND = 2, 1000000, 100, 25
 ---@return timer.PlannedGroup
 ---@return timer.Key?
 local function read_group_and_key(reader, record, groups)
-  local position = record.group ~= nil
-    and reader.format > 1
-    and whole(reader, record, "group", 0, #groups - 1)
-  local group, key = groups[(position or 0) + 1], record.key
+  local group, key =
+    record.group == nil and groups[1] or read_parent(reader, record, groups), record.key
   key = known_text[key] and key or fields.key(reader, record)
   local taken = group[reader.list] or {}
   if key and taken[key] then
@@ -77,7 +99,7 @@ local function read_group(reader, record, groups)
     key = key,
     parent = parent,
     depth = parent.depth + 1,
-    timers = {},
+    birth = whole(reader, record, "made", 1, MOST_RECORDS) or #groups,
     speed = fields.speed(reader, record),
     paused = flag(reader, record, "paused"),
     owned = flag(reader, record, "owned"),
@@ -106,60 +128,21 @@ local function read_ended_cron(reader, record, groups)
 end
 
 ---@param reader timer.Reader
----@param record table
----@param rule_text string
----@return timer.Rule
-local function read_rule(reader, record, rule_text)
-  local zones = require "timer.calendar.zone"
-  local name, offset =
-    text(reader, record, "zone"), whole(reader, record, "utc_offset", -86400, 86400)
-  local settings, rule, reason =
-    { zone = offset and zones.fixed(offset), is_stored = true }, nil, nil
-  if name then
-    settings.zone, reason = zones.named(name, true)
+---@param list any
+---@return any[]? packed
+local function read_arguments(reader, list)
+  if fields.is_null(list) then
+    return nil
   end
-  if reader.format > 1 then
-    settings.catchup, settings.both =
-      flag(reader, record, "catchup") or nil, flag(reader, record, "both") or nil
-    settings.from, settings.to =
-      whole(reader, record, "from", 0, LAST_SECOND), whole(reader, record, "to", 0, LAST_SECOND)
-    settings.days = whole(reader, record, "days", 1, LAST_SECOND)
+  ---@type table?, string?
+  local packed, problem = nil, "is not a list"
+  if type(list) == "table" then
+    packed, problem = values.read_arguments(reader, list)
   end
-  if not reason then
-    rule, reason = require("timer.calendar.rules").make(rule_text, settings)
-  end
-  return rule
-    or fields.refuse(reader, ("the rule of timers[%d]: %s"):format(reader.position, reason))
+  return packed or damaged(reader, "arguments", problem)
 end
 
----@param reader timer.Reader
----@param timer timer.PlannedTimer
----@param top timer.Group
-local function read_cron(reader, timer, top)
-  local record = timer.record
-  local date = whole(reader, record, "date", 0, LAST_SECOND)
-  local rule_text = date and text(reader, record, "rule")
-  if not rule_text then
-    return
-  end
-  local saved =
-    { at = reader.at, date = date, done = whole(reader, record, "done", 0, LAST_SECOND) }
-  if reader.format > 1 then
-    saved.moved = whole(reader, record, "moved", 0, LAST_SECOND)
-    saved.first_missed = whole(reader, record, "first_missed", 0, LAST_SECOND)
-    saved.is_moved = flag(reader, record, "is_moved")
-  end
-  if saved.is_moved and not saved.moved then
-    damaged(reader, "moved", "is missing")
-  end
-  timer.cron, timer.new_date = require("timer.cron").restore(
-    core.cron_history(top),
-    read_rule(reader, record, rule_text),
-    saved,
-    core.scheduler_of(top):walltime()
-  )
-end
-
+---Its rule, if it has one, is read later: see timer/saving/crons.lua.
 ---@param reader timer.Reader
 ---@param record table
 ---@param groups timer.PlannedGroup[]
@@ -170,23 +153,36 @@ local function read_timer(reader, record, groups)
     method = text(reader, record, "method") or damaged(reader, "method", "is missing")
   end
   local parent, key = read_group_and_key(reader, record, groups)
-  local timer =
-    { record = record, method = method, key = key, parent = parent, object = nil, arguments = nil }
+  local timer = {
+    record = record,
+    method = method,
+    key = key,
+    parent = parent,
+    object = nil,
+    arguments = list ~= nil and read_arguments(reader, list) or nil,
+  }
   if record.name ~= nil or record.name_hex ~= nil then
     timer.name = text(reader, record, "name")
   end
-  if record.date ~= nil then
-    read_cron(reader, timer, groups[1].object)
-  end
-  if list ~= nil and not fields.is_null(list) then
-    ---@type table?, string?
-    local packed, problem = nil, "is not a list"
-    if type(list) == "table" then
-      packed, problem = values.read_arguments(reader, list)
-    end
-    timer.arguments = packed or damaged(reader, "arguments", problem)
-  end
   return timer
+end
+
+---@param reader timer.Reader
+---@param record table
+---@param groups timer.PlannedGroup[]
+---@return timer.PlannedFailure
+local function read_failure(reader, record, groups)
+  local second = required(reader, record, "when", 0, LAST_SECOND)
+  return {
+    parent = read_parent(reader, record, groups),
+    key = fields.key(reader, record),
+    method = text(reader, record, "method") or damaged(reader, "method", "is missing"),
+    arguments = read_arguments(reader, record.arguments),
+    when = values.join(second, whole(reader, record, "when_us", 0, 999999)),
+    last = required(reader, record, "last", 0, LAST_SECOND),
+    count = required(reader, record, "count", 1, 2 ^ 53),
+    error = text(reader, record, "error") or damaged(reader, "error", "is missing"),
+  }
 end
 
 ---@param reader timer.Reader
@@ -204,8 +200,8 @@ local function read_save(reader, saved, top)
   local count = required(reader, saved, "count", 0, MOST_RECORDS)
   reader.at = required(reader, saved, "at", 0, LAST_SECOND)
   local speed, paused = fields.speed(reader, saved), flag(reader, saved, "paused")
-  local groups = { { object = top, depth = 1, timers = {}, speed = speed, paused = paused } }
-  local plan = { record = saved, groups = groups, cooldowns = {} }
+  local groups = { { object = top, depth = 1, speed = speed, paused = paused } }
+  local plan = { record = saved, count = count, groups = groups, cooldowns = {}, failures = NONE }
   if reader.format > 1 then
     local group_count = whole(reader, saved, "group_count", 0, MOST_RECORDS) or 0
     local cooldown_count = whole(reader, saved, "cooldown_count", 0, MOST_RECORDS - group_count)
@@ -222,19 +218,46 @@ local function read_save(reader, saved, top)
       groups
     )
   end
+  if saved.failures ~= nil or saved.failure_count ~= nil then
+    local failure_count = whole(reader, saved, "failure_count", 0, 2 ^ 31)
+    plan.failures =
+      fields.list(reader, saved, "failures", "failure_count", failure_count, read_failure, groups)
+  end
   plan.timers = fields.list(reader, saved, "timers", "count", count, read_timer, groups)
+  return plan
+end
+
+---@param reader timer.Reader
+---@param saved table
+---@param top timer.Group
+---@param migrate function?
+---@return timer.Plan
+local function make_plan(reader, saved, top, migrate)
+  local plan = read_save(reader, saved, top)
+  if migrate then
+    require "timer.saving.migrate"(reader, plan, migrate)
+  end
+  reader.list = "timers"
+  for position, timer in ipairs(plan.timers) do
+    if timer.record.date ~= nil and not timer.cron then
+      reader.position = timer.position or position
+      require("timer.saving.crons").read(reader, timer, top)
+    end
+  end
   return plan
 end
 
 ---@param saved table
 ---@param top timer.Group
+---@param migrate function?
 ---@return timer.Plan? plan
 ---@return string? reason
-return function(saved, top)
-  local reader = { used = 0 }
-  local ok, result = pcall(read_save, reader, saved, top)
+---@return boolean? is_about_the_data
+return function(saved, top, migrate)
+  local reader = {}
+  local ok, result = pcall(make_plan, reader, saved, top, migrate)
   if not ok and not rawequal(result, reader) then
     error(result, 0)
   end
-  return ok and result or nil, reader.reason
+  return ok and result or nil, reader.reason, not reader.is_migrations
 end

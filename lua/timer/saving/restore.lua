@@ -15,31 +15,33 @@ local restore = {}
 ---@param job userdata
 ---@param group timer.Group
 ---@param saved table
+---@param migrate function?
 ---@return string? reason
 ---@return boolean? is_about_the_data
-function restore.prepare(job, group, saved)
-  local plan, reason = read_save(saved, group)
+function restore.prepare(job, group, saved, migrate)
+  local plan, reason, is_about_the_data = read_save(saved, group, migrate)
   if not plan then
-    return reason, true
+    return reason, is_about_the_data
   end
   return fill(job, plan)
 end
 
----Leaves the group empty, and keeps it from being saved over the stored save.
+---Raises for a runaway, and leaves the group empty. Otherwise it returns the results of the restore.
 ---@param job userdata
 ---@param group timer.Group
----@param method any
 ---@param where string
-local function refuse_runaway(job, group, method, where)
-  method = type(method) == "string" and method or "?"
-  for _, walked in ipairs((require("timer.groups").walk(group))) do
-    core.link_of(walked.object, true).ran_away = method
+---@param fired integer? This and the next are the results of core.end_restore.
+---@param ... any
+---@return any ...
+local function unless_runaway(job, group, where, fired, ...)
+  if fired then
+    return fired, ...
   end
+  local method = require("timer.text").quote(type((...)) == "string" and ... or "?")
+  local text = "%sthe restore ran away: the method %s fires too often. Give it a longer delay, or "
+    .. "put its timer in g:transient(); { calls = math.huge } lifts the limit"
   group:clear()
-  core.end_restore(job)
-  local text = "%sthe restore ran away: the method %s fires more than 50 times a second. Give it a "
-    .. "longer delay, or put its timer in g:transient(); { calls = math.huge } lifts the limit"
-  error(text:format(where, require("timer.text").quote(method)), 0)
+  return core.end_restore(job, text:format(where, method))
 end
 
 ---One protected call covers the loop. After a callback's error, the next turn reports it.
@@ -47,8 +49,7 @@ end
 ---@param group timer.Group
 ---@param where string The line that called `restore`.
 ---@param on_thread? false|function Stands in for `xpcall`.
----@return integer fired
----@return boolean caught_up
+---@return any ... The results of the restore.
 local function call_all(job, group, where, on_thread)
   local function loop()
     while apply(next_restored(job)) do
@@ -58,11 +59,7 @@ local function call_all(job, group, where, on_thread)
     local ok, err, thread = (on_thread or xpcall)(loop, core.catcher)
     if ok then
       busy.leave(job)
-      local calls, result = core.end_restore(job)
-      if not calls then
-        refuse_runaway(job, group, result, where)
-      end
-      return calls, result
+      return unless_runaway(job, group, where, core.end_restore(job))
     elseif not core.restored_failed(job, err, thread) then
       busy.leave(job)
       return core.end_restore(job, err)
@@ -73,8 +70,7 @@ end
 ---@param job userdata
 ---@param group timer.Group
 ---@param where string
----@return integer calls
----@return boolean caught_up
+---@return any ...
 local function call_all_as_busy(job, group, where)
   busy.enter(job, group)
   return call_all(job, group, where, blocking.call_on_thread)
@@ -84,8 +80,7 @@ end
 ---@param group timer.Group
 ---@param where string
 ---@param may_block boolean
----@return integer calls
----@return boolean caught_up
+---@return any ...
 function restore.make_calls(job, group, where, may_block)
   if may_block then
     return blocking.holding(call_all_as_busy, job, group, where)

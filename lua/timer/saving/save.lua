@@ -1,47 +1,17 @@
 -- `g:save()`: writes the format that docs/format.md specifies, from a snapshot that C has taken.
 local arguments = require "timer.arguments"
 local core = require "timer.core"
+local failures = require "timer.saving.failures"
 local groups = require "timer.groups"
 local losses = require "timer.saving.losses"
+local owners = require "timer.owners"
 local values = require "timer.saving.values"
 
 local known_text, quote = values.known_text, require("timer.text").quote
 
-local MOST_KEYED, MOST_DEPTH, WEEK_US = 1000000, 100, 7 * 86400e6
-
----The head of a save, with its records as csrc/binding/saving/saving.h declares them.
----@class timer.Snapshot
----@field at integer
----@field at_us? integer
----@field phase_ns integer
----@field timers table[]
----@field dues integer[] For each timer, the Unix ms from which a restore would fire it; or -1.
----@field groups { speed: number, paused: boolean }[]
----@field cooldowns table[]
----@field unsaved integer Functions and tasks ...
----@field first_unsaved timer.Id ... and the first of those.
----@field elsewhere integer Timers in the other inner groups.
----@field is_restoring boolean The top group is being restored.
----@field holds_restore boolean Another restore has one of the groups.
+local MOST_KEYED, WEEK_US = 1000000, 7 * 86400e6
 
 local saving = {}
-
----@param walked timer.Walked[]
----@return any[]
-local function objects_of(walked)
-  local objects = {}
-  for position, entry in ipairs(walked) do
-    objects[position] = entry.object
-  end
-  return objects
-end
-
----@param walked timer.Walked[]
----@param cooldowns timer.Walked[]
----@return timer.Snapshot? snapshot Nil if there are too many timers.
-function saving.snapshot(walked, cooldowns)
-  return core.snapshot(objects_of(walked), objects_of(cooldowns))
-end
 
 -- Options
 
@@ -112,28 +82,12 @@ local function write_key(record, key)
   end
 end
 
+---Turns a record of the snapshot into one of the format. Its arguments are so already.
 ---@param record table
 ---@param top timer.Group
-local function write_cron(record, top)
-  local entry = record.cron
-  local rule = entry.rule
-  record.cron, record.rule = nil, rule.text
-  write_text(record, "rule")
-  record.zone, record.utc_offset = rule.zone.name, not rule.zone.name and rule.zone.fixed or nil
-  for name, value in pairs(rule.settings) do
-    record[name] = value
-  end
-  require("timer.cron").save(entry, core.cron_history(top), record)
-end
-
----Turns a record of the snapshot into one of the format.
----@param record table
----@param budget timer.ValueBudget
----@param top timer.Group
----@return string? problem
-local function write_timer(record, budget, top)
-  local method, key, packed = record.method, record.key, record.arguments
-  if not known_text[method] or record.name then
+local function write_timer(record, top)
+  local key = record.key
+  if not known_text[record.method] or record.name then
     write_text(record, "method")
     write_text(record, "name")
   end
@@ -141,18 +95,37 @@ local function write_timer(record, budget, top)
     write_key(record, key)
   end
   if record.cron then
-    write_cron(record, top)
+    require("timer.saving.crons").write(record, top)
+    write_text(record, "rule")
   end
-  if packed then
-    local list, position, problem = values.write_arguments(budget, packed)
-    record.arguments = list
-    return problem
-      and ("cannot save argument #%d of method %s: it is or holds %s"):format(
-        position,
-        quote(method),
-        problem
-      )
+end
+
+---Numbers the records that have this field from 1, in the order that it gives them.
+---@param records table[]
+---@param field string
+local function renumber(records, field)
+  local ranked = {}
+  for _, record in ipairs(records) do
+    ranked[#ranked + 1] = record[field] and record or nil
   end
+  table.sort(ranked, function(one, other) return one[field] < other[field] end)
+  for rank, record in ipairs(ranked) do
+    record[field] = rank
+  end
+end
+
+---For `force`: takes the timers whose arguments cannot be kept out of the snapshot.
+---@param snapshot timer.Snapshot
+local function leave_out_lost(snapshot)
+  local timers, dues = {}, {}
+  for position, record in ipairs(snapshot.timers) do
+    if record.arguments ~= false then
+      timers[#timers + 1], dues[#dues + 1] = record, snapshot.dues[position]
+    end
+  end
+  renumber(timers, "order")
+  renumber(timers, "added")
+  snapshot.timers, snapshot.dues = timers, dues
 end
 
 ---@param one timer.Walked
@@ -168,7 +141,7 @@ local function comes_before(one, other)
 end
 
 ---@param records table[]
----@param walked timer.Walked[]
+---@param walked { parent: integer?, key: timer.Key? }[]
 ---@return table[] records
 local function with_keys(records, walked)
   for position, entry in ipairs(walked) do
@@ -176,6 +149,25 @@ local function with_keys(records, walked)
     write_key(records[position], entry.key)
   end
   return records
+end
+
+---A move can make any two groups siblings, and their ages then decide ties. So the ages are written,
+---unless the list is in their order.
+---@param records table[]
+---@param walked timer.Walked[]
+local function write_ages(records, walked)
+  local by_age, is_in_order = {}, true
+  for position = 2, #walked do
+    by_age[position - 1] = { birth = walked[position].birth, record = records[position] }
+    is_in_order = is_in_order
+      and (position == 2 or groups.is_older(walked[position - 1], walked[position]))
+  end
+  if not is_in_order then
+    table.sort(by_age, groups.is_older)
+    for rank, entry in ipairs(by_age) do
+      entry.record.made = rank
+    end
+  end
 end
 
 ---@param saved table
@@ -186,8 +178,9 @@ local function write_groups(saved, snapshot, walked, cooldowns)
   local records = with_keys(snapshot.groups, walked)
   for position, record in ipairs(records) do
     record.speed, record.paused = values.write_float(record.speed * 1.0), record.paused or nil
-    record.owned = position > 1 and groups.has_own_owner(walked[position].object) or nil
+    record.owned = position > 1 and owners.differs(walked[position].object) or nil
   end
+  write_ages(records, walked)
   local own = table.remove(records, 1)
   saved.speed, saved.paused = own.speed, own.paused
   if #records + #cooldowns > 0 then
@@ -215,6 +208,30 @@ local function write_ended_crons(saved, walked)
   end
 end
 
+---@param saved table
+---@param walked timer.Walked[]
+local function write_failures(saved, walked)
+  local kept, records, budget = failures.gather(walked, saved.at), {}, {}
+  for position, placed in ipairs(kept) do
+    local row = placed.row
+    local second, microseconds = values.split_seconds(row.when)
+    records[position] = {
+      method = row.method,
+      arguments = row.arguments and values.write_arguments(budget, row.arguments),
+      when = second,
+      when_us = microseconds,
+      last = row.last,
+      count = row.count,
+      error = row.error,
+    }
+    write_text(records[position], "method")
+    write_text(records[position], "error")
+  end
+  if #records > 0 then
+    saved.failures, saved.failure_count = with_keys(records, kept), #records
+  end
+end
+
 -- The whole save
 
 ---How many microseconds the owner has lived past the date of the snapshot. The date may also have
@@ -223,10 +240,10 @@ end
 ---@param snapshot timer.Snapshot
 ---@return number
 local function time_ahead(top, snapshot)
-  local link, outer = core.link_of(top), core.parent_of(top)
+  local link = core.link_of(top)
   if not (link and link.ahead) then
-    local siblings = outer and (core.link_of(outer) or {}).groups
-    return siblings and siblings[top] and time_ahead(outer, snapshot) or 0
+    local holder = groups.holder(top)
+    return holder and time_ahead(holder, snapshot) or 0
   end
   local put_back = snapshot.is_restoring and 0
     or link.restored_at - snapshot.at * 1e6 - (snapshot.at_us or 0)
@@ -248,56 +265,14 @@ local function first_due(snapshot, settings, ahead)
   return first < math.huge and (core.to_whole(first / 1000) or first / 1000) or nil
 end
 
----Why no save can be made, with or without `force`.
+---@param snapshot timer.Snapshot
+---@param settings timer.SaveSettings
 ---@param walked timer.Walked[]
----@param snapshot timer.Snapshot?
----@return string?
-local function find_obstacle(walked, snapshot)
-  local depth, last = 1, walked[#walked]
-  while last.parent do
-    depth, last = depth + 1, walked[last.parent]
-  end
-  for _, group in ipairs(walked) do
-    if group.link.ran_away then
-      return ("its restore ran away in the method %s, so its stored save must stay; %s"):format(
-        quote(group.link.ran_away),
-        "fix that method, and restore into a new group"
-      )
-    end
-  end
-  return not snapshot and "the group has timers past the limit of 1000000 in one save"
-    or snapshot and snapshot.holds_restore and "a group inside it is being restored"
-    or depth > MOST_DEPTH and "its groups are nested past the limit of 100"
-    or nil
-end
-
----@param top timer.Group
----@param options any
----@return timer.Saved? saved
----@return string? problem
-function saving.save(top, options)
-  local settings, bad_option = read_options(options)
-  local walked, cooldowns = groups.walk(top)
-  if bad_option then
-    return nil, arguments.bad("save", 1, bad_option)
-  elseif #walked - 1 + #cooldowns > MOST_KEYED then
-    return nil, "its keyed groups and cooldowns are past the limit of 1000000 in one save"
-  end
-  table.sort(cooldowns, comes_before)
-  local snapshot = saving.snapshot(walked, cooldowns)
-  local problem = find_obstacle(walked, snapshot)
-  if problem or not snapshot then
-    return nil, "cannot save: " .. problem
-  end
-  local unsaved_inner, blocked = losses.count(walked, snapshot)
-  if not settings.force then
-    problem = losses.find(walked, snapshot, unsaved_inner)
-    problem = problem or blocked > 0 and losses.of_blocked(walked) or nil
-  end
-  if problem then
-    return nil, "cannot save: " .. problem
-  end
-  local ahead, budget = time_ahead(top, snapshot), { used = 0, bytes = 0 }
+---@param cooldowns timer.Walked[]
+---@return table
+local function write_save(snapshot, settings, walked, cooldowns)
+  local top = walked[1].object
+  local ahead = time_ahead(top, snapshot)
   local saved = {
     format = 2,
     at = snapshot.at,
@@ -308,22 +283,59 @@ function saving.save(top, options)
     count = #snapshot.timers,
     timers = snapshot.timers,
     due = first_due(snapshot, settings, ahead),
-    unsaved = snapshot.unsaved,
-    unsaved_inner = unsaved_inner,
-    busy = blocked,
   }
   for _, record in ipairs(saved.timers) do
-    problem = write_timer(record, budget, top)
-    if problem then
-      return nil, problem
-    end
+    write_timer(record, top)
   end
   write_groups(saved, snapshot, walked, cooldowns)
   write_ended_crons(saved, walked)
+  write_failures(saved, walked)
+  return saved
+end
+
+---@param top timer.Group
+---@param settings timer.SaveSettings
+---@return table? saved
+---@return string? problem
+local function save(top, settings)
+  local walked, cooldowns = groups.walk(top)
+  if #walked - 1 + #cooldowns > MOST_KEYED then
+    return nil, "its keyed groups and cooldowns are past the limit of 1000000 in one save"
+  end
+  table.sort(cooldowns, comes_before)
+  local snapshot, problem = groups.snapshot(walked, cooldowns)
+  if not snapshot then
+    return nil, problem
+  elseif snapshot.failed > 0 or snapshot.holds_restore then
+    return nil, losses.of_failed_restore(walked, snapshot) or "a group inside it is being restored"
+  end
+  local found = losses.check(walked, snapshot, settings.force)
+  local blocked, blocking = losses.of_blocked(walked)
+  if not settings.force and (found.reason or blocking) then
+    return nil, found.reason or blocking
+  elseif found.unsaved > snapshot.unsaved then
+    leave_out_lost(snapshot)
+  end
+  local saved = write_save(snapshot, settings, walked, cooldowns)
+  saved.unsaved, saved.unsaved_inner, saved.busy = found.unsaved, found.unsaved_inner, blocked
   if not settings.force then
+    losses.give_copies(top, found)
     core.mark_saved(top)
   end
   return saved
+end
+
+---@param top timer.Group
+---@param options any
+---@return timer.Saved? saved
+---@return string? problem
+function saving.save(top, options)
+  local settings, bad_option = read_options(options)
+  if bad_option then
+    return nil, arguments.bad("save", 1, bad_option)
+  end
+  local saved, problem = save(top, settings)
+  return saved, problem and "cannot save: " .. problem
 end
 
 return saving

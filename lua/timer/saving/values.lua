@@ -2,6 +2,9 @@
 -- which keeps 14 digits, has no integers, no nil and only text keys; and through serializers that
 -- limit nesting. So arguments become one flat list of tags and values, and a number that JSON would
 -- change becomes its 64 bits in hexadecimal. Saved data is input: reading checks everything.
+--
+-- Writing is also the check of what an argument may be, and writing and then reading is its copy.
+-- So a callback gets the same values, whether or not its timer has been through a save.
 local core = require "timer.core"
 
 local floor, huge, type = math.floor, math.huge, type
@@ -14,10 +17,14 @@ local MOST_PLAIN_INTEGER = 99999999999999
 
 local values = {}
 
----Counts the values of one save, and knows which tables the present one is inside.
+---Counts the values of one timer, and knows which tables the present one is inside. One budget may
+---serve many timers in turn.
 ---@class timer.ValueBudget
----@field used integer
+---@field used? integer
 ---@field bytes? integer Of the strings that were written.
+---@field has_table? boolean
+---@field path? string From an argument to the value in it that cannot be saved, such as ".target".
+---@field prunes? true Such a value is left out, and writing goes on.
 ---@field digits? table<string, string|false> The strings so far, in hexadecimal if they are binary.
 ---@field [table] true?
 
@@ -57,6 +64,22 @@ function values.read_float(saved)
   return float and float > -huge and float < huge and float or nil
 end
 
+---Dates are stored as seconds and microseconds, and spans as milliseconds and nanoseconds.
+---@param whole integer?
+---@param millionths integer?
+---@return number?
+function values.join(whole, millionths)
+  return whole and millionths and millionths > 0 and (whole * 1e6 + millionths) / 1e6 or whole
+end
+
+---@param seconds number
+---@return integer whole
+---@return integer? microseconds
+function values.split_seconds(seconds)
+  local microseconds = math.min(floor(seconds % 1 * 1e6 + 0.5), 999999)
+  return floor(seconds), microseconds > 0 and microseconds or nil
+end
+
 ---@param digits string
 ---@return string
 local function to_character(digits) return string.char(tonumber(digits, 16)) end
@@ -90,7 +113,7 @@ local function write_string(list, text, budget)
   end
   budget.bytes = budget.bytes + #(digits or text)
   if budget.bytes > MOST_BYTES then
-    return "strings past the limit of 64 MiB in one save"
+    return "strings past the limit of 64 MiB for one timer"
   end
   list[#list + 1] = digits and "bytes" or "string"
   list[#list + 1] = digits or text
@@ -106,6 +129,25 @@ end
 ---@type fun(list: any[], value: any, depth: integer, budget: timer.ValueBudget): string?
 local write_value
 
+---@param key any
+---@return string
+local function spell_field(key)
+  local kind = type(key)
+  if kind == "string" then
+    return #key <= LONGEST_KNOWN and key:match "^[A-Za-z_][A-Za-z0-9_]*$" and "." .. key
+      or "[" .. require("timer.text").quote(key) .. "]"
+  end
+  return "[" .. ((kind == "number" or kind == "boolean") and tostring(key) or "a " .. kind) .. "]"
+end
+
+---@param list any[]
+---@param length integer
+local function truncate(list, length)
+  for position = #list, length + 1, -1 do
+    list[position] = nil
+  end
+end
+
 ---@param list any[]
 ---@param value table
 ---@param depth integer
@@ -116,18 +158,23 @@ local function write_table(list, value, depth, budget)
     return "a table that contains itself"
   elseif depth == MOST_DEPTH then
     return "tables nested past the limit of 32"
-  elseif getmetatable(value) ~= nil then
+  elseif getmetatable(value) ~= nil and not core.is_plain(value) then
     return "a table with a metatable"
   end
   local count_at, count = #list + 2, 0
-  list[count_at - 1], list[count_at], budget[value] = "table", 0, true
+  list[count_at - 1], list[count_at], budget[value], budget.has_table = "table", 0, true, true
   for key, item in next, value do
+    local length = #list
     local problem = write_value(list, key, depth + 1, budget)
       or write_value(list, item, depth + 1, budget)
-    if problem then
+    if not problem then
+      count = count + 1
+    elseif budget.prunes and budget.used <= MOST_VALUES then
+      truncate(list, length)
+    else
+      budget[value], budget.path = nil, spell_field(key) .. (budget.path or "")
       return problem
     end
-    count = count + 1
   end
   list[count_at], budget[value] = count, nil
 end
@@ -136,7 +183,7 @@ function write_value(list, value, depth, budget)
   local kind, last = type(value), #list
   budget.used = budget.used + 1
   if budget.used > MOST_VALUES then
-    return "values past the limit of 2000000 in one save"
+    return "values past the limit of 2000000 for one timer"
   elseif kind == "number" and is_integer(value) then
     list[last + 1], list[last + 2] = "integer", values.write_integer(value)
   elseif kind == "number" and value > -huge and value < huge then
@@ -154,15 +201,21 @@ end
 
 ---@param budget timer.ValueBudget
 ---@param packed any[] The count of the arguments, and then each.
----@return any[]? list Nil if an argument cannot be saved; then follow its position, and why.
+---@return any[]? list Nil if an argument cannot be saved; then follow its position, and what it is
+---or holds. The budget has the path to that.
 ---@return integer? position
 ---@return string? problem
 function values.write_arguments(budget, packed)
   local list = { packed[1], nil, nil } -- the nils make room for the first argument
+  budget.used, budget.bytes, budget.has_table, budget.path = 0, 0, false, nil
   for position = 1, packed[1] do
+    local length = #list
     local problem = write_value(list, packed[position + 1], 0, budget)
-    if problem then
+    if problem and not budget.prunes then
       return nil, position, problem
+    elseif problem then
+      truncate(list, length)
+      list[length + 1] = "nil"
     end
   end
   return list
@@ -215,7 +268,7 @@ function read_value(list, position, depth, budget)
   local value = read and read(list[position + 1])
   budget.used = budget.used + 1
   if budget.used > MOST_VALUES then
-    return nil, "has values past the limit of 2000000 in one save"
+    return nil, "has values past the limit of 2000000 for one timer"
   elseif value then
     return position + 2, value
   elseif tag == "table" then
@@ -238,6 +291,7 @@ function values.read_arguments(budget, list)
   local value
   ---@type integer?
   local position = 2
+  budget.used = 0
   if count < 0 or count > MOST_ARGUMENTS then
     return nil, "has a wrong count"
   end
@@ -252,6 +306,28 @@ function values.read_arguments(budget, list)
     return nil, "has more than its count"
   end
   return packed
+end
+
+---@param packed any[]
+---@param budget? timer.ValueBudget
+---@return any[]? copy Or nil, and the other results of write_arguments.
+---@return integer? position
+---@return string? problem
+function values.copy_arguments(packed, budget)
+  budget = budget or {}
+  local list, position, problem = values.write_arguments(budget, packed)
+  return list and values.read_arguments(budget, list), position, problem
+end
+
+---Turns packed arguments into the list that a game sees, which has their count as `n`.
+---@param packed any[]?
+---@return { n: integer, [integer]: any }
+function values.to_list(packed)
+  local list = { n = packed and packed[1] or 0 }
+  for position = 1, list.n do
+    list[position] = packed and packed[position + 1]
+  end
+  return list
 end
 
 return values

@@ -1,4 +1,4 @@
-/* Who may change a group, and what it may hold.
+/* A group that is being restored: who may change it, and its time.
  *
  * A group that is being restored has one time, in the past. So only the restore's own callbacks may
  * change it, and this file works out whether a thread is inside one. A restore makes its calls from
@@ -57,9 +57,16 @@ void twl_leave_restore(lua_State *L, twl_restore *restore) {
 
 /* ---- The restore that a thread is inside ---- */
 
-/* Lua does not say who resumed a coroutine, so each restore is asked whether it did. */
-static lua_State *nearest_restoring_thread(lua_State *L, const twl_scheduler *scheduler,
-                                           const lua_State *inner) {
+static twl_restore *restore_on(lua_State *L, const twl_scheduler *scheduler, lua_State *thread) {
+  twl_restore *restore = restore_at(L, scheduler->state, thread);
+  while (restore && restore->job.call.scheduler != scheduler)
+    restore = restore->outer;
+  return restore;
+}
+
+/* Asks each restore whether its thread is resuming `inner`. */
+static twl_restore *search_restores(lua_State *L, const twl_scheduler *scheduler,
+                                    const lua_State *inner) {
   lua_State *nearest = NULL;
   int least = INT32_MAX;
   twl_push_shared(L, scheduler->state, TWL_RESTORES);
@@ -72,14 +79,26 @@ static lua_State *nearest_restoring_thread(lua_State *L, const twl_scheduler *sc
     }
   }
   lua_pop(L, 1);
-  return nearest;
+  return restore_on(L, scheduler, nearest);
 }
 
-static twl_restore *restore_on(lua_State *L, const twl_scheduler *scheduler, lua_State *thread) {
-  twl_restore *restore = restore_at(L, scheduler->state, thread);
-  while (restore && restore->job.call.scheduler != scheduler)
-    restore = restore->outer;
-  return restore;
+/* Lua says whom a thread is resuming, but not who resumed it. So this follows the resumes down to
+ * `inner` from its scope, or else from the thread that no other resumes. Only under a host that
+ * resumes its coroutines from C, where that finds nothing, do blocked restores cost any time. */
+static twl_restore *nearest_restore(lua_State *L, const twl_scheduler *scheduler,
+                                    const twl_scope *scope, const lua_State *inner) {
+  twl_push_shared(L, scheduler->state, TWL_FIRST_THREAD);
+  lua_State *thread = scope ? scope->thread : lua_tothread(L, -1);
+  lua_pop(L, 1);
+  int count = twl_resumes_between(thread, inner);
+  if (count < 0)
+    return search_restores(L, scheduler, inner);
+  twl_restore *nearest = NULL;
+  for (; count > 0; count--, thread = twl_thread_resumed_by(thread)) {
+    twl_restore *restore = restore_on(L, scheduler, thread);
+    nearest = restore ? restore : nearest;
+  }
+  return nearest;
 }
 
 static TW_COLD twl_restore *restore_around(lua_State *L, const twl_scheduler *scheduler) {
@@ -88,11 +107,19 @@ static TW_COLD twl_restore *restore_around(lua_State *L, const twl_scheduler *sc
     twl_restore *restore = restore_on(L, scheduler, thread);
     if (restore || (scheduler->call && scheduler->call->thread == thread))
       return restore;
-    restore = restore_on(L, scheduler, nearest_restoring_thread(L, scheduler, thread));
+    restore = nearest_restore(L, scheduler, scope, thread);
     if (restore || !scope)
       return restore;
     thread = scope->resumer;
   }
+}
+
+/* set_first_thread(thread), for a host that resumes its coroutines from that one. */
+int twl_core_set_first_thread(lua_State *L) {
+  lua_settop(L, 1);
+  if (lua_isthread(L, 1))
+    twl_set_shared(L, twl_own_state(L), TWL_FIRST_THREAD);
+  return 0;
 }
 
 /* A restore's callback cannot start a run of the same scheduler, so a restore is the innermost. */
@@ -145,51 +172,6 @@ TW_HOT void twl_check_timer_change(lua_State *L, twl_scheduler *scheduler, tw_id
     check_group_of_timer(L, scheduler, id);
 }
 
-TW_HOT bool twl_is_saved(tw_group *group) {
-  while (*tw_group_byte(group) >= TWL_GROUP_HAS_KEY && *tw_group_byte(group) < TWL_GROUP_WAS_SAVED)
-    group = tw_group_parent(group);
-  return *tw_group_byte(group) & TWL_GROUP_WAS_SAVED;
-}
-
-/* mark_saved(group) */
-int twl_core_mark_saved(lua_State *L) {
-  *tw_group_byte(twl_core_group(lua_touserdata(L, 1))) |= TWL_GROUP_WAS_SAVED;
-  return 0;
-}
-
-static const char *push_loss(lua_State *L, const char *what, const char *instead) {
-  return lua_pushfstring(L, "this group is saved, and a save cannot keep %s; %s", what, instead);
-}
-
-void twl_check_unsaved(lua_State *L, twl_self self, const char *what, const char *instead) {
-  twl_check_change(L, self.scheduler, self.group);
-  if (self.group && twl_is_saved(self.group))
-    luaL_error(L, "%s", push_loss(L, what, instead));
-}
-
-static TW_COLD void check_saved_arguments(lua_State *L, int first, int last) {
-  for (int index = first; index <= last; index++) {
-    int type = lua_type(L, index);
-    if (type == LUA_TTABLE ? lua_getmetatable(L, index)
-                           : type > LUA_TTABLE || type == LUA_TLIGHTUSERDATA) {
-      const char *what = type == LUA_TTABLE ? "a table with a metatable"
-                                            : lua_pushfstring(L, "a %s", lua_typename(L, type));
-      luaL_argerror(L, index,
-                    push_loss(L, what, "pass plain data such as an id, or use g:transient()"));
-    }
-  }
-}
-
-TW_HOT void twl_check_addition(lua_State *L, twl_self self, int callback, int first, int last) {
-  twl_check_change(L, self.scheduler, self.group);
-  if (!self.group || !twl_is_saved(self.group))
-    return;
-  if (lua_type(L, callback) != LUA_TSTRING)
-    luaL_argerror(L, callback, push_loss(L, "a function", "name a method, or use g:transient()"));
-  if (first <= last)
-    check_saved_arguments(L, first, last);
-}
-
 /* ---- The time of a group ---- */
 
 tw_date twl_group_date(twl_scheduler *scheduler, const tw_group *group) {
@@ -206,21 +188,49 @@ tw_cooldown *twl_update_cooldown(twl_cooldown *object, tw_time now, double *frac
   return &object->charges;
 }
 
+/* ---- Joining a restore ---- */
+
+static void adopt_cooldown(twl_cooldown *object) {
+  double passed;
+  twl_update_cooldown(object, twl_read_clock(object->scheduler), &passed);
+  object->mark = tw_mark_before(tw_replay_time(twl_core(object->scheduler), object->group), passed);
+  object->is_restoring = true;
+}
+
 void twl_join_restore(lua_State *L, twl_self self) {
   tw_scheduler *core = twl_core(self.scheduler);
   int member = lua_gettop(L);
   tw_group *top = tw_replay_top(core, self.group);
-  if (top && push_restore_at(L, self.scheduler->state, top)) {
+  twl_cooldown *cooldown = twl_test_object(L, self.scheduler->state, member, TWL_COOLDOWN_CLASS);
+  tw_group *group = cooldown ? NULL : twl_core_group(lua_touserdata(L, member));
+  bool is_lacking = cooldown
+                        ? cooldown->group == self.group && !cooldown->is_restoring
+                        : tw_group_parent(group) == self.group && !tw_group_is_replaying(group);
+  if (top && is_lacking && push_restore_at(L, self.scheduler->state, top)) {
     twl_get_field(L, member + 1, TWL_MEMBERS_FIELD);
     lua_pushvalue(L, member);
     lua_rawseti(L, -2, (int)lua_rawlen(L, -2) + 1);
-    twl_cooldown *cooldown = twl_test_object(L, self.scheduler->state, member, TWL_COOLDOWN_CLASS);
-    if (cooldown) {
-      cooldown->is_restoring = true;
-      cooldown->mark = tw_replay_time(core, self.group);
-    } else if (tw_replay_adopt(core, twl_core_group(lua_touserdata(L, member))) != TW_OK) {
+    if (cooldown)
+      adopt_cooldown(cooldown);
+    else if (tw_replay_adopt(core, group) != TW_OK)
       twl_raise(L, TW_NO_MEMORY);
-    }
   }
   lua_settop(L, member);
+}
+
+/* join_restore(group [, member]): true if the group is being restored. The member is a keyed group
+ * or cooldown of its, or the id of a timer inside it, and takes part from now on. */
+int twl_core_join_restore(lua_State *L) {
+  twl_group *object = lua_touserdata(L, 1);
+  twl_self self = {.scheduler = object->scheduler, .group = twl_core_group(object)};
+  tw_scheduler *core = twl_core(self.scheduler);
+  lua_settop(L, 2);
+  if (twl_test_object(L, self.scheduler->state, 2, TWL_GROUP_CLASS) ||
+      twl_test_object(L, self.scheduler->state, 2, TWL_COOLDOWN_CLASS))
+    twl_join_restore(L, self);
+  else if (tw_replay_adopt_timer(core, twl_read_clock(self.scheduler), twl_check_id(L, 2)) >
+           TW_NONE)
+    twl_raise(L, TW_NO_MEMORY);
+  lua_pushboolean(L, tw_replay_top(core, self.group) != NULL);
+  return 1;
 }

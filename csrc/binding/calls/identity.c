@@ -1,0 +1,126 @@
+/* What is known of a call's timer. A callback often cancels or replaces its own timer, and may fail
+ * after that. So a timer that ends during its call leaves its identity in the roots, and a call
+ * that may block leaves it in its job. A method in a saved group leaves its arguments too, since a
+ * failure keeps them. None of this allocates. */
+#include "calls.h"
+
+/* The identity is enough for a method with no arguments, unless it has a name in its place. */
+static bool has_values_to_keep(const tw_timer *timer) {
+  return timer->tag & TWL_METHOD && timer->tag & (TWL_ARGUMENT_COUNT | TWL_NAMED) &&
+         twl_saving_of(timer->group) == TWL_SAVED;
+}
+
+/* They are the method, and the stored arguments. */
+static int count_values(const twl_call *call) {
+  return 1 + (call->due.timer.tag & TWL_ARGUMENT_COUNT);
+}
+
+static void push_call_value(lua_State *L, int roots, const tw_timer *timer, int position) {
+  if (position == 0)
+    twl_push_callback(L, roots, timer);
+  else
+    twl_push_argument(L, roots, timer, position - 1);
+}
+
+/* ---- Keeping ---- */
+
+/* A nil would leave a gap in the roots. In an identity false stands for it, and among the values
+ * the roots themselves do. */
+static TW_COLD void remember(lua_State *L, int roots, twl_call *call, tw_timer ended) {
+  twl_push_identity(L, roots, &ended);
+  for (int value = TWL_IDENTITY; value-- > 0;) {
+    if (lua_isnil(L, -1))
+      lua_pop(L, 1);
+    else
+      lua_rawseti(L, roots, TWL_RUNNING_IDENTITY + value);
+  }
+  call->marks |= TWL_REMEMBERED;
+  if (!has_values_to_keep(&ended))
+    return;
+  for (int value = count_values(call); value-- > 0;) {
+    push_call_value(L, roots, &ended, value);
+    if (lua_isnil(L, -1))
+      lua_copy(L, roots, lua_gettop(L));
+    lua_rawseti(L, roots, TWL_RUNNING_VALUES + value);
+  }
+  call->marks |= TWL_VALUES_REMEMBERED;
+}
+
+TW_HOT void twl_remember_running(lua_State *L, twl_self self, const tw_timer *ended) {
+  twl_call *call = self.scheduler->call;
+  if (call && call->due.timer.id == ended->id && call->state != TWL_NO_CALL)
+    remember(L, self.roots, call, *ended);
+}
+
+void twl_forget_running(lua_State *L, int roots, const twl_call *call) {
+  int values = call->marks & TWL_VALUES_REMEMBERED ? count_values(call) : 0;
+  for (int value = 0; value < TWL_IDENTITY + values; value++)
+    twl_set_false(L, roots, TWL_RUNNING_IDENTITY + value);
+}
+
+void twl_describe_job(lua_State *L, int roots, int job) {
+  twl_call *call = &((twl_job *)lua_touserdata(L, job))->call;
+  int values = twl_push_call_values(L, roots, call, job);
+  twl_push_call_identity(L, roots, call, job);
+  for (int value = TWL_IDENTITY; value-- > 0;)
+    twl_set_field(L, job, TWL_IDENTITY_FIELD + value);
+  call->marks |= TWL_DESCRIBED | (values > 0 ? TWL_VALUES_DESCRIBED : 0U);
+  while (values-- > 0)
+    twl_set_field(L, job, TWL_VALUES_FIELD + values);
+}
+
+/* ---- Asking ---- */
+
+void twl_push_call_identity(lua_State *L, int roots, const twl_call *call, int job) {
+  tw_timer timer;
+  if (tw_find(twl_core(call->scheduler), call->due.timer.id, &timer)) {
+    twl_push_identity(L, roots, &timer);
+    return;
+  }
+  for (int value = 0; value < TWL_IDENTITY; value++) {
+    if (job && call->marks & TWL_DESCRIBED) {
+      twl_get_field(L, job, TWL_IDENTITY_FIELD + value);
+    } else if (lua_rawgeti(L, roots, TWL_RUNNING_IDENTITY + value) == LUA_TBOOLEAN ||
+               !(call->marks & TWL_REMEMBERED)) {
+      lua_pop(L, 1);
+      lua_pushnil(L);
+    }
+  }
+}
+
+int twl_push_call_values(lua_State *L, int roots, const twl_call *call, int job) {
+  tw_timer timer;
+  int count = count_values(call);
+  bool is_there = tw_find(twl_core(call->scheduler), call->due.timer.id, &timer);
+  bool is_in_job = job && call->marks & TWL_VALUES_DESCRIBED;
+  if (!(is_there ? has_values_to_keep(&timer) : is_in_job || call->marks & TWL_VALUES_REMEMBERED))
+    return 0;
+  for (int value = 0; value < count; value++) {
+    if (is_there) {
+      push_call_value(L, roots, &timer, value);
+    } else if (is_in_job) {
+      twl_get_field(L, job, TWL_VALUES_FIELD + value);
+    } else if (lua_rawgeti(L, roots, TWL_RUNNING_VALUES + value) == LUA_TTABLE &&
+               lua_rawequal(L, -1, roots)) {
+      lua_pop(L, 1);
+      lua_pushnil(L);
+    }
+  }
+  return count;
+}
+
+void twl_name_to_text(lua_State *L, int index) {
+  if (lua_type(L, index) == LUA_TSTRING)
+    return;
+  lua_Debug source;
+  lua_pushvalue(L, index);
+  if (!twl_find_function(L)) {
+    lua_pop(L, 1);
+    lua_pushliteral(L, "?");
+  } else if (lua_getinfo(L, ">S", &source) && source.linedefined < 0) {
+    lua_pushstring(L, source.short_src);
+  } else {
+    lua_pushfstring(L, "%s:%d", source.short_src, source.linedefined);
+  }
+  lua_replace(L, index);
+}

@@ -1,0 +1,106 @@
+-- All that goes with `g:move`, around the one step that csrc/binding/api/keyed.c takes. `prepare`
+-- checks, and gets all the memory that is needed. So `finish` cannot leave a move half done.
+local busy = require "timer.busy"
+local core = require "timer.core"
+local groups = require "timer.groups"
+local owners = require "timer.owners"
+local unkeyed = require "timer.unkeyed"
+
+---@class timer.Move
+---@field group timer.Group
+---@field parent timer.Group|false|nil
+---@field is_unkeyed boolean It is to have a parent, but no key.
+---@field follows boolean It has no owner of its own.
+---@field changes timer.Ownership[]
+---@field cooldown? string The name of one that is inside it.
+---@field failures? { recount: fun() } That module, if it has any.
+---@field seal? fun() Makes it a part of its saved parent.
+
+local moving = {}
+
+---@param link timer.Link
+---@return any
+local function has_failures(link) return link.failures end
+
+---@param group timer.Group
+---@return table? module
+local function failures_if_any(group)
+  return groups.search(group, has_failures) and require "timer.saving.failures" or nil
+end
+
+---With `is_done` false, it only reserves memory.
+---@param move timer.Move
+---@param is_done boolean
+local function enter(move, is_done)
+  local group, parent, cooldown = move.group, move.parent, is_done and move.cooldown or nil
+  busy.count_in(group, parent, is_done and 1 or 0)
+  if parent and move.is_unkeyed and move.follows then
+    unkeyed.note_follower(group, parent, is_done)
+  end
+  if parent and move.is_unkeyed and move.cooldown then
+    unkeyed.count_stray(group, parent, cooldown)
+  end
+  if parent and move.cooldown then
+    unkeyed.count_strays(parent, cooldown)
+  end
+end
+
+---@param group timer.Group
+---@param parent timer.Group|false|nil
+---@param key timer.Key|false|nil
+---@return timer.Move? move
+---@return string? reason
+function moving.prepare(group, parent, key)
+  local present, seal, reason = owners.of(group), nil, nil
+  if parent and core.saving_of(parent) then
+    seal, reason = require "timer.saving.joining"(group, parent, key)
+  end
+  local changes = owners.plan_move(present, parent)
+  reason = reason or parent and changes[1] and owners.find_missing_method(changes, parent)
+  if reason then
+    return nil, reason
+  end
+  ---@type timer.Move
+  local move = {
+    group = group,
+    parent = parent,
+    is_unkeyed = parent and not key or false,
+    follows = not present.is_own_owner,
+    changes = changes,
+    cooldown = parent and unkeyed.find_cooldown(group) or nil,
+    failures = failures_if_any(group),
+    seal = seal,
+  }
+  enter(move, false)
+  return move
+end
+
+---@param move timer.Move
+---@param old_parent timer.Group|false|nil
+function moving.finish(move, old_parent)
+  owners.apply(move.changes)
+  if old_parent then
+    unkeyed.forget(move.group, old_parent)
+  end
+  enter(move, true)
+  busy.count_in(move.group, old_parent, -1)
+  if move.failures then
+    move.failures.recount()
+  end
+  if move.seal then
+    move.seal()
+  end
+end
+
+---For a keyed group or cooldown that has been removed.
+---@param holder timer.Group
+---@param removed any
+function moving.note_removal(holder, removed)
+  unkeyed.recount_strays(holder)
+  local failures = getmetatable(removed) == "timer.group" and failures_if_any(removed)
+  if failures then
+    failures.recount()
+  end
+end
+
+return moving

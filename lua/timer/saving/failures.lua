@@ -1,0 +1,203 @@
+-- The callbacks that have raised in saved groups. Each may have done half its work, so none runs again
+-- by itself. They wait in their group's link, and go with it into a save or to a buyer.
+local core = require "timer.core"
+local groups = require "timer.groups"
+local text = require "timer.text"
+local values = require "timer.saving.values"
+
+local MOST_ROWS, LONGEST_ERROR, KEPT_SECONDS = 10000, 1000, 180 * 86400
+local NONE, WEAK_KEYS = {}, { __mode = "k" }
+
+---@class timer.KeptFailure
+---@field key? timer.Key
+---@field method string
+---@field arguments? any[] Their count, and then each. No other code has the tables among them.
+---@field when number The wall time at which it was first due.
+---@field last integer The second in which it last failed. In a restore, that is the present.
+---@field count integer
+---@field error string Of the last failure.
+---@field serial? integer Orders rows with the same `when`.
+
+---In the C module's table, where a reload of this file finds it. `counts` has the rows of each owner
+---that has been counted.
+---@type { serial: integer, counts: table<timer.Group, integer> }
+local state = core.failures or { serial = 0, counts = setmetatable({}, WEAK_KEYS) }
+core.failures = state
+
+local failures = {}
+
+---Text that is the same for equal values, in whatever order their tables give their pairs.
+---@param value any
+---@return string
+local function sign(value)
+  if type(value) == "table" then
+    local fields = {}
+    for key, item in next, value do
+      fields[#fields + 1] = sign(key) .. sign(item)
+    end
+    table.sort(fields)
+    return "{" .. table.concat(fields) .. "}"
+  elseif type(value) == "number" then
+    local is_integer = core.is_integer(value)
+    return (is_integer and "i" or "f") .. core.to_hex(value, is_integer)
+  end
+  return type(value) == "string" and ("s%d:"):format(#value) .. value or tostring(value)
+end
+
+---@param row timer.KeptFailure
+---@return string
+local function signature(row)
+  return sign(row.key) .. sign(row.method) .. sign(row.arguments or { 0 })
+end
+
+---Adds a row to those of one group, or to the row that has the same timer. True if it is a new one.
+---@param rows table<string, timer.KeptFailure>
+---@param row timer.KeptFailure
+---@param is_full? boolean No row is to be added.
+---@return boolean
+function failures.merge(rows, row, is_full)
+  local name = signature(row)
+  local old = rows[name]
+  if old then
+    old.count, old.last, old.error = old.count + row.count, math.max(old.last, row.last), row.error
+  elseif not is_full then
+    state.serial = state.serial + 1
+    row.serial = state.serial
+    rows[name] = row
+  end
+  return not (old or is_full)
+end
+
+-- The limit
+
+---For when rows have gone, or changed owner. Needs no memory.
+function failures.recount()
+  for owner in pairs(state.counts) do
+    state.counts[owner] = nil
+  end
+end
+
+---The outermost group whose save has this one.
+---@param group timer.Group
+---@return timer.Group
+local function owner_of(group)
+  local holder = groups.holder(group)
+  return holder and core.saving_of(holder) and owner_of(holder) or group
+end
+
+---@param owner timer.Group
+---@return integer
+local function count_rows(owner)
+  local count = 0
+  groups.search(owner, function(link)
+    for _ in pairs(link.failures or NONE) do
+      count = count + 1
+    end
+  end)
+  return count
+end
+
+-- Keeping
+
+---Cuts the text between two characters.
+---@param err any
+---@return string
+local function shorten(err)
+  local whole, length = text.of_error(err), LONGEST_ERROR
+  while length > LONGEST_ERROR - 3 and whole:find("^[\128-\191]", length + 1) do
+    length = length - 1
+  end
+  return whole:sub(1, length)
+end
+
+---The callback may have put something in its arguments that no save can keep. That is left out.
+---@param err any
+---@param when number
+---@param group timer.Group
+---@param key timer.Key?
+---@param is_packed boolean One value holds the arguments.
+---@param method string
+---@param ... any
+function failures.keep(err, when, group, key, is_packed, method, ...)
+  local packed = is_packed and ... or { select("#", ...), ... }
+  local row = {
+    key = key,
+    method = method,
+    arguments = packed[1] > 0 and values.copy_arguments(packed, { prunes = true }) or nil,
+    when = when,
+    last = math.floor(core.today(group)),
+    count = 1,
+    error = shorten(err),
+  }
+  local owner, link = owner_of(group), core.link_of(group, true)
+  local rows, count = link.failures or {}, state.counts[owner] or count_rows(owner)
+  state.counts[owner] = count
+  if failures.merge(rows, row, count >= MOST_ROWS) then
+    link.failures, state.counts[owner] = rows, count + 1
+  end
+end
+
+-- Listing
+
+---@alias timer.PlacedFailure { row: timer.KeptFailure, parent: integer, key: timer.Key? }
+
+---@param one timer.PlacedFailure
+---@param other timer.PlacedFailure
+---@return boolean
+local function is_older(one, other)
+  if one.row.when ~= other.row.when then
+    return one.row.when < other.row.when
+  end
+  return one.row.serial < other.row.serial
+end
+
+---The rows of these groups, oldest first, each with the position of its group.
+---@param walked timer.Walked[]
+---@param saved_at? integer The second of a save, which leaves out the old ones.
+---@return timer.PlacedFailure[]
+function failures.gather(walked, saved_at)
+  local found, earliest = {}, saved_at and saved_at - KEPT_SECONDS or 0
+  for position, group in ipairs(walked) do
+    for _, row in pairs(group.link.failures or NONE) do
+      found[#found + 1] = row.last >= earliest and { row = row, parent = position, key = row.key }
+        or nil
+    end
+  end
+  table.sort(found, is_older)
+  return found
+end
+
+---Gives a group other rows, or none. Needs no memory, unless its link has never had the field.
+---@param link timer.Link
+---@param rows table<string, timer.KeptFailure>?
+function failures.replace(link, rows)
+  if rows or link.failures then
+    link.failures = rows or false
+    failures.recount()
+  end
+end
+
+---@param top timer.Group
+---@param takes? boolean
+---@return timer.Failure[]
+function failures.list(top, takes)
+  local walked, list = groups.walk(top), {}
+  for position, placed in ipairs(failures.gather(walked)) do
+    local row = placed.row
+    list[position] = {
+      group = walked[placed.parent].object,
+      key = row.key,
+      method = row.method,
+      arguments = values.to_list(row.arguments and values.copy_arguments(row.arguments)),
+      when = row.when,
+      count = row.count,
+      error = row.error,
+    }
+  end
+  for _, group in ipairs(takes and walked or NONE) do
+    failures.replace(group.link, nil)
+  end
+  return list
+end
+
+return failures
