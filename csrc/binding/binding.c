@@ -32,6 +32,7 @@
 #include "run/hosted.c"
 #include "run/run.c"
 
+#include "saving/copying.c"
 #include "saving/fill.c"
 #include "saving/keeping.c"
 #include "saving/record.c"

@@ -111,7 +111,8 @@ end
 ---@field at integer
 ---@field at_us? integer
 ---@field phase_ns integer
----@field timers table[] Those that name a method.
+---@field timers table[] Those that name a method. One whose arguments cannot be kept has a `problem`.
+---@field copies table<timer.Id, any[]> The arguments that have a table among them, copied.
 ---@field ids timer.Id[] For each timer, its id ...
 ---@field dues integer[] ... and the Unix ms from which a restore would fire it; or -1.
 ---@field groups { speed: number, paused: boolean }[]

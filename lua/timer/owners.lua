@@ -89,12 +89,12 @@ end
 ---@param parent timer.Group|false|nil
 ---@return timer.Ownership[]
 function owners.plan_move(present, parent)
-  local changes, owner, methods = {}, nil, nil
-  if parent then
-    owner, methods = core.describe_group(parent)
-  end
-  if owner ~= nil then
-    plan_following(changes, present, owner, methods, true)
+  local changes = {}
+  if parent and not present.is_own_owner then
+    local owner, methods = core.describe_group(parent)
+    if owner ~= nil then
+      plan_following(changes, present, owner, methods, true)
+    end
   end
   local _, _, _, was_own_owner, was_own_methods = core.describe_group(present.object)
   local has_lost = present.is_own_owner ~= was_own_owner

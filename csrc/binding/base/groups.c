@@ -169,14 +169,19 @@ int twl_core_link_of(lua_State *L) {
 
 /* ---- Being saved ---- */
 
+static TW_HOT bool was_saved(tw_group *group) { return *tw_group_byte(group) & TWL_GROUP_WAS_SAVED; }
+
 TW_HOT twl_saving twl_saving_of(tw_group *group) {
-  twl_saving found = TWL_UNSAVED;
-  for (twl_saving if_saved = TWL_SAVED;; group = tw_group_parent(group)) {
-    found = *tw_group_byte(group) & TWL_GROUP_WAS_SAVED ? if_saved : found;
-    if (!tw_group_parent(group) || twl_is_marked(group, TWL_GROUP_IS_TRANSIENT))
-      return found;
-    if_saved = *tw_group_byte(group) & TWL_GROUP_HAS_KEY ? if_saved : TWL_LEFT_OUT;
+  bool is_saved = was_saved(group);
+  for (bool has_keys = true;
+       tw_group_parent(group) && !twl_is_marked(group, TWL_GROUP_IS_TRANSIENT);) {
+    has_keys = has_keys && *tw_group_byte(group) & TWL_GROUP_HAS_KEY;
+    group = tw_group_parent(group);
+    if (was_saved(group) && !has_keys)
+      return TWL_LEFT_OUT;
+    is_saved |= was_saved(group);
   }
+  return is_saved ? TWL_SAVED : TWL_UNSAVED;
 }
 
 /* saving_of(group): "saved", "left out", or nil. */

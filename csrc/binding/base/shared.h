@@ -83,7 +83,7 @@
   X(has_method, "Gs")                                                                              \
   X(to_whole, "")                                                                                  \
   X(is_integer, "n")                                                                               \
-  X(is_plain, "t")                                                                                 \
+  X(copy_arguments, "t")                                                                           \
   X(to_hex, "")                                                                                    \
   X(from_hex, "s")                                                                                 \
   X(decode_text, "s")                                                                              \

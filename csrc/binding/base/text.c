@@ -57,17 +57,6 @@ int twl_core_is_integer(lua_State *L) {
   return 1;
 }
 
-/* is_plain(table): true unless its metatable holds something other than strings. JSON libraries
- * mark their tables with such names, which give them no behaviour. */
-int twl_core_is_plain(lua_State *L) {
-  bool is_plain = true;
-  if (lua_getmetatable(L, 1))
-    for (lua_pushnil(L); is_plain && lua_next(L, -2); lua_pop(L, 1))
-      is_plain = lua_type(L, -1) == LUA_TSTRING;
-  lua_pushboolean(L, is_plain);
-  return 1;
-}
-
 /* to_whole(value): a number with no fraction that fits 64 bits, as an integer; else nil. */
 int twl_core_to_whole(lua_State *L) {
   int64_t integer;

@@ -5,6 +5,7 @@
 
 #include <lauxlib.h>
 #include <lua.h>
+#include <math.h>
 #include <string.h>
 
 #include "../../core/tickwheel_host.h"
@@ -116,6 +117,15 @@ static inline bool twl_is_integer(lua_State *L, int index, int64_t *value) {
 #else
   return twl_to_integer(L, index, value) && (*value != 0 || 1 / lua_tonumber(L, index) > 0);
 #endif
+}
+
+/* For a number. An integer is much quicker to recognize than to read as a float. */
+static inline bool twl_is_finite(lua_State *L, int index) {
+#if LUA_VERSION_NUM >= 503
+  if (lua_isinteger(L, index))
+    return true;
+#endif
+  return isfinite(lua_tonumber(L, index));
 }
 
 static inline void twl_push_signed(lua_State *L, int64_t value) {

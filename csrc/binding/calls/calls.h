@@ -20,10 +20,8 @@ enum {
   TWL_DESCRIBED = 1 << 2,  /* its identity is in its job's fields */
   TWL_HAS_DUE_DATE = 1 << 3,
   TWL_PROFILED = 1 << 4,
-  TWL_MISSED_SOME = 1 << 6,       /* it is a cron's one call for several occurrences */
-  TWL_ESCAPES = 1 << 5,           /* the handler has raised the shared TWL_ESCAPING */
-  TWL_VALUES_REMEMBERED = 1 << 7, /* the roots, or the job, also have what a failure would keep */
-  TWL_VALUES_DESCRIBED = 1 << 8,
+  TWL_MISSED_SOME = 1 << 6, /* it is a cron's one call for several occurrences */
+  TWL_ESCAPES = 1 << 5,     /* the handler has raised the shared TWL_ESCAPING */
 };
 
 /* The calls of one job, of which one at a time is in progress. */
@@ -36,6 +34,8 @@ typedef struct twl_call {
   unsigned plain;   /* see twl_frame_arguments */
   uint32_t changes; /* the scheduler's, when the call began */
   bool may_block;
+  uint8_t remembered,
+      described;            /* with those marks: how many values are kept beside the identity */
   const twl_common *common; /* the scheduler's, when its frame got the page of those */
   uint64_t count;           /* of the calls that were started */
   bool has_moved_cron; /* a cron has gone on to the last occurrence that it missed, with no call */
@@ -68,7 +68,7 @@ enum {
   TWL_THREAD_FIELD, /* the thread of its call; for a task's step, the task */
   TWL_ERROR_FIELD,
   TWL_TRACEBACK_FIELD,
-  TWL_VALUES_FIELD, /* a method and its stored arguments */
+  TWL_VALUES_FIELD, /* stored arguments, and a method */
   TWL_JOB_FIELDS = TWL_VALUES_FIELD + TWL_ARGUMENT_COUNT
 };
 
@@ -120,8 +120,8 @@ TWL_INTERNAL void twl_describe_job(lua_State *L, int roots, int job);
 
 TWL_INTERNAL void twl_push_call_identity(lua_State *L, int roots, const twl_call *call, int job);
 
-/* Pushes the method and the stored arguments of a timer in a saved group, and returns how many
- * values that is. It pushes none for any other, or if the identity has all that there is. */
+/* For a method in a saved group: pushes its stored arguments; and then the method, if the identity
+ * has a name in its place. Returns how many values that is. */
 TWL_INTERNAL int twl_push_call_values(lua_State *L, int roots, const twl_call *call, int job);
 
 /* Turns the name or callback at `index` into text: a callback becomes its "file:line". */

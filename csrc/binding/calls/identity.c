@@ -4,22 +4,16 @@
  * failure keeps them. None of this allocates. */
 #include "calls.h"
 
-/* The identity is enough for a method with no arguments, unless it has a name in its place. */
-static bool has_values_to_keep(const tw_timer *timer) {
-  return timer->tag & TWL_METHOD && timer->tag & (TWL_ARGUMENT_COUNT | TWL_NAMED) &&
-         twl_saving_of(timer->group) == TWL_SAVED;
-}
-
-/* They are the method, and the stored arguments. */
-static int count_values(const twl_call *call) {
-  return 1 + (call->due.timer.tag & TWL_ARGUMENT_COUNT);
-}
-
-static void push_call_value(lua_State *L, int roots, const tw_timer *timer, int position) {
-  if (position == 0)
+/* Pushes a timer's stored arguments, and its method if the identity has a name in the place of
+ * that. Returns how many values that is, which is 0 unless it is a method in a saved group. */
+static int push_kept_values(lua_State *L, int roots, const tw_timer *timer) {
+  if (!(timer->tag & TWL_METHOD) || !(timer->tag & (TWL_ARGUMENT_COUNT | TWL_NAMED)) ||
+      twl_saving_of(timer->group) != TWL_SAVED)
+    return 0;
+  int count = twl_push_arguments(L, roots, timer);
+  if (timer->tag & TWL_NAMED)
     twl_push_callback(L, roots, timer);
-  else
-    twl_push_argument(L, roots, timer, position - 1);
+  return count + (timer->tag & TWL_NAMED ? 1 : 0);
 }
 
 /* ---- Keeping ---- */
@@ -35,15 +29,12 @@ static TW_COLD void remember(lua_State *L, int roots, twl_call *call, tw_timer e
       lua_rawseti(L, roots, TWL_RUNNING_IDENTITY + value);
   }
   call->marks |= TWL_REMEMBERED;
-  if (!has_values_to_keep(&ended))
-    return;
-  for (int value = count_values(call); value-- > 0;) {
-    push_call_value(L, roots, &ended, value);
+  call->remembered = (uint8_t)push_kept_values(L, roots, &ended);
+  for (int value = call->remembered; value-- > 0;) {
     if (lua_isnil(L, -1))
       lua_copy(L, roots, lua_gettop(L));
     lua_rawseti(L, roots, TWL_RUNNING_VALUES + value);
   }
-  call->marks |= TWL_VALUES_REMEMBERED;
 }
 
 TW_HOT void twl_remember_running(lua_State *L, twl_self self, const tw_timer *ended) {
@@ -53,8 +44,7 @@ TW_HOT void twl_remember_running(lua_State *L, twl_self self, const tw_timer *en
 }
 
 void twl_forget_running(lua_State *L, int roots, const twl_call *call) {
-  int values = call->marks & TWL_VALUES_REMEMBERED ? count_values(call) : 0;
-  for (int value = 0; value < TWL_IDENTITY + values; value++)
+  for (int value = 0; value < TWL_IDENTITY + call->remembered; value++)
     twl_set_false(L, roots, TWL_RUNNING_IDENTITY + value);
 }
 
@@ -64,7 +54,8 @@ void twl_describe_job(lua_State *L, int roots, int job) {
   twl_push_call_identity(L, roots, call, job);
   for (int value = TWL_IDENTITY; value-- > 0;)
     twl_set_field(L, job, TWL_IDENTITY_FIELD + value);
-  call->marks |= TWL_DESCRIBED | (values > 0 ? TWL_VALUES_DESCRIBED : 0U);
+  call->marks |= TWL_DESCRIBED;
+  call->described = (uint8_t)values;
   while (values-- > 0)
     twl_set_field(L, job, TWL_VALUES_FIELD + values);
 }
@@ -90,15 +81,12 @@ void twl_push_call_identity(lua_State *L, int roots, const twl_call *call, int j
 
 int twl_push_call_values(lua_State *L, int roots, const twl_call *call, int job) {
   tw_timer timer;
-  int count = count_values(call);
-  bool is_there = tw_find(twl_core(call->scheduler), call->due.timer.id, &timer);
-  bool is_in_job = job && call->marks & TWL_VALUES_DESCRIBED;
-  if (!(is_there ? has_values_to_keep(&timer) : is_in_job || call->marks & TWL_VALUES_REMEMBERED))
-    return 0;
+  if (tw_find(twl_core(call->scheduler), call->due.timer.id, &timer))
+    return push_kept_values(L, roots, &timer);
+  bool is_in_job = job && call->marks & TWL_DESCRIBED;
+  int count = is_in_job ? call->described : call->marks & TWL_REMEMBERED ? call->remembered : 0;
   for (int value = 0; value < count; value++) {
-    if (is_there) {
-      push_call_value(L, roots, &timer, value);
-    } else if (is_in_job) {
+    if (is_in_job) {
       twl_get_field(L, job, TWL_VALUES_FIELD + value);
     } else if (lua_rawgeti(L, roots, TWL_RUNNING_VALUES + value) == LUA_TTABLE &&
                lua_rawequal(L, -1, roots)) {

@@ -77,11 +77,15 @@ static void keep_failure(lua_State *L, int roots, twl_call *call, int job) {
   lua_pushvalue(L, group);
   lua_pushvalue(L, group - 1);
   lua_pushboolean(L, (tag & TWL_PACKED) != 0);
-  bool has_values = twl_push_call_values(L, roots, call, job) > 0;
-  if (!has_values)
+  int arguments = (int)(tag & TWL_ARGUMENT_COUNT);
+  int kept = twl_push_call_values(L, roots, call, job);
+  if (kept == arguments)
     lua_pushvalue(L, group - 2);
-  if (has_values || !(tag & (TWL_ARGUMENT_COUNT | TWL_NAMED))) /* else it was not saved in time */
+  if (kept >=
+      arguments + (tag & TWL_NAMED ? 1 : 0)) { /* else its timer went before the first save */
+    lua_insert(L, -1 - arguments);
     twl_guarded_call(L, call->scheduler->state, lua_gettop(L) - group - 1, 0, 0);
+  }
   lua_settop(L, group);
 }
 

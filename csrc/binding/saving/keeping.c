@@ -1,82 +1,47 @@
-/* What a saved group may hold. timer/saving/losses.lua decides that, and words each refusal. This
- * file asks it about everything but the usual timer: a method, with arguments that need no copy. */
-#include <float.h>
-
+/* What a saved group may hold. copying.c decides that for arguments. timer/saving/losses.lua
+ * decides it for all else, and words each refusal. */
 #include "saving.h"
 
-/* The most arguments of this length, even in hexadecimal, are within the limit of bytes. */
-enum { SHORT_STRING = 8192 };
-
-/* Takes the packed arguments, or nil, from the top of the stack, and leaves their copy there. A
- * refusal blames the call's argument at `callback`, or the one that it names from `first` on. */
-static void ask_admission(lua_State *L, twl_self self, const char *kind, int callback, int first) {
+/* Raises if that kind is refused; or if the arguments are, for the reason at `problem` unless that
+ * is 0. It blames the call's argument at `blamed`, unless that is 0. */
+static void ask_admission(lua_State *L, const twl_state *state, const char *kind, int problem,
+                          int blamed) {
   lua_pushvalue(L, 1);
   lua_pushstring(L, kind);
-  lua_pushvalue(L, -3);
-  twl_call_lua(L, self.scheduler->state, TWL_LUA_ADMIT, 3, 3);
-  const char *reason = lua_tostring(L, -2);
-  int position = (int)lua_tointeger(L, -1);
-  if (reason && (position || callback))
-    luaL_argerror(L, position ? first + position - 1 : callback, reason);
+  if (problem)
+    lua_pushvalue(L, problem);
+  twl_call_lua(L, state, TWL_LUA_ADMIT, problem ? 3 : 2, 1);
+  const char *reason = lua_tostring(L, -1);
+  if (reason && blamed)
+    luaL_argerror(L, blamed, reason);
   if (reason)
     luaL_error(L, "%s", reason);
-  lua_pop(L, 2);
-  lua_remove(L, -2);
+  lua_pop(L, 1);
 }
 
 void twl_check_keeping(lua_State *L, twl_self self, const char *kind) {
   twl_check_change(L, self.scheduler, self.group);
-  if (!self.group || twl_saving_of(self.group) == TWL_UNSAVED)
-    return;
-  lua_pushnil(L);
-  ask_admission(L, self, kind, 0, 0);
-  lua_pop(L, 1);
+  if (self.group && twl_saving_of(self.group) != TWL_UNSAVED)
+    ask_admission(L, self.scheduler->state, kind, 0, 0);
 }
 
-static TW_HOT bool is_simple(lua_State *L, int index) {
-#if LUA_VERSION_NUM >= 503
-  if (lua_isinteger(L, index))
-    return true;
-#endif
-  int type = lua_type(L, index);
-  if (type == LUA_TSTRING)
-    return lua_rawlen(L, index) <= SHORT_STRING;
-  double number = type == LUA_TNUMBER ? lua_tonumber(L, index) : 0;
-  return type == LUA_TNUMBER ? number <= DBL_MAX && number >= -DBL_MAX : type <= LUA_TBOOLEAN;
-}
-
-/* Too many arguments are left for twl_take_arguments to refuse. */
-static TW_COLD void admit_timer(lua_State *L, twl_scheduler *scheduler, int callback, int first,
-                                int last) {
-  int top = lua_gettop(L);
-  int count = last < first ? 0 : last - first + 1;
-  if (count > TWL_MAX_ARGUMENTS)
-    return;
-  luaL_checkstack(L, LUA_MINSTACK, NULL);
-  twl_pack(L, first, count);
-  bool is_method = lua_type(L, callback) == LUA_TSTRING;
-  ask_admission(L, (twl_self){.scheduler = scheduler}, is_method ? "method" : "function",
-                is_method ? 0 : callback, first);
-  for (int position = 0; position < count; position++) {
-    lua_rawgeti(L, top + 1, position + 2);
-    lua_replace(L, first + position);
-  }
-  lua_settop(L, top);
+static TW_COLD void admit_timer(lua_State *L, const twl_state *state, twl_saving saving,
+                                int callback, int first, int last) {
+  if (lua_type(L, callback) != LUA_TSTRING)
+    ask_admission(L, state, "function", 0, callback);
+  int position = twl_copy_arguments(L, first, last, false);
+  if (position || saving == TWL_LEFT_OUT)
+    ask_admission(L, state, "method", position ? lua_gettop(L) : 0,
+                  position ? first + position - 1 : 0);
 }
 
 TW_HOT void twl_check_addition(lua_State *L, twl_self self, const twl_request *request, int first,
                                int last) {
-  if (!self.group)
-    return;
   twl_check_change(L, self.scheduler, self.group);
-  twl_saving saving = twl_saving_of(self.group);
-  if (saving == TWL_UNSAVED)
-    return;
-  int simple = first;
-  while (simple <= last && is_simple(L, simple))
-    simple++;
-  if (simple <= last || saving == TWL_LEFT_OUT || !(request->options.tag & TWL_METHOD))
-    admit_timer(L, self.scheduler, request->values.callback, first, last);
+  twl_saving saving = self.group ? twl_saving_of(self.group) : TWL_UNSAVED;
+  if (saving != TWL_UNSAVED && !(saving == TWL_SAVED && request->options.tag & TWL_METHOD &&
+                                 twl_needs_no_copy(L, first, last)))
+    admit_timer(L, self.scheduler->state, saving, request->values.callback, first, last);
 }
 
 /* set_arguments(group, id, packed): gives a timer of that scheduler copies in the place of its

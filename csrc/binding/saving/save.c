@@ -4,7 +4,7 @@
 #include "saving.h"
 
 /* The stack of core.snapshot. HELD has the Lua values of each timer: these, and its arguments. */
-enum { SAVED_GROUPS = 1, SAVED_COOLDOWNS, TOP_GROUP, SAVER_ROOTS, SCRATCH, HELD, SNAPSHOT };
+enum { SAVED_GROUPS = 1, SAVED_COOLDOWNS, TOP_GROUP, SAVER_ROOTS, SCRATCH, HELD, COPIES, SNAPSHOT };
 static const char *const held_names[] = {"method", "name", "key", "cron"};
 enum { HELD_NAMES = 4, HELD_VALUES = HELD_NAMES + TWL_ARGUMENT_COUNT };
 
@@ -74,8 +74,7 @@ static void hold_values(lua_State *L, const tw_timer *timer, int base) {
   twl_push_extra(L, SAVER_ROOTS, timer, TWL_NAMED);
   twl_push_extra(L, SAVER_ROOTS, timer, TWL_KEYED);
   twl_push_extra(L, SAVER_ROOTS, timer, TWL_CRON);
-  for (int argument = 0; argument < (timer->tag & TWL_ARGUMENT_COUNT); argument++)
-    twl_push_argument(L, SAVER_ROOTS, timer, argument);
+  twl_push_arguments(L, SAVER_ROOTS, timer);
   for (int value = lua_gettop(L) - HELD; value > 0; value--)
     lua_rawseti(L, HELD, base + value);
 }
@@ -159,6 +158,24 @@ static twl_record timer_record(const snapshot *taken, size_t index, tw_date toda
   return record;
 }
 
+/* Takes them from the top of the stack, for the record at `table`. A copy is also listed under the
+ * timer's id. If a save cannot keep them, the record gets the `problem` instead. */
+static void set_record_arguments(lua_State *L, int table, int count, tw_id id) {
+  int last = lua_gettop(L);
+  bool has_copy = !twl_needs_no_copy(L, last - count + 1, last);
+  if (has_copy && twl_copy_arguments(L, last - count + 1, last, false)) {
+    lua_setfield(L, table, "problem");
+    return;
+  }
+  twl_pack(L, last - count + 1, count);
+  if (has_copy) {
+    twl_push_integer(L, id);
+    lua_pushvalue(L, -2);
+    lua_rawset(L, COPIES);
+  }
+  lua_setfield(L, table, "arguments");
+}
+
 static void push_timer_record(lua_State *L, const snapshot *taken, size_t index, tw_date today) {
   twl_record record = timer_record(taken, index, today);
   unsigned tag = taken->timers[index].info.timer.tag;
@@ -173,10 +190,9 @@ static void push_timer_record(lua_State *L, const snapshot *taken, size_t index,
       lua_setfield(L, table, held_names[name]);
   for (int argument = 0; argument < arguments; argument++)
     lua_rawgeti(L, HELD, held++);
-  if (arguments > 0 && !(tag & TWL_PACKED))
-    twl_pack(L, lua_gettop(L) - arguments + 1, arguments);
   if (arguments > 0)
-    lua_setfield(L, table, "arguments");
+    set_record_arguments(L, table, tag & TWL_PACKED ? twl_unpack(L) : arguments,
+                         taken->timings[index].id);
   lua_settop(L, table);
 }
 
@@ -244,7 +260,10 @@ int twl_core_snapshot(lua_State *L) {
   twl_record head = twl_empty_record();
   twl_split_date(moment.date, &head.at, &head.at_us);
   head.phase_ns = (double)moment.phase;
-  twl_push_record(L, &head, 11);
+  lua_newtable(L);
+  twl_push_record(L, &head, 12);
+  lua_pushvalue(L, COPIES);
+  lua_setfield(L, SNAPSHOT, "copies");
   twl_set_number(L, "unsaved", (double)taken.unsaved);
   twl_set_number(L, "first_unsaved", (double)taken.first_unsaved);
   twl_set_number(L, "elsewhere", (double)all - (double)taken.pending);

@@ -1,11 +1,20 @@
 /* Saving and restoring. timer/saving/ has the other half: the text and the arguments of the stored
  * format, and the walk over a group's keyed groups. The calls on timers, groups and cooldowns need
- * only the first two sections below. */
+ * only the first three sections below. */
 #ifndef TWL_SAVING_H
 #define TWL_SAVING_H
 
 #include "../../core/tickwheel_saving.h"
 #include "../run/run.h"
+
+/* ---- copying.c: the arguments at these stack indexes ---- */
+
+/* True if a save can keep them, and none is a table. */
+TWL_INTERNAL bool twl_needs_no_copy(lua_State *L, int first, int last);
+
+/* Replaces the tables by copies, and returns 0. If a save cannot keep an argument, it returns its
+ * position instead, and pushes what is wrong where. With `prunes`, it leaves that value out. */
+TWL_INTERNAL int twl_copy_arguments(lua_State *L, int first, int last, bool prunes);
 
 /* ---- keeping.c: what a saved group may hold ---- */
 

@@ -93,6 +93,9 @@ TWL_INTERNAL void twl_push_callback(lua_State *L, int roots, const tw_timer *tim
 TWL_INTERNAL void twl_push_argument(lua_State *L, int roots, const tw_timer *timer, int position);
 TWL_INTERNAL void twl_push_extra(lua_State *L, int roots, const tw_timer *timer, unsigned which);
 
+/* Pushes the stored arguments, and returns how many. */
+TWL_INTERNAL int twl_push_arguments(lua_State *L, int roots, const tw_timer *timer);
+
 /* Pushes a page, and then the userdata of a group that has timers. */
 TWL_INTERNAL void twl_push_group(lua_State *L, int roots, tw_group *group);
 

@@ -202,8 +202,13 @@ TW_HOT void twl_store(lua_State *L, twl_self self, uint32_t slot, unsigned tag,
     int position = position_of(slot) - length;
     if (tag & TWL_OWN_CALLBACK)
       store_value(L, position += length, values->callback);
-    for (int argument = 0; argument < (int)(tag & TWL_ARGUMENT_COUNT); argument++)
-      store_value(L, position += length, values->arguments + argument);
+    unsigned arguments = tag & TWL_ARGUMENT_COUNT;
+    if (arguments > 0)
+      store_value(L, position += length, values->arguments);
+    if (arguments > 1)
+      store_value(L, position += length, values->arguments + 1);
+    if (arguments > 2)
+      store_value(L, position += length, values->arguments + 2);
     if (tag & TWL_KEYED)
       store_value(L, position += length, values->key);
     if (tag & TWL_CRON)
@@ -255,6 +260,13 @@ void twl_push_callback(lua_State *L, int roots, const tw_timer *timer) {
 
 void twl_push_argument(lua_State *L, int roots, const tw_timer *timer, int position) {
   push_value(L, roots, timer->slot, position + value_count(timer->tag & TWL_OWN_CALLBACK));
+}
+
+int twl_push_arguments(lua_State *L, int roots, const tw_timer *timer) {
+  int count = timer->tag & TWL_ARGUMENT_COUNT;
+  for (int position = 0; position < count; position++)
+    twl_push_argument(L, roots, timer, position);
+  return count;
 }
 
 void twl_push_extra(lua_State *L, int roots, const tw_timer *timer, unsigned which) {
@@ -376,7 +388,7 @@ TW_HOT void twl_release(lua_State *L, twl_self self, const tw_timer *ended) {
 }
 
 TW_HOT void twl_release_renewed(lua_State *L, twl_self self, const tw_timer *old, unsigned tag) {
-  if (value_count(old->tag) > value_count(tag)) {
+  if ((old->tag ^ tag) & TWL_VALUES && value_count(old->tag) > value_count(tag)) {
     push_page(L, self.roots, old->slot, 1);
     clear_values(L, -2, old, (1U << value_count(tag)) - 1);
   }

@@ -5,7 +5,6 @@
 -- and the messages are those of that call.
 local core = require "timer.core"
 local fields = require "timer.saving.fields"
-local losses = require "timer.saving.losses"
 local values = require "timer.saving.values"
 
 local MOST_ARGUMENTS = 4096
@@ -142,7 +141,7 @@ local function apply_call(migration, item, entry)
   for position = 1, packed[1] do
     packed[position + 1] = rawget(list, position)
   end
-  local copy, problem = losses.copy_arguments(packed)
+  local copy, problem = core.copy_arguments(packed)
   if not copy then
     migration:refuse("a save cannot keep " .. problem)
   end

@@ -123,7 +123,7 @@ function failures.keep(err, when, group, key, is_packed, method, ...)
   local row = {
     key = key,
     method = method,
-    arguments = packed[1] > 0 and values.copy_arguments(packed, { prunes = true }) or nil,
+    arguments = packed[1] > 0 and core.copy_arguments(packed, true) or nil,
     when = when,
     last = math.floor(core.today(group)),
     count = 1,
@@ -188,7 +188,7 @@ function failures.list(top, takes)
       group = walked[placed.parent].object,
       key = row.key,
       method = row.method,
-      arguments = values.to_list(row.arguments and values.copy_arguments(row.arguments)),
+      arguments = values.to_list(row.arguments and core.copy_arguments(row.arguments)),
       when = row.when,
       count = row.count,
       error = row.error,

@@ -164,17 +164,12 @@ end
 ---The group will be a saved one, so what it holds already must be fit for that.
 ---@param plan timer.Plan
 ---@param walked timer.Walked[]
----@return timer.Losses? found
+---@param snapshot timer.Snapshot
 ---@return string? reason
-local function check_contents(plan, walked)
-  local snapshot, reason = groups.snapshot(walked)
-  if not snapshot then
-    return nil, reason
-  end
-  local found = losses.check(walked, snapshot)
-  reason = check_groups(plan, walked, snapshot)
-    or found.reason and "the group could not be saved again: " .. found.reason
-  return not reason and found or nil, reason
+local function check_contents(plan, walked, snapshot)
+  local loss = losses.check(walked, snapshot)
+  return check_groups(plan, walked, snapshot)
+    or loss and "the group could not be saved again: " .. loss
 end
 
 ---If it gives a reason or raises, it takes away what it has made, and C the timers.
@@ -185,15 +180,16 @@ end
 return function(job, plan)
   local top = plan.groups[1].object --[[@as timer.Group]]
   local walked, cooldowns = groups.walk(top)
-  local found, reason = check_contents(plan, walked)
-  local lacking = found and check_methods(plan)
-  if not found or lacking then
-    return reason or lacking, not reason
+  local snapshot, reason = groups.snapshot(walked)
+  reason = reason or snapshot and check_contents(plan, walked, snapshot)
+  local lacking = not reason and check_methods(plan)
+  if not snapshot or reason or lacking then
+    return reason or lacking or nil, not reason
   end
   local made = {}
   local ok, by_age, ahead, detail = pcall(begin, job, plan, made, walked, cooldowns)
   if ok and ahead then
-    losses.give_copies(top, found)
+    losses.give_copies(top, snapshot)
     return note_restored(plan, by_age, ahead, detail)
   end
   for position = #made, 1, -1 do

@@ -31,7 +31,7 @@ end
 ---@return fun()? seal To be called once it has moved.
 ---@return string? reason
 return function(group, parent, key)
-  local _, reason = losses.admit(parent, key and "part" or "moved group")
+  local reason = losses.admit(parent, key and "part" or "moved group")
   if reason then
     return nil, reason
   end
@@ -40,15 +40,14 @@ return function(group, parent, key)
   if not snapshot then
     return nil, too_many
   end
-  local found = losses.check(walked, snapshot)
-  reason = found.reason or losses.of_failed_restore(walked, snapshot)
+  reason = losses.check(walked, snapshot) or losses.of_failed_restore(walked, snapshot)
   if reason then
     return nil, "that group is saved, and this one cannot be: " .. reason
   end
   local members = core.join_restore(parent) and list_members(parent, walked, cooldowns, snapshot)
     or {}
   return function()
-    losses.give_copies(group, found)
+    losses.give_copies(group, snapshot)
     for _, member in ipairs(members) do
       core.join_restore(member[1], member[2])
     end

@@ -1,10 +1,10 @@
 -- The one check of what a save can keep, with words that say what to write instead. Adding to a saved
--- group asks `admit` about the new thing. A save, a restore and a move ask `check` about a whole group.
+-- group asks `admit` about the new thing. A save, a restore and a move ask `check` about a whole
+-- group. What is wrong with an argument comes from csrc/binding/saving/copying.c.
 local busy = require "timer.busy"
 local core = require "timer.core"
 local groups = require "timer.groups"
 local text = require "timer.text"
-local values = require "timer.saving.values"
 
 local quote = text.quote
 
@@ -25,45 +25,19 @@ local REFUSED = {
 
 local losses = {}
 
----@param budget timer.ValueBudget
----@param position integer?
----@param problem string?
----@return string
-local function describe_argument(budget, position, problem)
-  local path = budget.path or ""
-  path = #path > 100 and path:sub(1, 100) .. "..." or path
-  return ("%s in argument #%d%s; %s"):format(problem, position, path, FOR_ARGUMENT)
-end
-
 -- One new thing
-
----@param packed any[] The count of a timer's arguments, and then each.
----@return any[]? copy Or nil, what cannot be kept, and the position of its argument.
----@return string? what
----@return integer? position
-function losses.copy_arguments(packed)
-  local budget = {}
-  local copy, position, problem = values.copy_arguments(packed, budget)
-  return copy, problem and describe_argument(budget, position, problem), position
-end
 
 ---@param group timer.Group It is saved, or left out of a save.
 ---@param kind string
----@param packed any[]? A timer's arguments.
----@return any[]? copy Of those.
+---@param problem? string What is wrong with a timer's arguments.
 ---@return string? reason
----@return integer? position Of the argument to blame.
-function losses.admit(group, kind, packed)
+function losses.admit(group, kind, problem)
   if core.saving_of(group) == "left out" then
-    return nil,
-      "an outer group is saved, and would lose this, since it is in an inner group that has no key; "
-        .. FOR_GROUP
+    return "an outer group is saved, and would lose this, since its inner group has no key; "
+      .. FOR_GROUP
   end
-  local what, copy, position = REFUSED[kind], nil, nil
-  if packed and not what then
-    copy, what, position = losses.copy_arguments(packed)
-  end
-  return copy, what and "this group is saved, and a save cannot keep " .. what, position
+  local what = REFUSED[kind] or problem and problem .. "; " .. FOR_ARGUMENT
+  return what and "this group is saved, and a save cannot keep " .. what
 end
 
 -- A whole group
@@ -158,46 +132,36 @@ local function find_lost(walked, snapshot, unkeyed)
   return find_lost_cooldown(walked)
 end
 
----@class timer.Losses
----@field reason? string For the first thing that would be lost.
----@field unsaved integer Tasks, and timers with a function or an argument that cannot be kept.
----@field unsaved_inner integer Timers in inner groups that have no key.
----@field copies table<timer.Id, any[]> Arguments that the game still shares, copied.
-
----It leaves the arguments of the snapshot's timers in the stored format, or false if they are lost.
 ---@param walked timer.Walked[]
 ---@param snapshot timer.Snapshot
----@param counts_all? boolean It goes on after the first loss.
----@return timer.Losses
-function losses.check(walked, snapshot, counts_all)
-  local unkeyed, budget = list_unkeyed(walked, snapshot), {}
-  local reason, unsaved, copies = find_lost(walked, snapshot, unkeyed), snapshot.unsaved, {}
-  local is_shared = not counts_all and core.saving_of(walked[1].object) ~= "saved"
-  for index, record in ipairs(snapshot.timers) do
-    if record.arguments and (counts_all or not reason) then
-      local list, position, problem = values.write_arguments(budget, record.arguments)
-      record.arguments = list or false
-      if not list then
-        unsaved = unsaved + 1
-        reason = ("argument #%d of method %s would be lost, since a save cannot keep %s"):format(
-          position,
+---@return string? reason For the first thing that would be lost.
+---@return integer unsaved Tasks, and timers with a function or an argument that cannot be kept.
+---@return integer unsaved_inner Timers in inner groups that have no key.
+function losses.check(walked, snapshot)
+  local unkeyed = list_unkeyed(walked, snapshot)
+  local reason, unsaved = find_lost(walked, snapshot, unkeyed), snapshot.unsaved
+  for _, record in ipairs(snapshot.timers) do
+    if record.problem then
+      unsaved = unsaved + 1
+      reason = reason
+        or ("%s of method %s would be lost, since a save cannot keep %s; %s"):format(
+          record.problem:match "argument #%d+",
           quote(record.method),
-          describe_argument(budget, position, problem)
+          record.problem,
+          FOR_ARGUMENT
         )
-      elseif is_shared and budget.has_table then
-        copies[snapshot.ids[index]] = values.read_arguments(budget, list)
-      end
     end
   end
-  return { reason = reason, unsaved = unsaved, unsaved_inner = #unkeyed, copies = copies }
+  return reason, unsaved, #unkeyed
 end
 
----For a group that has just become saved, and in which nothing would be lost. Needs no memory.
----@param group timer.Group
----@param found timer.Losses
-function losses.give_copies(group, found)
-  for id, packed in pairs(found.copies) do
-    core.set_arguments(group, id, packed)
+---For a group that has just become saved: its timers stop sharing tables with the game. Needs no
+---memory.
+---@param top timer.Group
+---@param snapshot timer.Snapshot
+function losses.give_copies(top, snapshot)
+  for id, packed in pairs(snapshot.copies) do
+    core.set_arguments(top, id, packed)
   end
 end
 

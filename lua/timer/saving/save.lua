@@ -82,11 +82,15 @@ local function write_key(record, key)
   end
 end
 
----Turns a record of the snapshot into one of the format. Its arguments are so already.
+---Turns a record of the snapshot into one of the format.
 ---@param record table
 ---@param top timer.Group
-local function write_timer(record, top)
-  local key = record.key
+---@param seen timer.Digits
+local function write_timer(record, top, seen)
+  local key, packed = record.key, record.arguments
+  if packed then
+    record.arguments = values.write_arguments(packed, seen)
+  end
   if not known_text[record.method] or record.name then
     write_text(record, "method")
     write_text(record, "name")
@@ -119,7 +123,7 @@ end
 local function leave_out_lost(snapshot)
   local timers, dues = {}, {}
   for position, record in ipairs(snapshot.timers) do
-    if record.arguments ~= false then
+    if not record.problem then
       timers[#timers + 1], dues[#dues + 1] = record, snapshot.dues[position]
     end
   end
@@ -211,13 +215,13 @@ end
 ---@param saved table
 ---@param walked timer.Walked[]
 local function write_failures(saved, walked)
-  local kept, records, budget = failures.gather(walked, saved.at), {}, {}
+  local kept, records, seen = failures.gather(walked, saved.at), {}, {}
   for position, placed in ipairs(kept) do
     local row = placed.row
     local second, microseconds = values.split_seconds(row.when)
     records[position] = {
       method = row.method,
-      arguments = row.arguments and values.write_arguments(budget, row.arguments),
+      arguments = row.arguments and values.write_arguments(row.arguments, seen),
       when = second,
       when_us = microseconds,
       last = row.last,
@@ -272,7 +276,7 @@ end
 ---@return table
 local function write_save(snapshot, settings, walked, cooldowns)
   local top = walked[1].object
-  local ahead = time_ahead(top, snapshot)
+  local ahead, seen = time_ahead(top, snapshot), {}
   local saved = {
     format = 2,
     at = snapshot.at,
@@ -285,7 +289,7 @@ local function write_save(snapshot, settings, walked, cooldowns)
     due = first_due(snapshot, settings, ahead),
   }
   for _, record in ipairs(saved.timers) do
-    write_timer(record, top)
+    write_timer(record, top, seen)
   end
   write_groups(saved, snapshot, walked, cooldowns)
   write_ended_crons(saved, walked)
@@ -309,17 +313,19 @@ local function save(top, settings)
   elseif snapshot.failed > 0 or snapshot.holds_restore then
     return nil, losses.of_failed_restore(walked, snapshot) or "a group inside it is being restored"
   end
-  local found = losses.check(walked, snapshot, settings.force)
+  local loss, unsaved, unsaved_inner = losses.check(walked, snapshot)
   local blocked, blocking = losses.of_blocked(walked)
-  if not settings.force and (found.reason or blocking) then
-    return nil, found.reason or blocking
-  elseif found.unsaved > snapshot.unsaved then
+  if not settings.force and (loss or blocking) then
+    return nil, loss or blocking
+  elseif unsaved > snapshot.unsaved then
     leave_out_lost(snapshot)
   end
   local saved = write_save(snapshot, settings, walked, cooldowns)
-  saved.unsaved, saved.unsaved_inner, saved.busy = found.unsaved, found.unsaved_inner, blocked
+  saved.unsaved, saved.unsaved_inner, saved.busy = unsaved, unsaved_inner, blocked
   if not settings.force then
-    losses.give_copies(top, found)
+    if not core.saving_of(top) then
+      losses.give_copies(top, snapshot)
+    end
     core.mark_saved(top)
   end
   return saved

@@ -2,31 +2,24 @@
 -- which keeps 14 digits, has no integers, no nil and only text keys; and through serializers that
 -- limit nesting. So arguments become one flat list of tags and values, and a number that JSON would
 -- change becomes its 64 bits in hexadecimal. Saved data is input: reading checks everything.
---
--- Writing is also the check of what an argument may be, and writing and then reading is its copy.
--- So a callback gets the same values, whether or not its timer has been through a save.
+-- What is written has passed csrc/binding/saving/copying.c.
 local core = require "timer.core"
 
 local floor, huge, type = math.floor, math.huge, type
 local is_integer, to_whole = core.is_integer, core.to_whole
 
 local MOST_DEPTH, MOST_VALUES, MOST_ARGUMENTS = 32, 2000000, 4096
-local MOST_BYTES = 64 * 1024 * 1024
 local MOST_KNOWN, LONGEST_KNOWN = 256, 40
 local MOST_PLAIN_INTEGER = 99999999999999
 
 local values = {}
 
----Counts the values of one timer, and knows which tables the present one is inside. One budget may
----serve many timers in turn.
+---Counts the values that are read for one timer.
 ---@class timer.ValueBudget
 ---@field used? integer
----@field bytes? integer Of the strings that were written.
----@field has_table? boolean
----@field path? string From an argument to the value in it that cannot be saved, such as ".target".
----@field prunes? true Such a value is left out, and writing goes on.
----@field digits? table<string, string|false> The strings so far, in hexadecimal if they are binary.
----@field [table] true?
+
+---The strings of one save so far, in hexadecimal if they are binary.
+---@alias timer.Digits table<string, string|false>
 
 ---@param integer integer
 ---@return integer|string
@@ -100,25 +93,6 @@ function values.is_text(text)
   return is_text
 end
 
----@param list any[]
----@param text string
----@param budget timer.ValueBudget
----@return string? problem
-local function write_string(list, text, budget)
-  local seen = budget.digits or {}
-  local digits = seen[text]
-  if digits == nil and budget.bytes + #text <= MOST_BYTES then
-    digits = not values.is_text(text) and core.to_hex(text)
-    budget.digits, seen[text] = seen, digits
-  end
-  budget.bytes = budget.bytes + #(digits or text)
-  if budget.bytes > MOST_BYTES then
-    return "strings past the limit of 64 MiB for one timer"
-  end
-  list[#list + 1] = digits and "bytes" or "string"
-  list[#list + 1] = digits or text
-end
-
 ---@param digits any
 ---@return string?
 function values.read_bytes(digits)
@@ -126,97 +100,41 @@ function values.read_bytes(digits)
   return is_valid and (digits:gsub("..", to_character)) or nil
 end
 
----@type fun(list: any[], value: any, depth: integer, budget: timer.ValueBudget): string?
-local write_value
-
----@param key any
----@return string
-local function spell_field(key)
-  local kind = type(key)
-  if kind == "string" then
-    return #key <= LONGEST_KNOWN and key:match "^[A-Za-z_][A-Za-z0-9_]*$" and "." .. key
-      or "[" .. require("timer.text").quote(key) .. "]"
-  end
-  return "[" .. ((kind == "number" or kind == "boolean") and tostring(key) or "a " .. kind) .. "]"
-end
-
 ---@param list any[]
----@param length integer
-local function truncate(list, length)
-  for position = #list, length + 1, -1 do
-    list[position] = nil
-  end
-end
-
----@param list any[]
----@param value table
----@param depth integer
----@param budget timer.ValueBudget
----@return string? problem
-local function write_table(list, value, depth, budget)
-  if budget[value] then
-    return "a table that contains itself"
-  elseif depth == MOST_DEPTH then
-    return "tables nested past the limit of 32"
-  elseif getmetatable(value) ~= nil and not core.is_plain(value) then
-    return "a table with a metatable"
-  end
-  local count_at, count = #list + 2, 0
-  list[count_at - 1], list[count_at], budget[value], budget.has_table = "table", 0, true, true
-  for key, item in next, value do
-    local length = #list
-    local problem = write_value(list, key, depth + 1, budget)
-      or write_value(list, item, depth + 1, budget)
-    if not problem then
-      count = count + 1
-    elseif budget.prunes and budget.used <= MOST_VALUES then
-      truncate(list, length)
-    else
-      budget[value], budget.path = nil, spell_field(key) .. (budget.path or "")
-      return problem
-    end
-  end
-  list[count_at], budget[value] = count, nil
-end
-
-function write_value(list, value, depth, budget)
+---@param value any
+---@param seen timer.Digits
+local function write_value(list, value, seen)
   local kind, last = type(value), #list
-  budget.used = budget.used + 1
-  if budget.used > MOST_VALUES then
-    return "values past the limit of 2000000 for one timer"
-  elseif kind == "number" and is_integer(value) then
+  if kind == "number" and is_integer(value) then
     list[last + 1], list[last + 2] = "integer", values.write_integer(value)
-  elseif kind == "number" and value > -huge and value < huge then
+  elseif kind == "number" then
     list[last + 1], list[last + 2] = "float", values.write_float(value)
   elseif kind == "string" then
-    return write_string(list, value, budget)
+    local digits = seen[value]
+    if digits == nil then
+      digits = not values.is_text(value) and core.to_hex(value)
+      seen[value] = digits
+    end
+    list[last + 1], list[last + 2] = digits and "bytes" or "string", digits or value
   elseif kind == "table" then
-    return write_table(list, value, depth, budget)
-  elseif kind == "nil" or kind == "boolean" then
-    list[last + 1] = value == nil and "nil" or value and "true" or "false"
+    list[last + 1], list[last + 2] = "table", 0
+    for key, item in next, value do
+      write_value(list, key, seen)
+      write_value(list, item, seen)
+      list[last + 2] = list[last + 2] + 1
+    end
   else
-    return kind == "number" and "a number that is not finite" or "a " .. kind
+    list[last + 1] = value == nil and "nil" or value and "true" or "false"
   end
 end
 
----@param budget timer.ValueBudget
 ---@param packed any[] The count of the arguments, and then each.
----@return any[]? list Nil if an argument cannot be saved; then follow its position, and what it is
----or holds. The budget has the path to that.
----@return integer? position
----@return string? problem
-function values.write_arguments(budget, packed)
+---@param seen timer.Digits
+---@return any[] list
+function values.write_arguments(packed, seen)
   local list = { packed[1], nil, nil } -- the nils make room for the first argument
-  budget.used, budget.bytes, budget.has_table, budget.path = 0, 0, false, nil
   for position = 1, packed[1] do
-    local length = #list
-    local problem = write_value(list, packed[position + 1], 0, budget)
-    if problem and not budget.prunes then
-      return nil, position, problem
-    elseif problem then
-      truncate(list, length)
-      list[length + 1] = "nil"
-    end
+    write_value(list, packed[position + 1], seen)
   end
   return list
 end
@@ -306,17 +224,6 @@ function values.read_arguments(budget, list)
     return nil, "has more than its count"
   end
   return packed
-end
-
----@param packed any[]
----@param budget? timer.ValueBudget
----@return any[]? copy Or nil, and the other results of write_arguments.
----@return integer? position
----@return string? problem
-function values.copy_arguments(packed, budget)
-  budget = budget or {}
-  local list, position, problem = values.write_arguments(budget, packed)
-  return list and values.read_arguments(budget, list), position, problem
 end
 
 ---Turns packed arguments into the list that a game sees, which has their count as `n`.
