@@ -27,5 +27,9 @@ for code in
 do
   recipes[#recipes + 1] = code
 end
+for code in manual.text("docs/deploying.md"):gmatch "```lua\n(.-)```" do
+  recipes[#recipes + 1] = code
+end
+recipes[#recipes + 1] = manual.code("docs/saving.md", "How do I autosave?")
 write("recipes", table.concat(recipes))
 write("rollback", manual.text "docs/examples/rollback.lua")

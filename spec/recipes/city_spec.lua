@@ -67,6 +67,26 @@ describe("the city's worker #process #once", function()
 
   it("migrates the database of release 0.3.0", function() city.migrates(folder .. "/old") end)
 
+  it("takes the next version of the game, and no effect is lost or doubled", function()
+    local deploy_day = 1 + 917 / 1024 -- 04:29 in New York, between the new hour of pay and the old
+    assert.is_true(city.equals_online(folder .. "/db", 1, 3, deploy_day) > 1000)
+    local paid = database:rows [[SELECT due, COUNT(*) AS count FROM effects
+      WHERE what LIKE '%daily pay' GROUP BY due ORDER BY due]]
+    assert.is_true(#paid >= 4)
+    for day, row in ipairs(paid) do
+      assert.same(
+        { day * 24 - (day == 1 and 2 or 3), 40 },
+        { (row.due - 1798200000) / 3600, row.count }
+      )
+    end
+    support.contains(work(#paid + 1), "a later version of the game saved this city")
+  end)
+
+  it(
+    "takes it on a database whose cities were saved at different dates",
+    function() city.migrates(folder .. "/old", "--updated") end
+  )
+
   it("refuses text with a NUL, for that city alone", function()
     local output, others_went_on = city.with_text(folder .. "/db", "a\0b")
     assert.truthy(output:find "city 3 failed[^\n]*cannot hold a NUL")

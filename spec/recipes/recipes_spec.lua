@@ -450,6 +450,34 @@ describe("the recipe for", function()
     assert.same({ { 0, 2000, 6000, 14000, 30000 }, 1, "down" }, { times, #errors, errors[1].err })
   end)
 
+  recipe("Retrying a failed callback", function(game)
+    support.errors(s)
+    s:walltime(1798200000)
+    local player = entity({ deliver = function() error("down", 0) end }, game.Player)
+    player.timers:add(1000, "send_mail", false, { to = "bob" }, 1)
+    local saved = player.timers:save()
+    player.timers:clear()
+    s:advance(support.DAY)
+    assert.same({ 5, true, 1 }, { player.timers:restore(saved) })
+    assert.same({ { to = "bob" }, 5, n = 2 }, player.timers:failures()[1].arguments)
+  end)
+
+  recipe("A daily reset", function(game)
+    for offset, hours in pairs { [1] = { 5, 28, 52 }, [5] = { 5, 24, 48.5 }, [-1] = { 5, 30, 54 } } do
+      local midnight, seen = 1801440000, {}
+      local function reset() seen[#seen + 1] = (s:when() - midnight) / 3600 end
+      s:clear()
+      s:walltime(midnight)
+      local player = entity({ reset = reset, zone = "UTC" }, game.Player)
+      game.start_daily_reset(player)
+      s:advance((offset > 0 and 28.5 or 5.5) * 3600000)
+      player.zone = ("UTC%+d"):format(offset)
+      game.start_daily_reset(player)
+      s:advance((midnight + 60 * 3600 - s:walltime()) * 1000)
+      assert.same(hours, seen)
+    end
+  end)
+
   recipe("Metrics for a dashboard", function(game)
     local reports = {}
     game.start_metrics(function(stats) reports[#reports + 1] = stats.max_late end)

@@ -29,13 +29,37 @@ local function comes_before(one, other)
   end
 end
 
--- One scheduler with every city, which is never saved and knows of no horizon.
-local function play_online(days, letters)
+-- Gives cities that are online the next version of the game, with no save and no migration.
+local function update_online(class, cities)
+  package.loaded.city = class
+  dofile "docs/examples/city/update.lua"
+  package.loaded.city = nil
+  for _, city in ipairs(cities) do
+    local name = city.state.level % 2 == 0 and "farm" or "wall"
+    city.timers:cancel "festival"
+    city.works:speed(1)
+    city.works:set(
+      "build",
+      city.works:remaining "build",
+      "finish_building",
+      false,
+      { name = name, reward = 0 }
+    )
+    city.timers:set_cron("daily", class.PAY_DAY, "reset_day")
+  end
+end
+
+-- One scheduler with every city, which is never saved and knows of no horizon. `deploy_at` is in ms.
+local function play_online(days, letters, deploy_at)
   local s, cities, lines = timer.new { speed = 0 }, {}, {}
+  local class = dofile "docs/examples/city/city.lua"
   s:walltime(FOUNDED / 1000)
   for id = 1, CITIES do
-    cities[id] = City.found(s, id)
+    cities[id] = class.found(s, id)
     cities[id].letters = letters
+  end
+  if deploy_at then
+    s:add(deploy_at, s.add, false, s, 0, update_online, false, class, cities)
   end
   while s:now() < days * DAY do
     local next_letter = letters[1] and letters[1].date - FOUNDED or math.huge
@@ -81,12 +105,16 @@ local function run_together(command, workers, status)
 end
 
 -- Kills `workers` workers at random moments, and compares their world with one that stayed online.
--- Returns how many effects there were.
-function checks.equals_online(address, workers, seed)
+-- With `deploy_day`, the game is updated then. Returns how many effects there were.
+function checks.equals_online(address, workers, seed, deploy_day)
   local random, worker = new_random(seed), checks.worker(address)
   run_together(worker .. 0, workers, 0)
   local database, kills = Database.open(address), 0
   local letters = give_orders(database, random)
+  if deploy_day then
+    run_together(worker .. ("%.17g"):format(deploy_day), 1, 0)
+    worker = worker .. "--updated "
+  end
   local function latest() return database:run("SELECT MAX(due) AS due FROM effects").due end
   while kills < KILLS or not latest() do
     run_together(
@@ -99,7 +127,8 @@ function checks.equals_online(address, workers, seed)
   local days = math.ceil((latest() * 1000 - FOUNDED) / DAY) + 2
   run_together(worker .. days, workers, 0)
   local expected, rows =
-    play_online(days, letters), database:rows "SELECT * FROM effects ORDER BY city, number"
+    play_online(days, letters, deploy_day and math.floor(deploy_day * DAY)),
+    database:rows "SELECT * FROM effects ORDER BY city, number"
   database.connection:close()
   for index, row in ipairs(rows) do
     assert(
@@ -131,13 +160,13 @@ function checks.with_text(address, text)
 end
 
 -- Loads the database that release 0.3.0's worker left, with cities saved at different dates.
-function checks.migrates(address)
+function checks.migrates(address, option)
   local database = Database.open(address)
   for statement in io.lines "spec/samples/city-database-0.3.0.sql" do
     database:run(statement)
   end
   local before = database:rows "SELECT * FROM effects ORDER BY city, number"
-  local output = process.check(checks.worker(address) .. 3)
+  local output = process.check(checks.worker(address) .. (option or "") .. " 3")
   assert(output:find "stops the raid" and not output:find "failed", output)
   for _, old in ipairs(before) do
     local row = database:run(

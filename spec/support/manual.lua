@@ -16,8 +16,8 @@ function manual.code(path, heading)
 end
 
 -- Runs a recipe with `timer` standing for `scheduler`, and returns the globals that it defines.
--- Given the globals of other recipes, it adds to those.
-function manual.recipe(heading, scheduler, globals)
+-- Given the globals of other recipes, it adds to those. The default page is that of the recipes.
+function manual.recipe(heading, scheduler, globals, page)
   local timer = setmetatable({}, {
     __index = function(_, name)
       local method = scheduler[name]
@@ -26,7 +26,7 @@ function manual.recipe(heading, scheduler, globals)
   })
   globals = globals
     or setmetatable({ timer = timer, Player = {}, Storm = {}, World = {} }, { __index = _G })
-  local source = manual.code("docs/recipes.md", heading)
+  local source = manual.code(page or "docs/recipes.md", heading)
   if setfenv then
     setfenv(assert(loadstring(source, heading)), globals)()
   else

@@ -169,7 +169,9 @@ int twl_core_link_of(lua_State *L) {
 
 /* ---- Being saved ---- */
 
-static TW_HOT bool was_saved(tw_group *group) { return *tw_group_byte(group) & TWL_GROUP_WAS_SAVED; }
+static TW_HOT bool was_saved(tw_group *group) {
+  return *tw_group_byte(group) & TWL_GROUP_WAS_SAVED;
+}
 
 TW_HOT twl_saving twl_saving_of(tw_group *group) {
   bool is_saved = was_saved(group);

@@ -5,13 +5,18 @@
 -- A city never changes another. It writes a letter, which is a method to call there on a later
 -- date.
 local MINUTE, HOUR = 60000, 3600000
-local PAY_DAY = { "CRON_TZ=America/New_York 0 5 * * *", catchup = true }
 
 local City = type((...)) == "table" and ... or {}
 City.__index = City
 
 -- The shortest march, in ms. No letter arrives sooner than this after it was written.
 City.NOTICE = 30 * MINUTE
+
+City.PAY_DAY = { "CRON_TZ=America/New_York 0 5 * * *", catchup = true }
+
+-- A state has the version of the code that saved it. A step brings each entry of an older save up to
+-- the version that it is listed under: see update.lua.
+City.VERSION, City.STEPS = 2, {}
 
 -- These methods cannot lead to a letter, so they can wait until the city wakes for another reason.
 local QUIET = { "finish_building", "end_festival", "reset_day", "come_home", "shield_ends" }
@@ -26,20 +31,30 @@ function City.open(scheduler, state)
 end
 
 function City.found(scheduler, id)
-  local city = City.open(scheduler, { id = id, version = 2, gold = 100, level = 0, effects = 0 })
-  city.works:set("build", (20 + id % 17) * MINUTE, "finish_building", false, "farm")
+  local state = { id = id, version = City.VERSION, gold = 100, level = 0, effects = 0 }
+  local city = City.open(scheduler, state)
+  city:start_building("farm", 20 + id % 17)
   city.timers:set("march", (45 + id % 29) * MINUTE, "raid", false, { camp = id % 5 })
-  city.timers:set_cron("daily", PAY_DAY, "reset_day")
+  city.timers:set_cron("daily", City.PAY_DAY, "reset_day")
   return city
 end
 
 -- Returns the city, having lived through its absence, and how many timers fired.
 function City.load(scheduler, row)
-  local city = City.open(scheduler, row.state)
-  local fired = city.timers:restore(row.timers)
-  if not city.state.version then
+  local city, version = City.open(scheduler, row.state), row.state.version or 1
+  assert(version <= City.VERSION, "a later version of the game saved this city")
+  local function migrate(entry)
+    for later = version + 1, City.VERSION do
+      if City.STEPS[later] and City.STEPS[later](entry) == false then
+        return false
+      end
+    end
+  end
+  local fired = city.timers:restore(row.timers, { migrate = version < City.VERSION and migrate })
+  if version == 1 then
     city:upgrade()
   end
+  city.state.version = City.VERSION
   return city, fired
 end
 
@@ -51,9 +66,8 @@ end
 
 -- The first version of the game hastened the whole city, and started its raids each morning.
 function City:upgrade()
-  self.state.version = 2
   self.timers:speed(1)
-  self.timers:set_cron("daily", PAY_DAY, "reset_day")
+  self.timers:set_cron("daily", City.PAY_DAY, "reset_day")
   if not self.timers:find "march" then
     self:plan_raid()
   end
@@ -64,18 +78,20 @@ function City:record(what)
   table.insert(self.effects, { number = self.state.effects, what = what, due = self.timers:when() })
 end
 
-function City:finish_building(building)
+function City:start_building(name, minutes)
+  self.works:set("build", minutes * MINUTE, "finish_building", false, name)
+end
+
+function City:level_up(name)
   local level = self.state.level + 1
   self.state.level = level
-  self:record(("%s reaches level %d"):format(building, level))
-  self.works:set(
-    "build",
-    (60 + level % 7 * 30) * MINUTE,
-    "finish_building",
-    false,
-    building == "farm" and "wall" or "farm"
-  )
-  if level % 4 == 0 then
+  self:record(("%s reaches level %d"):format(name, level))
+  self:start_building(name == "farm" and "wall" or "farm", 60 + level % 7 * 30)
+end
+
+function City:finish_building(name)
+  self:level_up(name)
+  if self.state.level % 4 == 0 then
     self:hold_festival()
   end
 end

@@ -1,6 +1,7 @@
 -- Usage: worker.lua DATABASE [DAYS]           on a simulated clock, until DAYS after the founding
 --        worker.lua DATABASE live [SECONDS]   on the real clock, for ever or for that long
--- DATABASE is an SQLite file, or "postgresql:" and a connection string.
+-- DATABASE is an SQLite file, or "postgresql:" and a connection string. With --updated after it, the
+-- worker runs the next version of the game, and takes over the cities of this one.
 --
 -- Wakes offline cities when they are due. Kill it at any moment and start it again, or start
 -- several: each effect happens once, and in order. A city that fails is tried again later.
@@ -8,9 +9,13 @@ package.path = arg[0]:gsub("worker%.lua$", "?.lua;") .. package.path
 local timer = require "timer"
 
 local CITIES, FOUNDED, DAY = 40, 1798200000000, 86400000
+if arg[2] == "--updated" then
+  table.remove(arg, 2)
+  require "update"
+end
 local is_live = arg[2] == "live"
 local length = tonumber(is_live and (arg[3] or 1e10) or arg[2] or 7)
-assert(arg[1] and length, "usage: worker.lua DATABASE [DAYS | live [SECONDS]]")
+assert(arg[1] and length, "usage: worker.lua DATABASE [--updated] [DAYS | live [SECONDS]]")
 local database = require("database").open(arg[1])
 local world = require("world").open(database)
 
