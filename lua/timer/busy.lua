@@ -109,7 +109,7 @@ end
 
 ---@param scheduler timer.Scheduler
 ---@param top? timer.Group The jobs outside it are left out, and the rows then have their `group`.
----@return timer.BlockedRow[]
+---@return table[] rows Each is a timer.BlockedRow.
 function busy.rows(scheduler, top)
   local rows, own, position = {}, {}, 1
   for _, job in ipairs { core.own_restores(scheduler) } do

@@ -60,8 +60,11 @@ end
 function groups.search(group, test)
   local link = core.link_of(group) or NONE
   local found = test(link)
-  for _, inner in pairs(link.groups or NONE) do
-    found = found or type(inner) == "userdata" and groups.search(inner, test) or nil
+  for key, inner in pairs(link.groups or NONE) do
+    if found then
+      break
+    end
+    found = inner and type(key) ~= "userdata" and groups.search(inner, test) or nil
   end
   return found
 end
@@ -111,7 +114,7 @@ end
 ---@field at integer
 ---@field at_us? integer
 ---@field phase_ns integer
----@field timers table[] Those that name a method. One whose arguments cannot be kept has a `problem`.
+---@field timers table[] Those that name a method. One with a bad argument has a `problem`.
 ---@field copies table<timer.Id, any[]> The arguments that have a table among them, copied.
 ---@field ids timer.Id[] For each timer, its id ...
 ---@field dues integer[] ... and the Unix ms from which a restore would fire it; or -1.

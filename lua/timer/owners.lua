@@ -53,8 +53,8 @@ end
 ---@return timer.Group[]
 local function inner_groups(link)
   local inner = { link.transient }
-  for _, group in pairs(link.groups or NONE) do
-    inner[#inner + 1] = type(group) == "userdata" and group or nil
+  for key, group in pairs(link.groups or NONE) do
+    inner[#inner + 1] = type(key) ~= "userdata" and group or nil
   end
   for group, is_follower in pairs(link.followers or NONE) do
     inner[#inner + 1] = is_follower and group or nil
@@ -62,8 +62,8 @@ local function inner_groups(link)
   return inner
 end
 
----Appends the change of a group that is to take an owner and methods, and those of the groups inside
----it. Each group is made ready for its change.
+---Appends the change of a group that is to take an owner and methods, and those of the groups
+---inside it. Each group is made ready for its change.
 ---@param changes timer.Ownership[]
 ---@param change timer.Ownership
 ---@param owner any

@@ -1,5 +1,5 @@
--- What a group knows of its inner groups that have no key. It must not keep them alive, and an empty
--- one is in no list of the core's. But two things concern it all the same.
+-- What a group knows of its inner groups that have no key. It must not keep them alive, and an
+-- empty one is in no list of the core's. But two things concern it all the same.
 --
 -- A "follower" has no owner of its own, so it changes owner with the group. A group that can be
 -- traded has its followers as weak keys.

@@ -1,5 +1,6 @@
--- Usage: restore.lua SECONDS SEED. Gives `restore` damaged data, and migrations that damage it. Each
--- must be refused with a reason and change nothing, or else give a group that can be saved and restored again.
+-- Usage: restore.lua SECONDS SEED. Gives `restore` damaged data, and migrations that damage it.
+-- Each must be refused with a reason and change nothing, or else give a group that can be saved and
+-- restored again.
 local cjson = require "cjson"
 local manual = require "spec.support.manual"
 local timer = require "timer"

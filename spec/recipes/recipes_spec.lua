@@ -463,7 +463,8 @@ describe("the recipe for", function()
   end)
 
   recipe("A daily reset", function(game)
-    for offset, hours in pairs { [1] = { 5, 28, 52 }, [5] = { 5, 24, 49.5 }, [-1] = { 5, 30, 54 } } do
+    local by_offset = { [1] = { 5, 28, 52 }, [5] = { 5, 24, 49.5 }, [-1] = { 5, 30, 54 } }
+    for offset, hours in pairs(by_offset) do
       local midnight, seen = 1801440000, {}
       local function reset() seen[#seen + 1] = (s:when() - midnight) / 3600 end
       s:clear()

@@ -21,8 +21,9 @@ local function new_game(seed)
     local shared = pick(tables)
     -- stylua: ignore
     local any = pick {
-      1, -0.5, 2 ^ 63, "", "\0\255", ("x"):rep(9000), true, false, shared, shared, { shared, shared },
-      dkjson.decode "[{}]", math.huge, 0 / 0, print, io.stdout, cjson.null, top, setmetatable({}, owner),
+      1, -0.5, 2 ^ 63, "", "\0\255", ("x"):rep(9000), true, false, shared, shared,
+      { shared, shared }, dkjson.decode "[{}]", math.huge, 0 / 0, print, io.stdout, cjson.null,
+      top, setmetatable({}, owner),
     }
     tables[random(5)] = type(any) == "table" and not getmetatable(any) and any or {}
     return any
@@ -51,7 +52,8 @@ local function new_game(seed)
     function(_, key) pick(tables)[key] = value() end,
     function() s:advance(10) end,
   }
-  -- A group with an owner of its own has to be made before a restore, so the stranger stays outside.
+  -- A group with an owner of its own has to be made before a restore, so the stranger stays
+  -- outside.
   for _ = 1, 3 do
     calls[#calls + 1] = function(g, key)
       local parent = random(6) > 1 and pick(groups)
@@ -61,7 +63,10 @@ local function new_game(seed)
         and g:move(parent, parent and random(4) > 1 and key)
     end
   end
-  local function act() return pcall(pick(calls), random(4) == 1 and top or pick(groups), pick(KEYS)) end
+  local function act()
+    local group = random(4) == 1 and top or pick(groups)
+    return pcall(pick(calls), group, pick(KEYS))
+  end
   return top, act, function() return s:group(owner) end
 end
 

@@ -26,8 +26,8 @@ local function stall(owner, visit)
   end
 end
 
--- The twin is saved too, so that it refuses the same calls, but it stays. Most owners are first saved
--- as soon as they are made.
+-- The twin is saved too, so that it refuses the same calls, but it stays. Most owners are first
+-- saved as soon as they are made.
 local function staying(seed)
   local owner = new_owner({ seed = seed * 7919, log = {} }, NOON, { speed = 0 }, support.nothing)
   if seed % 4 > 0 then

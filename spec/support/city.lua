@@ -49,7 +49,8 @@ local function update_online(class, cities)
   end
 end
 
--- One scheduler with every city, which is never saved and knows of no horizon. `deploy_at` is in ms.
+-- One scheduler with every city, which is never saved and knows of no horizon. `deploy_at` is in
+-- ms.
 local function play_online(days, letters, deploy_at)
   local s, cities, lines = timer.new { speed = 0 }, {}, {}
   local class = dofile "docs/examples/city/city.lua"

@@ -1,6 +1,7 @@
 -- A random owner, built from every call that a group has, careless ones too. Its callbacks change
--- speeds, pause, spend charges, start dates and crons, make, move, trade and remove groups, fail and
--- block. It has a pet, which is another owner. All its state is plain data, apart from the timers.
+-- speeds, pause, spend charges, start dates and crons, make, move, trade and remove groups, fail
+-- and block. It has a pet, which is another owner. All its state is plain data, apart from the
+-- timers.
 local timer = require "timer"
 
 local Owner = {}

@@ -103,7 +103,7 @@ function saving.parts(_, size)
   return { parts_save = save / size, parts_list = list / size, parts_restore = restore / size }
 end
 
--- Nanoseconds for each restore, with all of them blocked at once.
+-- Nanoseconds for each restore, with all of them blocked at once; and for other calls meanwhile.
 function saving.blocked(_, size)
   local s, logins = stopped(), {}
   local owner = { tick = function() coroutine.yield() end }
@@ -118,9 +118,13 @@ function saving.blocked(_, size)
   end)
   assert(s:busy() == size)
   local list = measure.time(s.list, s) / size
+  local when = coroutine.wrap(each)(10000, function() s:when() end)
+  local group_move = each(1000, function() return group:move() or group:save() end)
   return {
     blocked_restore = start + each(size, function(index) logins[index]() end),
     blocked_list = list,
+    blocked_when = when,
+    blocked_move_and_save = group_move,
   }
 end
 

@@ -268,6 +268,8 @@ local function saving(sheet, result, main)
     "parts_restore",
     "blocked_restore",
     "blocked_list",
+    "blocked_when",
+    "blocked_move_and_save",
   } do
     sheet:at_most(
       figure:gsub("_", ": ") .. " for each, with ten times as many",

@@ -14,8 +14,8 @@ City.NOTICE = 30 * MINUTE
 
 City.PAY_DAY = { "CRON_TZ=America/New_York 0 5 * * *", catchup = true }
 
--- A state has the version of the code that saved it. A step brings each entry of an older save up to
--- the version that it is listed under: see update.lua.
+-- A state has the version of the code that saved it. A step brings each entry of an older save up
+-- to the version that it is listed under: see update.lua.
 City.VERSION, City.STEPS = 2, {}
 
 -- These methods cannot lead to a letter, so they can wait until the city wakes for another reason.

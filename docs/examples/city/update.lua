@@ -1,5 +1,6 @@
--- The next version of the game, written as changes to city.lua so that they stand out. Festivals are
--- gone, a building is a table with the gold that it brings, and the daily pay comes an hour sooner.
+-- The next version of the game, written as changes to city.lua so that they stand out. Festivals
+-- are gone, a building is a table with the gold that it brings, and the daily pay comes an hour
+-- sooner.
 local City = require "city"
 
 local MINUTE = 60000

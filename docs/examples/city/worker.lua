@@ -1,7 +1,7 @@
 -- Usage: worker.lua DATABASE [DAYS]           on a simulated clock, until DAYS after the founding
 --        worker.lua DATABASE live [SECONDS]   on the real clock, for ever or for that long
--- DATABASE is an SQLite file, or "postgresql:" and a connection string. With --updated after it, the
--- worker runs the next version of the game, and takes over the cities of this one.
+-- DATABASE is an SQLite file, or "postgresql:" and a connection string. With --updated after it,
+-- the worker runs the next version of the game, and takes over the cities of this one.
 --
 -- Wakes offline cities when they are due. Kill it at any moment and start it again, or start
 -- several: each effect happens once, and in order. A city that fails is tried again later.

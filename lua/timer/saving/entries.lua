@@ -1,5 +1,5 @@
--- The entries that `migrate` sees: how each kind is shown, and how a change gets into the plan. Only a
--- field that differs from what was shown is written back, so all else stays exact.
+-- The entries that `migrate` sees: how each kind is shown, and how a change gets into the plan.
+-- Only a field that differs from what was shown is written back, so all else stays exact.
 --
 -- A new value is tried on a scratch group, with the call that a game would use for it. So the rules
 -- and the messages are those of that call.
@@ -13,7 +13,8 @@ local MOST_ARGUMENTS = 4096
 ---@field kind string
 ---@field fields table<string, true> Those that may be changed.
 ---@field show fun(migration: timer.Migration, item: table): table
----@field apply fun(migration: timer.Migration, item: table, entry: table, shown: table): boolean? False drops it.
+---False drops the item.
+---@field apply fun(migration: timer.Migration, item: table, entry: table, shown: table): boolean?
 
 local entries = {}
 
@@ -215,7 +216,7 @@ end
 ---@param shown table
 local function apply_repetition(migration, record, entry, shown)
   local period, times, catchup = entry.period, entry.times, entry.catchup
-  if not period ~= not shown.period then
+  if (not period) ~= not shown.period then
     times, catchup = times ~= shown.times and times, catchup ~= shown.catchup and catchup
   end
   try(migration, "period", "add", 1, "any", { every = period or 1 })

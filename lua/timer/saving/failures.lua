@@ -1,5 +1,5 @@
--- The callbacks that have raised in saved groups. Each may have done half its work, so none runs again
--- by itself. They wait in their group's link, and go with it into a save or to a buyer.
+-- The callbacks that have raised in saved groups. Each may have done half its work, so none runs
+-- again by itself. They wait in their group's link, and go with it into a save or to a buyer.
 local core = require "timer.core"
 local groups = require "timer.groups"
 local text = require "timer.text"
@@ -18,8 +18,8 @@ local NONE, WEAK_KEYS = {}, { __mode = "k" }
 ---@field error string Of the last failure.
 ---@field serial? integer Orders rows with the same `when`.
 
----In the C module's table, where a reload of this file finds it. `counts` has the rows of each owner
----that has been counted.
+---In the C module's table, where a reload of this file finds it. `counts` has the rows of each
+---owner that has been counted.
 ---@type { serial: integer, counts: table<timer.Group, integer> }
 local state = core.failures or { serial = 0, counts = setmetatable({}, WEAK_KEYS) }
 core.failures = state

@@ -1,9 +1,8 @@
--- The one check of what a save can keep, with words that say what to write instead. Adding to a saved
--- group asks `admit` about the new thing. A save, a restore and a move ask `check` about a whole
--- group. What is wrong with an argument comes from csrc/binding/saving/copying.c.
+-- The one check of what a save can keep, with words that say what to write instead. Adding to a
+-- saved group asks `admit` about the new thing. A save, a restore and a move ask `check` about a
+-- whole group. What is wrong with an argument comes from csrc/binding/saving/copying.c.
 local busy = require "timer.busy"
 local core = require "timer.core"
-local groups = require "timer.groups"
 local text = require "timer.text"
 
 local quote = text.quote
@@ -79,9 +78,9 @@ end
 ---@param snapshot timer.Snapshot
 ---@return timer.Info[]
 local function list_unkeyed(walked, snapshot)
-  local top, rows, is_walked = walked[1].object, NONE, NONE
+  local top, rows = walked[1].object, {}
   if less_transient(walked, snapshot.elsewhere, top.count) > 0 then
-    rows, is_walked = {}, {}
+    local is_walked = {}
     for _, group in ipairs(walked) do
       is_walked[group.object] = true
     end
@@ -192,11 +191,10 @@ function losses.of_blocked(walked)
     end
   end
   return count,
-    first
-      and ("the callback of the timer %s is blocked, and the rest of its work would be lost; %s"):format(
-        describe(first),
-        "wait until g:busy() is 0, or save with { force = true } at a shutdown"
-      )
+    first and ("the timer %s is blocked, and the rest of its work would be lost; %s"):format(
+      describe(first),
+      "wait until g:busy() is 0, or save with { force = true } at a shutdown"
+    )
 end
 
 return losses

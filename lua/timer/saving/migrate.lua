@@ -24,8 +24,8 @@ local function refuse(migration, problem)
   return fields.refuse(migration.reader, ("cannot migrate %s: %s"):format(migration.name, problem))
 end
 
----@param list any[]
----@return any[]
+---@param list table
+---@return table
 local function copy_of(list)
   local copy = {}
   for key, value in pairs(list) do

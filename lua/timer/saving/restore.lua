@@ -26,12 +26,14 @@ function restore.prepare(job, group, saved, migrate)
   return fill(job, plan)
 end
 
----Raises for a runaway, and leaves the group empty. Otherwise it returns the results of the restore.
+---Raises for a runaway, and leaves the group empty. Otherwise it returns the results of the
+---restore.
 ---@param job userdata
 ---@param group timer.Group
 ---@param where string
 ---@param fired integer? This and the next are the results of core.end_restore.
 ---@param ... any
+---@return any fired
 ---@return any ...
 local function unless_runaway(job, group, where, fired, ...)
   if fired then

@@ -155,8 +155,8 @@ local function with_keys(records, walked)
   return records
 end
 
----A move can make any two groups siblings, and their ages then decide ties. So the ages are written,
----unless the list is in their order.
+---A move can make any two groups siblings, and their ages then decide ties. So the ages are
+---written, unless the list is in their order.
 ---@param records table[]
 ---@param walked timer.Walked[]
 local function write_ages(records, walked)
