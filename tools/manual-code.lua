@@ -27,9 +27,11 @@ for code in
 do
   recipes[#recipes + 1] = code
 end
-for code in manual.text("docs/deploying.md"):gmatch "```lua\n(.-)```" do
-  recipes[#recipes + 1] = code
-end
-recipes[#recipes + 1] = manual.code("docs/saving.md", "How do I autosave?")
 write("recipes", table.concat(recipes))
+
+local deploying = { recipes[1], "function new_player(...) return ... end\n" }
+for code in manual.text("docs/deploying.md"):gmatch "```lua\n(.-)```" do
+  deploying[#deploying + 1] = code
+end
+write("deploying", table.concat(deploying) .. manual.code("docs/saving.md", "How do I autosave?"))
 write("rollback", manual.text "docs/examples/rollback.lua")

@@ -147,14 +147,23 @@ local function has_ended_early(rule, group, key)
 end
 
 ---@param rule timer.Rule
+---@param time any
+---@return integer
+local function day_of(rule, time) return math.floor((time + rule.zone.offset(time)) / 86400) end
+
+---Of two that are equally near, it is the one on the same day. So a move by 12 hours can be undone.
+---@param rule timer.Rule
 ---@param date number
 ---@param earliest number Only occurrences after this count.
 ---@return integer?
 local function nearest_occurrence(rule, date, earliest)
   local after = rules.next(rule, date - 1)
   local before = after ~= date and rules.previous(rule, date)
-  local is_nearer = before and before > earliest and date - before < (after or math.huge) - date
-  return is_nearer and before or after
+  if not before or before <= earliest then
+    return after
+  end
+  local lead = (after or math.huge) - date - (date - before)
+  return (lead > 0 or lead == 0 and day_of(rule, date) ~= day_of(rule, after)) and before or after
 end
 
 ---A daily reset that moves to another hour must be neither doubled nor lost. So the new rule's

@@ -13,7 +13,7 @@ local unkeyed = require "timer.unkeyed"
 ---@field follows boolean It has no owner of its own.
 ---@field changes timer.Ownership[]
 ---@field cooldown? string The name of one that is inside it.
----@field failures? { recount: fun() } That module, if it has any.
+---@field failures? table That module, if the group has any.
 ---@field seal? fun() Makes it a part of its saved parent.
 
 local moving = {}
@@ -85,7 +85,7 @@ function moving.finish(move, old_parent)
   enter(move, true)
   busy.count_in(move.group, old_parent, -1)
   if move.failures then
-    move.failures.recount()
+    move.failures.recount(move.group)
   end
   if move.seal then
     move.seal()
@@ -96,8 +96,9 @@ end
 ---@param holder timer.Group
 ---@param removed any
 function moving.note_removal(holder, removed)
-  unkeyed.recount_strays(holder)
-  local failures = getmetatable(removed) == "timer.group" and failures_if_any(removed)
+  local group = getmetatable(removed) == "timer.group" and removed or nil
+  local failures = group and failures_if_any(group)
+  unkeyed.note_loss(holder, group)
   if failures then
     failures.recount()
   end

@@ -103,13 +103,22 @@ local function has_cooldown(link)
   return next(link.cooldowns or NONE) ~= nil or link.cooldown_at ~= nil or (link.strays or 0) > 0
 end
 
----For a group that has lost a cooldown or an inner group. Needs no memory.
 ---@param inner timer.Group
-function unkeyed.recount_strays(inner)
+local function recount_strays(inner)
   local group, parent = next_unkeyed(inner)
-  if group and parent and not groups.search(group, has_cooldown) then
+  local is_stray = group and (core.link_of(group) or NONE).is_stray
+  if group and parent and is_stray and not groups.search(group, has_cooldown) then
     uncount_stray(group, parent)
-    unkeyed.recount_strays(parent)
+    recount_strays(parent)
+  end
+end
+
+---For a group that has lost a cooldown, or else the inner group `lost`. Needs no memory.
+---@param group timer.Group
+---@param lost timer.Group?
+function unkeyed.note_loss(group, lost)
+  if not lost or groups.search(lost, has_cooldown) then
+    recount_strays(group)
   end
 end
 
@@ -122,7 +131,7 @@ function unkeyed.forget(group, parent)
     followers[group] = nil
   end
   uncount_stray(group, parent)
-  unkeyed.recount_strays(parent)
+  unkeyed.note_loss(parent, group)
 end
 
 return unkeyed

@@ -55,6 +55,11 @@ for name, change in pairs(ways) do
       end
     end)
 
+    it("stays on its day when it moves by twelve hours, and back", function()
+      assert.same({ 5, 29, 65, 89 }, play(daily "05:00", daily "17:00", 6))
+      assert.same({ 17, 29, 53, 77 }, play(daily "17:00", daily "05:00", 6))
+    end)
+
     it("is not doubled by a save, or by a date that is put back", function()
       local function put_back()
         w:come_back(MIDNIGHT + DAY + 6.5 * HOUR)

@@ -2,7 +2,7 @@
 local cjson = require "cjson"
 local manual = require "spec.support.manual"
 local support = require "spec.support"
-local nothing, refuses = support.nothing, support.refuses
+local nothing = support.nothing
 
 local TEN_O_CLOCK, MINUTE, HOUR = 1798192800, 60000, 3600000
 
@@ -15,10 +15,10 @@ describe("a deploy in which", function()
     end
   end
 
-  local function new_player(scheduler)
-    local player = setmetatable({ state = {} }, { __index = game.Player })
+  local function new_player(state, scheduler)
+    local player = setmetatable({ state = state or {} }, { __index = game.Player })
     player.timers = (scheduler or s):group(player)
-    return player
+    return player.arm and player:arm() or player
   end
 
   local function note(player, what)
@@ -31,10 +31,7 @@ describe("a deploy in which", function()
     return row
   end
 
-  local function log_in(row)
-    local player = new_player()
-    return player, game.restore_player(player, row)
-  end
+  local function log_in(row) return game.load_player(row, s) end
 
   local function use_new_building()
     game.Player.done = nil
@@ -48,7 +45,7 @@ describe("a deploy in which", function()
     s:walltime(TEN_O_CLOCK)
     game = manual.recipe("Keep a version in the row", s, nil, "docs/deploying.md")
     game.table = setmetatable({ unpack = support.unpack }, { __index = table })
-    game.Player.done, game.Player.note = note, note
+    game.Player.done, game.Player.note, game.new_player = note, note, new_player
     old = new_player()
     old.timers:set("build", 30 * MINUTE, "done", false, "farm")
   end)
@@ -62,32 +59,37 @@ describe("a deploy in which", function()
       local row = log_out(old)
       use_new_building()
       game.Player.feed_pet = nil
-      local locked_out = new_player()
-      assert.has_error(function() game.restore_player(locked_out, row) end)
-      refuses("stored save must stay", function() locked_out.timers:save { force = true } end)
+      support.contains(select(2, pcall(log_in, row)), "'migrate' can rename or drop")
       load "A method is renamed or removed"
       load "A method takes other arguments"
       row = log_out((log_in(row)))
       s:advance(HOUR)
-      assert.same({ 1, true }, { select(2, log_in(row)) })
+      log_in(row)
       assert.same({ "10:30 farm 1" }, log)
     end
   )
 
   it("a callback fails keeps the build, until a step has mended it", function()
-    local row, errors = log_out(old), support.errors(s)
+    game.Player.gone, game.Player.charge = error, error
+    old.timers:add(1, "gone")
+    old.timers:add(2, "charge")
+    local row, errors, handed_over = log_out(old), support.errors(s), {}
     use_new_building()
     load("A method is renamed or removed", "A callback fails")
     s:advance(HOUR)
-    local player, _, _, failed = log_in(row)
-    row = log_out(player)
+    row = log_out(log_in(row))
     load "A method takes other arguments"
-    player = log_in(row)
-    game.run_failures_again(player)
+    game.Player.gone = nil
+    local player = log_in(row)
+    game.run_failures_again(
+      player,
+      function(failure) return failure.method ~= "charge" end,
+      function(failure) table.insert(handed_over, failure.method) end
+    )
     s:trigger()
     assert.same(
-      { 1, 1, { "11:00 farm 1" }, {} },
-      { failed, #errors, log, player.timers:failures() }
+      { 3, { "11:00 farm 1" }, { "gone", "charge" }, {} },
+      { #errors, log, handed_over, player.timers:failures() }
     )
   end)
 
@@ -111,12 +113,20 @@ describe("a deploy in which", function()
     s:advance(30000)
     local row = log_out(old)
     load("A cooldown is rebalanced", "A cron moves to another hour")
-    local player = new_player()
-    player:arm()
-    game.restore_player(player, row)
+    local player = log_in(row)
     player:start_days()
     assert.same({ 2500, 12500 }, { player.fireball:remaining(), player.fireball:debt() })
     s:advance(25 * HOUR)
+    assert.same({ "04:00 day", "04:00 day" }, log)
+  end)
+
+  it("a step moves a cron's hour moves the days of the absence too", function()
+    old.timers:cancel "build"
+    old.timers:set_cron("daily", { "05:00", zone = "UTC", catchup = true }, "note", "day")
+    local row = log_out(old)
+    manual.run(manual.text("docs/deploying.md"):match "add a step:%s*```lua\n(.-)```", game)
+    s:advance(48 * HOUR)
+    log_in(row)
     assert.same({ "04:00 day", "04:00 day" }, log)
   end)
 
@@ -142,9 +152,11 @@ describe("a deploy in which", function()
     old.timers:add(90 * MINUTE, "note", false, "wall")
     local row, from, to = log_out(old), TEN_O_CLOCK + 3600, TEN_O_CLOCK + 7 * 3600
     load "Maintenance should not count"
-    s:advance(8 * HOUR)
-    row = game.skip_maintenance(row, from, to, new_player)
-    assert.equal(row, game.skip_maintenance(row, from, to, new_player))
+    for _, hours in ipairs { 0.25, 7.75, 0 } do
+      s:advance(hours * HOUR)
+      game.skip_maintenance(row, from, to)
+      assert.equal(hours == 0.25 and 0 or 3, #log)
+    end
     log_in(row)
     assert.same({ "10:30 farm", "10:45 raid", "12:00 sale", "17:30 wall" }, log)
   end)
@@ -156,8 +168,8 @@ describe("a deploy in which", function()
       rows[id], players[4] = row.timers.count, nil
       assert(id ~= 3, "the database is full")
     end
-    local saving = manual.recipe("How do I autosave?", s, nil, "docs/saving.md")
-    saving.autosave(players, store, function(line) lines[#lines + 1] = line end)
+    manual.recipe("How do I autosave?", s, game, "docs/saving.md")
+    game.autosave(players, store, function(line) lines[#lines + 1] = line end)
     assert.same({ { [1] = 0, [3] = 0 }, 2 }, { rows, #lines })
     support.contains(lines[1], "player 2 was not saved")
   end)

@@ -124,6 +124,21 @@ describe("a callback that fails", function()
     end
   end
 
+  it("after it has removed its own group is kept by the group that had that", function()
+    function w.owner.finish()
+      w.g:set_group("jobs"):set_group(1, false)
+      error "failed"
+    end
+    w.g:set_group("jobs"):set_group(1):add(5, "finish", false, "farm")
+    w.s:advance(5)
+    w.g:set_group("jobs"):set_group(1):add(5, "finish", false, "wall")
+    assert.same({ 1, true, 1 }, { come_back(1) })
+    assert.same(
+      { { pack "farm", pack "wall" }, w.g:set_group "jobs" },
+      { field "arguments", field("group")[2] }
+    )
+  end)
+
   it("keeps no argument alive that it did not fail with", function()
     local watched = support.weak()
     function w.owner.again(_, job)

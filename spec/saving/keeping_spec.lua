@@ -109,6 +109,17 @@ describe("a saved group", function()
     end)
   end
 
+  it("leaves a repeating callback its table, if that callback makes the first save", function()
+    function w.owner.tick(_, counter)
+      g:save()
+      counter.count = counter.count + 1
+      w.log[#w.log + 1] = counter.count
+    end
+    g:add(1, "tick", { times = 3 }, { count = 0 })
+    s:advance(3)
+    assert.same({ 1, 2, 3 }, w.log)
+  end)
+
   it("passes the table itself where nothing is saved", function()
     local job = {}
     g:add(5, "take", false, job)
@@ -217,7 +228,7 @@ describe("a restore that raises", function()
     ["a method that is gone"] = function()
       w.owner.note = nil
       refuses(
-        "no method 'note'; the option 'migrate' can rename or drop",
+        "'note', for the timer with no key in 'part'; the option 'migrate' can rename",
         function() w.g:restore(saved) end
       )
     end,

@@ -235,7 +235,7 @@ describe("migrate", function()
       { "once", "remaining", "1h", "field 'remaining': number expected" },
       { "once", "remaining", 0 / 0, "NaN" }, { "once", "remaining", nil, "number expected" },
       { "once", "period", 0, "under 1 ms" }, { "once", "times", 3, "need a 'period'" },
-      { "once", "method", print, "a function" }, { "once", "method", nil, "field 'method'" },
+      { "once", "method", print, "name expected" }, { "once", "method", nil, "field 'method'" },
       { "once", "key", 1.5, "field 'key'" }, { "once", "key", "sale", "both have the key 'sale'" },
       { "once", "date", 2e9, "unknown field 'date'" }, { "once", "delay", 5, "unknown field 'delay'" },
       { "once", "kind", "group", "cannot be changed" }, { "once", "path", { "bag" }, "cannot be changed" },

@@ -125,6 +125,20 @@ describe("a restore", function()
     end)
   end)
 
+  it("keeps a date before a countdown, when a cron that was before both has gone", function()
+    for _, logs_out in ipairs { false, true } do
+      w:start(0)
+      w.log = {}
+      w.g:set_cron("cron", "*/2 * * * * *", "count")
+      w.g:at(w.NOON + 4, "note", "date")
+      w.g:add(4000, "note", false, "countdown")
+      local _ = logs_out and w:come_back(3) or w.s:advance(3000)
+      w.g:cancel "cron"
+      w.s:advance(1000)
+      assert.same({ "date", "countdown" }, w.log)
+    end
+  end)
+
   it("goes on from a save that one of its callbacks made", function()
     local saved
     function w.owner.cast() w.log[#w.log + 1] = w.g:set_cooldown("spell", 60000):try() end

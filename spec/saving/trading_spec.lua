@@ -166,6 +166,7 @@ describe("a group that moves", function()
       item:set_group("gem"):add(2 * HOUR, "note", false, "first")
       item:add(HOUR, "note", false, "second")
       item:at(s:when() + 7200, "note", "date")
+      item:cron({ "0 */4 * * *", utc_offset = "+00:30", catchup = true }, "note", "cron")
       item:add(0, "note", false, "at once")
       item:move(player.timers, "item")
       item:add(HOUR, "note", false, "third")
@@ -185,7 +186,7 @@ describe("a group that moves", function()
       results[index] =
         { log, player.charge:debt(), player.timers:set_group("item"):remaining "later" }
     end
-    assert.same({ 5, 12 * HOUR, 39 * HOUR }, { #log, results[2][2], results[2][3] })
+    assert.same({ 7, 12 * HOUR, 39 * HOUR }, { #log, results[2][2], results[2][3] })
     assert.same(results[1], results[2])
   end)
 end)

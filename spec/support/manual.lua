@@ -15,6 +15,14 @@ function manual.code(path, heading)
   return assert(text:match("```lua\n(.-)```", start))
 end
 
+function manual.run(source, globals, name)
+  if setfenv then
+    setfenv(assert(loadstring(source, name)), globals)()
+  else
+    assert(load(source, name, "t", globals))()
+  end
+end
+
 -- Runs a recipe with `timer` standing for `scheduler`, and returns the globals that it defines.
 -- Given the globals of other recipes, it adds to those. The default page is that of the recipes.
 function manual.recipe(heading, scheduler, globals, page)
@@ -26,12 +34,7 @@ function manual.recipe(heading, scheduler, globals, page)
   })
   globals = globals
     or setmetatable({ timer = timer, Player = {}, Storm = {}, World = {} }, { __index = _G })
-  local source = manual.code(page or "docs/recipes.md", heading)
-  if setfenv then
-    setfenv(assert(loadstring(source, heading)), globals)()
-  else
-    assert(load(source, heading, "t", globals))()
-  end
+  manual.run(manual.code(page or "docs/recipes.md", heading), globals, heading)
   return globals
 end
 

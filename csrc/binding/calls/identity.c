@@ -8,7 +8,7 @@
  * that. Returns how many values that is, which is 0 unless it is a method in a saved group. */
 static int push_kept_values(lua_State *L, int roots, const tw_timer *timer) {
   if (!(timer->tag & TWL_METHOD) || !(timer->tag & (TWL_ARGUMENT_COUNT | TWL_NAMED)) ||
-      twl_saving_of(timer->group) != TWL_SAVED)
+      twl_saving_of(timer->group) == TWL_UNSAVED)
     return 0;
   int count = twl_push_arguments(L, roots, timer);
   if (timer->tag & TWL_NAMED)

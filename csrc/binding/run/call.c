@@ -68,7 +68,7 @@ static void keep_failure(lua_State *L, int roots, twl_call *call, int job) {
   unsigned tag = call->due.timer.tag;
   int group = lua_gettop(L);
   if (!(tag & TWL_METHOD) || !lua_isuserdata(L, group) ||
-      twl_saving_of(twl_core_group(lua_touserdata(L, group))) != TWL_SAVED ||
+      twl_saving_of(twl_core_group(lua_touserdata(L, group))) == TWL_UNSAVED ||
       !lua_checkstack(L, LUA_MINSTACK))
     return;
   twl_push_lua(L, call->scheduler->state, TWL_LUA_KEEP_FAILURE);

@@ -45,12 +45,15 @@ TW_HOT void twl_check_addition(lua_State *L, twl_self self, const twl_request *r
 }
 
 /* set_arguments(group, id, packed): gives a timer of that scheduler copies in the place of its
- * arguments. Never allocates. */
+ * arguments. The caller's own timer keeps its tables, which its callback may yet change. Never
+ * allocates. */
 int twl_core_set_arguments(lua_State *L) {
   enum { PACKED = 3 };
   twl_self self = twl_self_of(L, 1, ((twl_group *)lua_touserdata(L, 1))->scheduler);
+  const twl_call *call = twl_current_call(L, self.scheduler);
   tw_timer timer;
-  if (!tw_find(twl_core(self.scheduler), twl_check_id(L, 2), &timer) || !(timer.tag & TWL_METHOD))
+  if (!tw_find(twl_core(self.scheduler), twl_check_id(L, 2), &timer) || !(timer.tag & TWL_METHOD) ||
+      (call && call->due.timer.id == timer.id))
     return 0;
   for (int position = 0; position < (timer.tag & TWL_ARGUMENT_COUNT); position++) {
     if (timer.tag & TWL_PACKED)

@@ -218,19 +218,28 @@ void twl_join_restore(lua_State *L, twl_self self) {
   lua_settop(L, member);
 }
 
-/* join_restore(group [, member]): true if the group is being restored. The member is a keyed group
- * or cooldown of its, or the id of a timer inside it, and takes part from now on. */
+/* join_restore(group [, member [, date]]): true if the group is being restored. The member is a
+ * keyed group or cooldown of its, or the id of a timer inside it, and takes part from now on. The
+ * date is a cron's next, as seen from the replay's moment. */
 int twl_core_join_restore(lua_State *L) {
   twl_group *object = lua_touserdata(L, 1);
   twl_self self = {.scheduler = object->scheduler, .group = twl_core_group(object)};
   tw_scheduler *core = twl_core(self.scheduler);
+  tw_date date =
+      lua_toboolean(L, 3) ? twl_date_of(twl_check_seconds(L, twl_argument(3))) : TW_NO_DATE;
   lua_settop(L, 2);
   if (twl_test_object(L, self.scheduler->state, 2, TWL_GROUP_CLASS) ||
-      twl_test_object(L, self.scheduler->state, 2, TWL_COOLDOWN_CLASS))
+      twl_test_object(L, self.scheduler->state, 2, TWL_COOLDOWN_CLASS)) {
     twl_join_restore(L, self);
-  else if (tw_replay_adopt_timer(core, twl_read_clock(self.scheduler), twl_check_id(L, 2)) >
-           TW_NONE)
-    twl_raise(L, TW_NO_MEMORY);
+  } else {
+    tw_id id = twl_check_id(L, 2);
+    tw_time now = twl_read_clock(self.scheduler);
+    tw_status status = tw_replay_adopt_timer(core, now, id);
+    if (status == TW_OK && date != TW_NO_DATE)
+      status = tw_correct_date(core, now, id, date);
+    if (status == TW_NO_MEMORY)
+      twl_raise(L, status);
+  }
   lua_pushboolean(L, tw_replay_top(core, self.group) != NULL);
   return 1;
 }

@@ -259,9 +259,8 @@ tw_status tw_replay_adopt_timer(tw_scheduler *scheduler, tw_time now, tw_id id) 
   return TW_OK;
 }
 
-/* Moves a timer to the scheduler's timeline. */
-static void return_timer(tw_scheduler *scheduler, const tw_replay *replay, tw_time now,
-                         uint32_t slot) {
+static void restart_in_present(tw_scheduler *scheduler, const tw_replay *replay, tw_time now,
+                               uint32_t slot) {
   const tw_pool *pool = &scheduler->pool;
   tw_node *node = tw_pool_node(pool, slot);
   tw_timer_clock ending = tw_clock_of(scheduler, 0, slot);
@@ -282,6 +281,22 @@ static void return_timer(tw_scheduler *scheduler, const tw_replay *replay, tw_ti
     late += late > 0 ? now - replay->began : 0;
   }
   restart_countdown(scheduler, &clock, slot, left, late);
+}
+
+/* Moves a timer to the scheduler's timeline. It keeps its serial: the timers come back in the order
+ * of firing, and a dated one that waits behind another has not started later for that. */
+static void return_timer(tw_scheduler *scheduler, const tw_replay *replay, tw_time now,
+                         uint32_t slot) {
+  const tw_pool *pool = &scheduler->pool;
+  uint64_t *serials = tw_pool_page(pool, slot)->columns[TW_SERIAL_COLUMN];
+  uint64_t *serial = tw_date_of(pool, tw_pool_node(pool, slot), slot) != TW_NO_DATE
+                         ? &tw_pool_dated(pool, slot)->serial
+                     : serials ? &serials[slot % TW_PAGE_SLOTS]
+                               : NULL;
+  uint64_t started = serial ? *serial : 0;
+  restart_in_present(scheduler, replay, now, slot);
+  if (serial)
+    *serial = started;
 }
 
 void tw_replay_end(tw_scheduler *scheduler, tw_time now, tw_group *group) {

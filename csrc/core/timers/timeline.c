@@ -284,7 +284,7 @@ void tw_start_dated(tw_scheduler *scheduler, const tw_timer_clock *clock, uint32
   tw_node *node = tw_pool_node(&scheduler->pool, slot);
   tw_dated *dated = tw_pool_dated(&scheduler->pool, slot);
   tw_timeline *timeline = clock->timeline;
-  if (timeline->tied && !timeline->has_serials)
+  if (scheduler->timeline.tied && !scheduler->timeline.has_serials)
     start_noting_serials(scheduler);
   dated->serial = scheduler->serial++;
   node->apart = clock->apart;

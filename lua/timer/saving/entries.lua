@@ -11,7 +11,8 @@ local MOST_ARGUMENTS = 4096
 
 ---@class timer.EntryForm
 ---@field kind string
----@field fields table<string, true> Those that may be changed.
+---@field fields table<string, true> Those that may be changed ...
+---@field names string ... and the same for a message.
 ---@field show fun(migration: timer.Migration, item: table): table
 ---False drops the item.
 ---@field apply fun(migration: timer.Migration, item: table, entry: table, shown: table): boolean?
@@ -49,7 +50,8 @@ local function try(migration, field, call, ...)
   if not ok and (type(result) ~= "string" or result == "not enough memory") then
     error(result, 0)
   elseif not ok then
-    migration:refuse(("field '%s': %s"):format(field, result:match "^.-' %((.*)%)$" or result))
+    local reason = (result:match "^.-' %((.*)%)$" or result):gsub("^option '%a+': ", "")
+    migration:refuse(("field '%s': %s"):format(field, reason))
   end
   return result
 end
@@ -133,7 +135,9 @@ end
 ---@param item table
 ---@param entry table
 local function apply_call(migration, item, entry)
-  if entry.method ~= item.method then
+  if type(entry.method) ~= "string" then
+    migration:refuse "field 'method': a method's name expected; to drop the entry, return false"
+  elseif entry.method ~= item.method then
     try(migration, "method", "add", 1, entry.method)
     item.method = entry.method
   end
@@ -153,9 +157,10 @@ end
 
 ---@param kind string
 ---@param names string
+---@param hint? string
 ---@return timer.EntryForm
-local function new_form(kind, names)
-  local form = { kind = kind, fields = {} }
+local function new_form(kind, names, hint)
+  local form = { kind = kind, fields = {}, names = names:gsub(" ", ", ") .. (hint or "") }
   for name in names:gmatch "%S+" do
     form.fields[name] = true
   end
@@ -274,7 +279,8 @@ function DATED.apply(migration, timer, entry, shown)
   end
 end
 
-local CRON = new_form("timer", "key method arguments rule")
+local CRON =
+  new_form("timer", "key method arguments rule", "; for options, write rule = { text, zone = ... }")
 
 function CRON.show(migration, timer)
   local shown = show_call(timer)

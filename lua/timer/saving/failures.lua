@@ -18,10 +18,10 @@ local NONE, WEAK_KEYS = {}, { __mode = "k" }
 ---@field error string Of the last failure.
 ---@field serial? integer Orders rows with the same `when`.
 
----In the C module's table, where a reload of this file finds it. `counts` has the rows of each
----owner that has been counted.
----@type { serial: integer, counts: table<timer.Group, integer> }
-local state = core.failures or { serial = 0, counts = setmetatable({}, WEAK_KEYS) }
+---In the C module's table, where a reload of this file finds it. An owner that has been counted has
+---at most `count` rows; or exactly so many, if there have been no `changes` since.
+---@type { serial: integer, changes: integer, counts: table<timer.Group, table> }
+local state = core.failures or { serial = 0, changes = 0, counts = setmetatable({}, WEAK_KEYS) }
 core.failures = state
 
 local failures = {}
@@ -70,13 +70,6 @@ end
 
 -- The limit
 
----For when rows have gone, or changed owner. Needs no memory.
-function failures.recount()
-  for owner in pairs(state.counts) do
-    state.counts[owner] = nil
-  end
-end
-
 ---The outermost group whose save has this one.
 ---@param group timer.Group
 ---@return timer.Group
@@ -85,16 +78,31 @@ local function owner_of(group)
   return holder and core.saving_of(holder) and owner_of(holder) or group
 end
 
+---For when rows have gone; or have come to the group that is given. Needs no memory.
+---@param gainer? timer.Group
+function failures.recount(gainer)
+  local owner = gainer and owner_of(gainer)
+  if owner and state.counts[owner] then
+    state.counts[owner] = nil
+  end
+  state.changes = state.changes + 1
+end
+
+---Counting visits every group, so an old count serves for as long as it is under the limit.
 ---@param owner timer.Group
----@return integer
+---@return { count: integer, changes: integer }
 local function count_rows(owner)
-  local count = 0
-  groups.search(owner, function(link)
-    for _ in pairs(link.failures or NONE) do
-      count = count + 1
-    end
-  end)
-  return count
+  local counted = state.counts[owner]
+  if not counted or counted.count >= MOST_ROWS and counted.changes ~= state.changes then
+    counted = { count = 0, changes = state.changes }
+    groups.search(owner, function(link)
+      for _ in pairs(link.failures or NONE) do
+        counted.count = counted.count + 1
+      end
+    end)
+    state.counts[owner] = counted
+  end
+  return counted
 end
 
 -- Keeping
@@ -111,6 +119,7 @@ local function shorten(err)
 end
 
 ---The callback may have put something in its arguments that no save can keep. That is left out.
+---It may also have removed its own group. The group that had that one then gets the row.
 ---@param err any
 ---@param when number
 ---@param group timer.Group
@@ -129,11 +138,13 @@ function failures.keep(err, when, group, key, is_packed, method, ...)
     count = 1,
     error = shorten(err),
   }
-  local owner, link = owner_of(group), core.link_of(group, true)
-  local rows, count = link.failures or {}, state.counts[owner] or count_rows(owner)
-  state.counts[owner] = count
-  if failures.merge(rows, row, count >= MOST_ROWS) then
-    link.failures, state.counts[owner] = rows, count + 1
+  while core.saving_of(group) == "left out" do
+    group = core.parent_of(group)
+  end
+  local link, counted = core.link_of(group, true), count_rows(owner_of(group))
+  local rows = link.failures or {}
+  if failures.merge(rows, row, counted.count >= MOST_ROWS) then
+    link.failures, counted.count = rows, counted.count + 1
   end
 end
 
@@ -168,12 +179,13 @@ function failures.gather(walked, saved_at)
 end
 
 ---Gives a group other rows, or none. Needs no memory, unless its link has never had the field.
+---@param group timer.Group
 ---@param link timer.Link
 ---@param rows table<string, timer.KeptFailure>?
-function failures.replace(link, rows)
+function failures.replace(group, link, rows)
   if rows or link.failures then
     link.failures = rows or false
-    failures.recount()
+    failures.recount(rows and group)
   end
 end
 
@@ -195,7 +207,7 @@ function failures.list(top, takes)
     }
   end
   for _, group in ipairs(takes and walked or NONE) do
-    failures.replace(group.link, nil)
+    failures.replace(group.object, group.link, nil)
   end
   return list
 end

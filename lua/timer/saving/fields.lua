@@ -155,7 +155,23 @@ local function read_list(reader, saved, field, count_field, count, read, groups)
   return results
 end
 
+---Such as "the timer 'build' (method 'finish') in 'city'/'works'".
+---@param kind string
+---@param item { key: timer.Key?, method: string? }
+---@param path timer.Key[]
+---@return string
+local function name_entry(kind, item, path)
+  local quote = require("timer.text").quote
+  local name = ("the %s %s"):format(kind, item.key and quote(item.key) or "with no key")
+  name = item.method and ("%s (method %s)"):format(name, quote(item.method)) or name
+  for position, key in ipairs(path) do
+    name = name .. (position == 1 and " in " or "/") .. quote(key)
+  end
+  return name
+end
+
 return {
+  name_entry = name_entry,
   ADVICE = "the option 'migrate' can rename or drop that entry",
   refuse = refuse,
   damaged = damaged,

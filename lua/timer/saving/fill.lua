@@ -1,12 +1,13 @@
 -- Finds or makes the groups and cooldowns of a plan, and has C fill them and begin their replay.
 local core = require "timer.core"
 local failures = require "timer.saving.failures"
+local fields = require "timer.saving.fields"
 local groups = require "timer.groups"
 local losses = require "timer.saving.losses"
 local owners = require "timer.owners"
 require "timer.moving" -- which removing a part needs, even when memory has run out
 
-local ADVICE, quote = require("timer.saving.fields").ADVICE, require("timer.text").quote
+local ADVICE, quote = fields.ADVICE, require("timer.text").quote
 
 local MOST_DEPTH, MOST_GROUPS = 100, 1000000
 
@@ -45,11 +46,19 @@ local function check_groups(plan, walked, snapshot)
         and " had an owner of its own; make it with set_group(key, owner) first, or " .. ADVICE
       or around + group.depth > MOST_DEPTH and " would be nested past the limit of 100"
       or has_timer[group.object]
-        and " already has a method timer; restore into a new or cleared group"
+        and " already has a method timer; restore first, into a new or cleared group"
     if problem then
       return (group.parent and "the group " .. quote(group.key) or "the group") .. problem
     end
   end
+end
+
+---@param group timer.PlannedGroup
+---@return timer.Key[]
+local function path_to(group)
+  local path = group.parent and path_to(group.parent) or {}
+  path[#path + 1] = group.key
+  return path
 end
 
 ---@param plan timer.Plan
@@ -59,7 +68,8 @@ local function check_methods(plan)
   for _, timer in ipairs(plan.timers) do
     local group, method = timer.parent, timer.method
     if checked[method] ~= group and not core.has_method(existing(group), method) then
-      return ("the group's owner has no method %s; %s"):format(quote(method), ADVICE)
+      local entry = fields.name_entry("timer", { key = timer.key }, path_to(group))
+      return ("the group's owner has no method %s, for %s; %s"):format(quote(method), entry, ADVICE)
     end
     checked[method] = group
   end
@@ -136,7 +146,7 @@ local function note_restored(plan, by_age, ahead, restored_at)
     if link then
       link.ahead, link.restored_at = position == 1 and ahead, restored_at
       link.ended_crons = group.ended_crons or false
-      failures.replace(link, group.failures)
+      failures.replace(group.object, link, group.failures)
     end
   end
   for _, group in ipairs(by_age) do

@@ -4,12 +4,22 @@ local core = require "timer.core"
 local groups = require "timer.groups"
 local losses = require "timer.saving.losses"
 
----Each member of the restore to be, after the group that has it.
+---A cron outside the restore has planned from the present. It may have an occurrence before that.
+---@param record table
+---@param parent timer.Group
+---@return integer? date
+local function plan_again(record, parent)
+  local date = record.cron
+    and require("timer.cron").replan(record.cron, core.cron_history(parent), parent:when())
+  return date and date < record.date and date or nil
+end
+
+---The arguments of core.join_restore, for each new member of the restore.
 ---@param parent timer.Group
 ---@param walked timer.Walked[]
 ---@param cooldowns timer.Walked[]
 ---@param snapshot timer.Snapshot
----@return { [1]: timer.Group, [2]: any }[]
+---@return any[][]
 local function list_members(parent, walked, cooldowns, snapshot)
   local members = {}
   for _, list in ipairs { walked, cooldowns } do
@@ -20,7 +30,7 @@ local function list_members(parent, walked, cooldowns, snapshot)
   end
   local parts = #members
   for position, record in ipairs(snapshot.timers) do
-    members[parts + record.order] = { parent, snapshot.ids[position] }
+    members[parts + record.order] = { parent, snapshot.ids[position], plan_again(record, parent) }
   end
   return members
 end
@@ -49,7 +59,7 @@ return function(group, parent, key)
   return function()
     losses.give_copies(group, snapshot)
     for _, member in ipairs(members) do
-      core.join_restore(member[1], member[2])
+      core.join_restore(member[1], member[2], member[3])
     end
   end
 end

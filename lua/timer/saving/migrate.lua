@@ -34,20 +34,6 @@ local function copy_of(list)
   return copy
 end
 
----Such as "the timer 'build' (finish) in 'city'/'works'".
----@param kind string
----@param item table
----@param path timer.Key[]
----@return string
-local function name_of(kind, item, path)
-  local name = ("the %s %s"):format(kind, item.key and quote(item.key) or "with no key")
-  name = item.method and ("%s (method %s)"):format(name, quote(item.method)) or name
-  for position, key in ipairs(path) do
-    name = name .. (position == 1 and " in " or "/") .. quote(key)
-  end
-  return name
-end
-
 ---@param migration timer.Migration
 ---@param entry table
 ---@return boolean is_kept
@@ -62,8 +48,8 @@ end
 ---@param migration timer.Migration
 ---@param entry table
 ---@param shown table
----@param allowed table<string, true>
-local function check_fields(migration, entry, shown, allowed)
+---@param form timer.EntryForm
+local function check_fields(migration, entry, shown, form)
   local path = entry.path
   local is_same_path = type(path) == "table" and #path == #shown.path
   for position, key in ipairs(shown.path) do
@@ -73,8 +59,8 @@ local function check_fields(migration, entry, shown, allowed)
     migration:refuse "'kind' and 'path' cannot be changed"
   end
   for field in next, entry do
-    if not allowed[field] and field ~= "kind" and field ~= "path" then
-      migration:refuse(("unknown field %s for such an entry"):format(quote(field)))
+    if not form.fields[field] and field ~= "kind" and field ~= "path" then
+      migration:refuse(("unknown field %s; its fields are %s"):format(quote(field), form.names))
     end
   end
 end
@@ -87,13 +73,13 @@ local function visit(migration, item, form)
   local path = migration.paths[item.parent]
   local shown = form.show(migration, item)
   shown.kind, shown.path, shown.key = form.kind, path, item.key
-  migration.name = name_of(form.kind, item, path)
+  migration.name = fields.name_entry(form.kind, item, path)
   local entry = copy_of(shown)
   entry.path = copy_of(path)
   if not ask_game(migration, entry) then
     return false
   end
-  check_fields(migration, entry, shown, form.fields)
+  check_fields(migration, entry, shown, form)
   if not rawequal(entry.key, shown.key) then
     item.key = entries.check_key(migration, entry.key, form)
   end

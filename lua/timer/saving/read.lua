@@ -190,7 +190,8 @@ end
 ---@param top timer.Group
 ---@return timer.Plan
 local function read_save(reader, saved, top)
-  reader.format = required(reader, saved, "format", 1, 2147483647)
+  reader.format = whole(reader, saved, "format", 1, 2147483647)
+    or damaged(reader, "format", "is missing; pass the table that save has returned")
   if reader.format > LATEST_FORMAT then
     fields.refuse(
       reader,
