@@ -68,7 +68,7 @@ return {
   { "csrc/binding/saving/save.c", "record.soon = timing->soon;", "", "absence" },
   { "csrc/binding/saving/save.c", ".due + 999) / 1000", ".due + 0) / 1000", "saving" },
   { "lua/timer/saving/values.lua", "= 99999999999999", "= 999999999999999", "saving" },
-  { "lua/timer/saving/fill.lua", "or has_timer[group.object] and", "or false and", "saving" },
+  { "lua/timer/saving/fill.lua", "or has_timer[group.object]", "or false", "saving" },
   { "lua/timer/saving/save.lua", "core.mark_saved(top)", "", "losses" },
   { "csrc/core/saving/replay.c", "* TW_MILLISECOND + absence->phase;", "* TW_MILLISECOND;", "saving" },
   { "lua/timer/saving/fill.lua", "core.renew_group(group.object)", "", "trading" },
@@ -78,4 +78,14 @@ return {
   { "csrc/binding/api/keyed.c", "twl_join_restore(L, self);", ";", "twin" },
   { "csrc/binding/saving/keeping.c", "  twl_check_change(L, self.scheduler, self.group);\n  twl_saving saving", "  twl_saving saving", "restoring" },
   { "csrc/binding/api/timers.c", "twl_group_date(self.scheduler, self.group)", "twl_today(self.scheduler)", "twin" },
+  { "csrc/core/saving/replay.c", "    *serial = started;", ";", "restoring" },
+  -- Deploys
+  { "csrc/binding/saving/restore.c", "    twl_mark(group, TWL_GROUP_RESTORE_FAILED, true);", ";", "keeping" },
+  { "csrc/binding/saving/copying.c", "    lua_replace(L, index);", "", "keeping" },
+  { "csrc/binding/saving/fill.c", "!was_made_with(object, planned->made)", "true", "migrate" },
+  { "csrc/binding/calls/identity.c", "      lua_copy(L, roots, lua_gettop(L));", "lua_pushboolean(L, 0), lua_remove(L, -2);", "failures" },
+  { "lua/timer/saving/failures.lua", "last = math.floor(core.today(group))", "last = math.floor(when)", "failures" },
+  { "lua/timer/saving/joining.lua", "core.join_restore(member[1], member[2], member[3])", "", "trading" },
+  { "lua/timer/owners.lua", "if change.is_own_methods then", "if false then", "trading" },
+  { "lua/timer/unkeyed.lua", "  unkeyed.count_strays(group, name)", "", "accepting" },
 }

@@ -202,7 +202,7 @@ TW_HOT void twl_store(lua_State *L, twl_self self, uint32_t slot, unsigned tag,
     int position = position_of(slot) - length;
     if (tag & TWL_OWN_CALLBACK)
       store_value(L, position += length, values->callback);
-    unsigned arguments = tag & TWL_ARGUMENT_COUNT;
+    unsigned arguments = tag & TWL_ARGUMENT_COUNT; /* a loop over them is measurably slower */
     if (arguments > 0)
       store_value(L, position += length, values->arguments);
     if (arguments > 1)

@@ -32,7 +32,8 @@ local losses = {}
 ---@return string? reason
 function losses.admit(group, kind, problem)
   if core.saving_of(group) == "left out" then
-    return "an outer group is saved, and would lose this, since its inner group has no key or was removed; "
+    return "an outer group is saved, and would lose this, since "
+      .. "its inner group has no key or was removed; "
       .. FOR_GROUP
   end
   local what = REFUSED[kind] or problem and problem .. "; " .. FOR_ARGUMENT

@@ -47,6 +47,21 @@ checks["a restore under a lock runs methods that take it"] = function()
   assert(calls == 2)
 end
 
+checks["a restored callback's coroutine has its time, and a migration cannot block"] = function()
+  local owner, lateness = {}, {}
+  function owner.nap()
+    skynet.sleep(1)
+    lateness[#lateness + 1] = timer.walltime() - coroutine.wrap(timer.when)()
+  end
+  local saved = saved_call(owner, "nap")
+  timer.group(owner):restore(saved, { away = 60000 })
+  assert(#lateness == 2 and lateness[1] > 59 and lateness[2] > 59)
+  local group = timer.group(owner)
+  local _, message =
+    pcall(group.restore, group, saved, { migrate = function() skynet.sleep(1) end })
+  assert(message:find "cannot migrate the timer .*'skynet.sleep' would block", message)
+end
+
 checks["work that is handed to a trigger may take a lock that its starter holds"] = function()
   local lock, ran = queue(), false
   lock(timer.spawn, function()
