@@ -101,9 +101,8 @@ static inline bool twl_is_closed(twl_scheduler *scheduler) {
 enum {
   TWL_SELF = TWL_RESERVED_ROOTS + 1, /* the userdata */
   TWL_COMMON_PAGE,                   /* the callbacks that are kept once */
-  TWL_RUNNING_IDENTITY,              /* three entries, and four more: see twl_remember_running */
-  TWL_RUNNING_VALUES = TWL_RUNNING_IDENTITY + 3,
-  TWL_FIRST_PAGE = TWL_RUNNING_VALUES + 4,
+  TWL_RUNNING_IDENTITY,              /* three entries: see twl_remember_running */
+  TWL_FIRST_PAGE = TWL_RUNNING_IDENTITY + 3,
   /* These are nil until they are set, which keeps a small scheduler small. */
   TWL_SPARE_PAGES = -1,    /* a weak table of the store's empty pages */
   TWL_HANDLER = -2,        /* what `on_error` was given */
@@ -114,8 +113,12 @@ enum {
   TWL_GAME_TIME = -7,      /* ... and of its `game_time` */
   TWL_CLOCK_FUNCTION = -8, /* what `clock` was given ... */
   TWL_DATE_FUNCTION = -9,  /* ... and `walltime` */
-  TWL_SPARE_RUN = -10      /* the job of a hosted run that never blocked */
+  TWL_SPARE_RUN = -10,     /* the job of a hosted run that never blocked */
+  TWL_RUNNING_VALUES = -11 /* a list beside TWL_RUNNING_IDENTITY, once a group has been saved */
 };
+
+/* The most that a failure keeps of its timer: the stored arguments, and a method. */
+enum { TWL_MOST_KEPT_VALUES = 4 };
 
 /* A group's userdata. The core's group follows it, and then any quick keys: see store/keys.c. */
 typedef union twl_group {

@@ -193,8 +193,22 @@ int twl_core_saving_of(lua_State *L) {
   return 1;
 }
 
-/* mark_saved(group) */
+/* Making the list may run a finalizer that does so first. */
+static void reserve_running_values(lua_State *L, int roots) {
+  if (lua_rawgeti(L, roots, TWL_RUNNING_VALUES) == LUA_TTABLE)
+    return;
+  lua_createtable(L, TWL_MOST_KEPT_VALUES, 0);
+  if (lua_rawgeti(L, roots, TWL_RUNNING_VALUES) != LUA_TTABLE)
+    lua_pop(L, 1);
+  lua_rawseti(L, roots, TWL_RUNNING_VALUES);
+}
+
+/* mark_saved(group, is_saved). With false, it only makes sure that true will need no memory. */
 int twl_core_mark_saved(lua_State *L) {
-  *tw_group_byte(group_at(L, 1)) |= TWL_GROUP_WAS_SAVED;
+  bool is_saved = lua_toboolean(L, 2);
+  twl_get_field(L, 1, TWL_ROOTS_FIELD);
+  reserve_running_values(L, lua_gettop(L));
+  if (is_saved)
+    *tw_group_byte(group_at(L, 1)) |= TWL_GROUP_WAS_SAVED;
   return 0;
 }

@@ -34,8 +34,8 @@ typedef struct twl_call {
   unsigned plain;   /* see twl_frame_arguments */
   uint32_t changes; /* the scheduler's, when the call began */
   bool may_block;
-  uint8_t remembered,
-      described;            /* with those marks: how many values are kept beside the identity */
+  uint8_t remembered;       /* with that mark: how many values are kept beside the identity */
+  uint8_t described;        /* the same */
   const twl_common *common; /* the scheduler's, when its frame got the page of those */
   uint64_t count;           /* of the calls that were started */
   bool has_moved_cron; /* a cron has gone on to the last occurrence that it missed, with no call */
@@ -69,7 +69,7 @@ enum {
   TWL_ERROR_FIELD,
   TWL_TRACEBACK_FIELD,
   TWL_VALUES_FIELD, /* stored arguments, and a method */
-  TWL_JOB_FIELDS = TWL_VALUES_FIELD + TWL_ARGUMENT_COUNT
+  TWL_JOB_FIELDS = TWL_VALUES_FIELD + TWL_MOST_KEPT_VALUES - 1
 };
 
 /* ---- current.c: which of the module's calls the asking code is inside ---- */

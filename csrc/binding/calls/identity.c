@@ -18,8 +18,16 @@ static int push_kept_values(lua_State *L, int roots, const tw_timer *timer) {
 
 /* ---- Keeping ---- */
 
-/* A nil would leave a gap in the roots. In an identity false stands for it, and among the values
- * the roots themselves do. */
+/* Pops a running value. The list was made with room for all of them, which a nil does not take
+ * away. */
+static void set_running_value(lua_State *L, int roots, int position) {
+  lua_rawgeti(L, roots, TWL_RUNNING_VALUES);
+  lua_insert(L, -2);
+  lua_rawseti(L, -2, position);
+  lua_pop(L, 1);
+}
+
+/* A nil would leave a gap in the roots, so false stands for it. */
 static TW_COLD void remember(lua_State *L, int roots, twl_call *call, tw_timer ended) {
   twl_push_identity(L, roots, &ended);
   for (int value = TWL_IDENTITY; value-- > 0;) {
@@ -30,11 +38,8 @@ static TW_COLD void remember(lua_State *L, int roots, twl_call *call, tw_timer e
   }
   call->marks |= TWL_REMEMBERED;
   call->remembered = (uint8_t)push_kept_values(L, roots, &ended);
-  for (int value = call->remembered; value-- > 0;) {
-    if (lua_isnil(L, -1))
-      lua_copy(L, roots, lua_gettop(L));
-    lua_rawseti(L, roots, TWL_RUNNING_VALUES + value);
-  }
+  for (int position = call->remembered; position > 0; position--)
+    set_running_value(L, roots, position);
 }
 
 TW_HOT void twl_remember_running(lua_State *L, twl_self self, const tw_timer *ended) {
@@ -44,8 +49,12 @@ TW_HOT void twl_remember_running(lua_State *L, twl_self self, const tw_timer *en
 }
 
 void twl_forget_running(lua_State *L, int roots, const twl_call *call) {
-  for (int value = 0; value < TWL_IDENTITY + call->remembered; value++)
+  for (int value = 0; value < TWL_IDENTITY; value++)
     twl_set_false(L, roots, TWL_RUNNING_IDENTITY + value);
+  for (int position = call->remembered; position > 0; position--) {
+    lua_pushnil(L);
+    set_running_value(L, roots, position);
+  }
 }
 
 void twl_describe_job(lua_State *L, int roots, int job) {
@@ -88,10 +97,10 @@ int twl_push_call_values(lua_State *L, int roots, const twl_call *call, int job)
   for (int value = 0; value < count; value++) {
     if (is_in_job) {
       twl_get_field(L, job, TWL_VALUES_FIELD + value);
-    } else if (lua_rawgeti(L, roots, TWL_RUNNING_VALUES + value) == LUA_TTABLE &&
-               lua_rawequal(L, -1, roots)) {
-      lua_pop(L, 1);
-      lua_pushnil(L);
+    } else {
+      lua_rawgeti(L, roots, TWL_RUNNING_VALUES);
+      lua_rawgeti(L, -1, value + 1);
+      lua_remove(L, -2);
     }
   }
   return count;

@@ -32,7 +32,7 @@ local function scratch_group(migration)
     local scheduler = core.timer.new { speed = 0 }
     scheduler:walltime(core.today(migration.top))
     migration.scratch = scheduler:group(ANY_METHOD)
-    core.mark_saved(migration.scratch)
+    core.mark_saved(migration.scratch, true)
   end
   return migration.scratch
 end

@@ -117,6 +117,7 @@ local function prepare_notes(plan)
     group.failures, failure.parent = group.failures or {}, nil
     failures.merge(group.failures, failure)
   end
+  core.mark_saved(plan.groups[1].object, false)
   local by_age = {}
   for position, group in ipairs(plan.groups) do
     local link = core.link_of(group.object, position == 1 or group.ended_crons or group.failures)
@@ -140,7 +141,7 @@ end
 ---@param ahead integer
 ---@param restored_at integer
 local function note_restored(plan, by_age, ahead, restored_at)
-  core.mark_saved(plan.groups[1].object)
+  core.mark_saved(plan.groups[1].object, true)
   for position, group in ipairs(plan.groups) do
     local link = core.link_of(group.object)
     if link then

@@ -323,10 +323,11 @@ local function save(top, settings)
   local saved = write_save(snapshot, settings, walked, cooldowns)
   saved.unsaved, saved.unsaved_inner, saved.busy = unsaved, unsaved_inner, blocked
   if not settings.force then
-    if not core.saving_of(top) then
+    local was_saved = core.saving_of(top)
+    core.mark_saved(top, true)
+    if not was_saved then
       losses.give_copies(top, snapshot)
     end
-    core.mark_saved(top)
   end
   return saved
 end
