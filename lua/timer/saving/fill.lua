@@ -65,7 +65,8 @@ end
 ---@return string? reason
 local function check_methods(plan)
   local checked = {}
-  for _, timer in ipairs(plan.timers) do
+  for position = 1, #plan.timers do
+    local timer = plan.timers[position]
     local group, method = timer.parent, timer.method
     if checked[method] ~= group and not core.has_method(existing(group), method) then
       local entry = fields.name_entry("timer", { key = timer.key }, path_to(group))
@@ -164,7 +165,8 @@ end
 ---@return any ... As core.begin_restore does.
 local function begin(job, plan, made, walked, cooldowns)
   make_parts(plan, made)
-  for _, timer in ipairs(plan.timers) do
+  for position = 1, #plan.timers do
+    local timer = plan.timers[position]
     timer.object = timer.parent.object
   end
   add_unsaved(plan.groups, walked)

@@ -131,15 +131,12 @@ end
 ---@param list any
 ---@return any[]? packed
 local function read_arguments(reader, list)
-  if fields.is_null(list) then
-    return nil
-  end
   ---@type table?, string?
   local packed, problem = nil, "is not a list"
   if type(list) == "table" then
     packed, problem = values.read_arguments(reader, list)
   end
-  return packed or damaged(reader, "arguments", problem)
+  return packed or not fields.is_null(list) and damaged(reader, "arguments", problem) or nil
 end
 
 ---Its rule, if it has one, is read later: see timer/saving/crons.lua.
@@ -239,7 +236,8 @@ local function make_plan(reader, saved, top, migrate)
     require "timer.saving.migrate"(reader, plan, migrate)
   end
   reader.list = "timers"
-  for position, timer in ipairs(plan.timers) do
+  for position = 1, #plan.timers do
+    local timer = plan.timers[position]
     if timer.record.date ~= nil and not timer.cron then
       reader.position = timer.position or position
       require("timer.saving.crons").read(reader, timer, top)
