@@ -59,6 +59,41 @@ describe("on cqueues,", function()
     assert.same({ false, false, false }, early)
   end)
 
+  it("a coroutine of a restore's callback is in that restore, and no other one is", function()
+    local NOON, seen, gate = 1798200000, {}, host.gate()
+    local s, other = support.scheduler(), support.scheduler()
+    -- Restores a callback that was due `seconds` after noon.
+    local function login(scheduler, seconds, callback)
+      local source, group = scheduler:group { call = callback }, scheduler:group { call = callback }
+      source:at(NOON + seconds, "call")
+      local saved = source:save()
+      source:clear()
+      group:restore(saved)
+    end
+    local function look(name)
+      coroutine.wrap(function() seen[name] = s:when() - NOON end)()
+    end
+    for _, scheduler in ipairs { s, other } do
+      scheduler:walltime(NOON + 100)
+      host.attach(scheduler)
+    end
+    host.fork(function() login(s, 1, gate.wait) end)
+    host.fork(function() login(other, 2, gate.wait) end)
+    inside(function()
+      host.block()
+      login(s, 3, function()
+        look "outer"
+        coroutine.wrap(login)(s, 4, function() look "inner" end)
+        look "outer again"
+      end)
+      look "outside"
+      assert.same({ 1, 1 }, { s:busy(), other:busy() })
+      gate.open()
+      host.block()
+    end)
+    assert.same({ outer = 3, inner = 4, ["outer again"] = 3, outside = 100 }, seen)
+  end)
+
   it("a call whose coroutine the host has dropped does not hold its timer for good", function()
     local s = support.scheduler()
     detachers[1] = require("timer.host").attach(s, { alarm = support.nothing })

@@ -25,6 +25,8 @@ describe("a stored save", function()
     local MISSING = {}
     for _, case in ipairs {
       { "head", "at", MISSING, "noon", true, {}, setmetatable({ 1 }, {}), 0.5 },
+      { "head", "at_us", "late", -1 },
+      { "head", "ahead", "far", 0.5 },
       { "timer", "left", MISSING, 1.5 },
       { "timer", "order", 3 },
       { "timer", "paused", 1 },
@@ -33,6 +35,8 @@ describe("a stored save", function()
       { "date", "added", 3 },
       { "cooldown", "period", MISSING, "long" },
       { "cooldown", "charges", MISSING },
+      { "cooldown", "made_period", 400, "long" },
+      { "cooldown", "made_charges", 2, 0.5 },
       { "cooldown", "left", MISSING, 3155760000001 },
     } do
       for index = 3, #case do

@@ -208,6 +208,32 @@ describe("a callback that fails", function()
     assert.same({ pack { id = 7, steps = { 1 } } }, field "arguments")
   end)
 
+  it("has nil for a whole argument that it has made impossible to save", function()
+    function w.owner.spoil(_, _, job)
+      setmetatable(job, { __index = w.owner })
+      error "failed"
+    end
+    w.g:add(5, "spoil", false, "before", { id = 7 }, "after")
+    w.s:advance(5)
+    come_back(1)
+    assert.same({ pack("before", nil, "after") }, field "arguments")
+  end)
+
+  it("has nil for an argument that it has filled past the limit, and soon #once", function()
+    function w.owner.spoil(_, job)
+      local inner = job
+      for _ = 1, 30 do -- a copy of this would have 2^30 tables
+        local shared = {}
+        inner.left, inner.right, inner = shared, shared, shared
+      end
+      error "failed"
+    end
+    w.g:add(5, "spoil", false, {})
+    w.s:advance(5)
+    come_back(1)
+    assert.same({ pack(nil) }, field "arguments")
+  end)
+
   it("is not kept where nothing is saved, and is kept before a handler raises", function()
     local unsaved = w.s:group(w.owner)
     unsaved:add(5, "fail")

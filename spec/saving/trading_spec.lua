@@ -189,4 +189,28 @@ describe("a group that moves", function()
     assert.same({ 7, 12 * HOUR, 39 * HOUR }, { #log, results[2][2], results[2][3] })
     assert.same(results[1], results[2])
   end)
+
+  it("inside an owner that is being restored keeps its time, and its transient group's", function()
+    local item, glow = seller.timers:set_group "item", nil
+    function seller.equip()
+      glow = item:transient():set("glow", 50, "decay", false, "glow")
+      item:move(seller.timers:set_group "hand", "item")
+    end
+    seller.timers:add(100, "equip")
+    item:set("rust", 5000, "decay", false, "rust")
+    item:set("soon", 200, "decay", false, "soon")
+    item:set_cooldown("charge", 3000):try()
+    local saved = seller.timers:save()
+    seller.timers:clear()
+    assert.same({ 2, true }, { seller.timers:restore(saved, { away = 1000 }) })
+    assert.same(
+      { { "seller soon" }, 4000, 2000, 50 },
+      {
+        log,
+        item:remaining "rust",
+        item:set_cooldown("charge", 3000):remaining(),
+        s:remaining(glow),
+      }
+    )
+  end)
 end)
