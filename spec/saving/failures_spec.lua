@@ -139,6 +139,18 @@ describe("a callback that fails", function()
     )
   end)
 
+  it("is only reported if its timer ended before the scheduler's first save", function()
+    start(0)
+    function w.owner.leave()
+      w.g:clear()
+      w.g:save()
+      error("failed", 0)
+    end
+    w.g:add(5, "leave", false, "argument")
+    w.s:advance(5)
+    assert.same({ 1, "failed", {} }, { #errors, errors[1].err, w.g:failures() })
+  end)
+
   it("keeps no argument alive that it did not fail with", function()
     local watched = support.weak()
     function w.owner.again(_, job)

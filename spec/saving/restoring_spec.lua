@@ -33,6 +33,14 @@ describe("a restore", function()
     assert.same({ 2, 1 }, { w.g:save().count, w.g:set_group("part"):save().count })
   end)
 
+  it("refuses a runaway whose date stands still #once", function()
+    function w.owner.spin() w.g:at(w.NOON, "spin") end
+    w.owner.spin()
+    local saved = w.g:save()
+    w:start(DAY)
+    refuses("the method 'spin'", function() w.g:restore(saved) end)
+  end)
+
   it("takes many slow timers for no runaway #once", function()
     for _ = 1, 10000 do
       w.g:add(60000, "count", { catchup = true })

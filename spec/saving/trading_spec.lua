@@ -203,14 +203,11 @@ describe("a group that moves", function()
     local saved = seller.timers:save()
     seller.timers:clear()
     assert.same({ 2, true }, { seller.timers:restore(saved, { away = 1000 }) })
-    assert.same(
-      { { "seller soon" }, 4000, 2000, 50 },
-      {
-        log,
-        item:remaining "rust",
-        item:set_cooldown("charge", 3000):remaining(),
-        s:remaining(glow),
-      }
-    )
+    assert.same({ { "seller soon" }, 4000, 2000, 50 }, {
+      log,
+      item:remaining "rust",
+      item:set_cooldown("charge", 3000):remaining(),
+      s:remaining(glow),
+    })
   end)
 end)
