@@ -172,7 +172,9 @@ end
 -- any other, which would hide the failures that this is looking for.
 local function warm_up(depth) return depth > 0 and warm_up(depth - 1) + 1 or 0 end
 
+-- The collections that a refusal causes run no finalizers. Old worlds would pile up, and slow each.
 local function attempt(call, prepare, nth, persistent)
+  collectgarbage()
   local world = new_world()
   prepare(world)
   warm_up(100)
