@@ -60,7 +60,7 @@ export LUA_PATH := $(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(CURDIR)/?.lua;
 export LUA_CPATH := $(abspath $(BUILD))/?.so;;
 unexport LUA_PATH_5_4 LUA_CPATH_5_4
 
-.PHONY: $(shell sed -n 's/^\([a-z][a-z0-9 -]*\):.*/\1/p' Makefile)
+.PHONY: $(shell sed -n 's/^\([a-z][a-z0-9. -]*\):.*/\1/p' Makefile)
 .SECONDARY:
 
 all: $(MODULE) ## builds the module into build/
@@ -200,9 +200,13 @@ rock: ## packs a source rock into build/; with URL=..., writes a rockspec to upl
 # in LuaJIT a limit on the C stack and hooks in compiled code.
 versions: export PEER_LUA = env LUA_CPATH='$(abspath $(BUILD))/?.so;;' $(LUA)
 versions: deps-versions all ## runs the specs on Lua 5.3, 5.1 and LuaJIT
-	@$(MAKE) -s $(TWO_AT_ONCE) test-lua LUA=lua5.3 EXCLUDE=install,close
-	@$(MAKE) -s $(TWO_AT_ONCE) test-lua LUA=lua5.1 EXCLUDE=install,close,table_gc
-	@$(MAKE) -s $(TWO_AT_ONCE) test-lua LUA=luajit EXCLUDE=install,close,table_gc,c_stack,count_hook
+	@$(MAKE) -s $(TWO_AT_ONCE) version-lua5.3 version-lua5.1 version-luajit
+
+version-lua5.3: LACKS = close
+version-lua5.1: LACKS = close,table_gc
+version-luajit: LACKS = close,table_gc,c_stack,count_hook
+version-lua5.3 version-lua5.1 version-luajit: version-%:
+	@$(MAKE) -s test-lua LUA=$* EXCLUDE=install,$(LACKS)
 
 # Debian's nginx is unpacked, not installed, so that apt starts no service.
 NGINX_ROOT ?= $(CURDIR)/build/nginx
