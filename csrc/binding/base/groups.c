@@ -193,10 +193,12 @@ int twl_core_saving_of(lua_State *L) {
   return 1;
 }
 
-/* Making the list may run a finalizer that does so first. */
-static void reserve_running_values(lua_State *L, int roots) {
+/* Once for each scheduler, so that a call that fails need not load a file or make a list. A
+ * finalizer may make the list first. */
+static void prepare_for_failures(lua_State *L, const twl_state *state, int roots) {
   if (lua_rawgeti(L, roots, TWL_RUNNING_VALUES) == LUA_TTABLE)
     return;
+  twl_push_lua(L, state, TWL_LUA_KEEP_FAILURE);
   lua_createtable(L, TWL_MOST_KEPT_VALUES, 0);
   if (lua_rawgeti(L, roots, TWL_RUNNING_VALUES) != LUA_TTABLE)
     lua_pop(L, 1);
@@ -206,8 +208,9 @@ static void reserve_running_values(lua_State *L, int roots) {
 /* mark_saved(group, is_saved). With false, it only makes sure that true will need no memory. */
 int twl_core_mark_saved(lua_State *L) {
   bool is_saved = lua_toboolean(L, 2);
+  const twl_group *object = lua_touserdata(L, 1);
   twl_get_field(L, 1, TWL_ROOTS_FIELD);
-  reserve_running_values(L, lua_gettop(L));
+  prepare_for_failures(L, object->scheduler->state, lua_gettop(L));
   if (is_saved)
     *tw_group_byte(group_at(L, 1)) |= TWL_GROUP_WAS_SAVED;
   return 0;

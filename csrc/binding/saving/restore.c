@@ -269,8 +269,6 @@ int twl_restore_group(lua_State *L) {
     twl_mark(group, TWL_GROUP_RESTORE_FAILED, true);
   twl_self self = twl_check_self(L);
   twl_state *state = self.scheduler->state;
-  twl_push_lua(L, state, TWL_LUA_KEEP_FAILURE); /* so that a failure loads nothing */
-  lua_pop(L, 1);
   twl_call *call = &push_restore_job(L, self)->job.call;
   bool may_block = twl_may_block(L, self.scheduler);
   twl_push_lua(L, state, TWL_LUA_RESTORE_CALLS);

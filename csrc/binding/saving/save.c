@@ -277,9 +277,6 @@ int twl_core_snapshot(lua_State *L) {
 int twl_save_group(lua_State *L) {
   twl_self self = twl_check_self(L);
   twl_check_change(L, self.scheduler, self.group);
-  twl_push_lua(L, self.scheduler->state,
-               TWL_LUA_KEEP_FAILURE); /* so that a failure loads nothing */
-  lua_pop(L, 1);
   lua_settop(L, 2);
   twl_call_lua(L, self.scheduler->state, TWL_LUA_SAVE, 2, 2);
   if (lua_isnil(L, 1))
