@@ -52,6 +52,14 @@ function groups.holder(group)
   return siblings and siblings[group] and parent or nil
 end
 
+---A transient group is apart from all around it, so for a save it has no parent.
+---@param group timer.Group
+---@return timer.Group?
+function groups.parent_unless_transient(group)
+  local parent = core.parent_of(group)
+  return parent and (core.link_of(parent) or NONE).transient ~= group and parent or nil
+end
+
 ---The first true result of `test`, for the links of a group and its keyed groups. Needs no memory.
 ---@generic T
 ---@param group timer.Group

@@ -35,8 +35,8 @@ local function next_unkeyed(group)
   if holder then
     return next_unkeyed(holder)
   end
-  local parent = core.parent_of(group)
-  if parent and (core.link_of(parent) or NONE).transient ~= group then
+  local parent = groups.parent_unless_transient(group)
+  if parent then
     return group, parent
   end
 end

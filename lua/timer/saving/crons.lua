@@ -7,7 +7,7 @@ local zones = require "timer.calendar.zone"
 
 local flag, text, whole = fields.flag, fields.text, fields.whole
 
-local LAST_SECOND = 253402300799
+local LAST_SECOND = fields.LAST_SECOND
 
 local crons = {}
 

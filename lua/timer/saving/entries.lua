@@ -7,8 +7,6 @@ local core = require "timer.core"
 local fields = require "timer.saving.fields"
 local values = require "timer.saving.values"
 
-local MOST_ARGUMENTS = 4096
-
 ---@class timer.EntryForm
 ---@field kind string
 ---@field fields table<string, true> Those that may be changed ...
@@ -125,7 +123,7 @@ local function count_arguments(migration, list, saved_count)
   count = count == nil and last
     or count == saved_count and math.max(count, last)
     or core.to_whole(count)
-  if not count or count < 0 or count > MOST_ARGUMENTS then
+  if not count or count < 0 or count > values.MOST_ARGUMENTS then
     migration:refuse "field 'arguments': their count must be from 0 to 4096"
   end
   return count --[[@as integer]]

@@ -173,6 +173,7 @@ end
 return {
   name_entry = name_entry,
   ADVICE = "the option 'migrate' can rename or drop that entry",
+  LAST_SECOND = 253402300799,
   refuse = refuse,
   damaged = damaged,
   is_null = is_null,

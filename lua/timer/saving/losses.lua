@@ -3,11 +3,10 @@
 -- whole group. What is wrong with an argument comes from csrc/binding/saving/copying.c.
 local busy = require "timer.busy"
 local core = require "timer.core"
+local groups = require "timer.groups"
 local text = require "timer.text"
 
 local quote = text.quote
-
-local NONE = {}
 
 local FOR_GROUP = "make that group with set_group(key), or inside g:transient()"
 local FOR_COOLDOWN = "use set_cooldown(key, ms), or g:transient()"
@@ -54,9 +53,8 @@ end
 ---@param top timer.Group
 ---@return boolean
 local function counts_for(group, top)
-  local parent = group and group ~= top and core.parent_of(group)
-  if parent then
-    return (core.link_of(parent) or NONE).transient ~= group and counts_for(parent, top)
+  while group and group ~= top do
+    group = groups.parent_unless_transient(group)
   end
   return group == top
 end

@@ -8,7 +8,7 @@ local damaged, flag, required, text, whole =
 local known_text = values.known_text
 
 local NONE = {}
-local LATEST_FORMAT, MOST_RECORDS, MOST_DEPTH, LAST_SECOND = 2, 1000000, 100, 253402300799
+local LATEST_FORMAT, MOST_RECORDS, MOST_DEPTH, LAST_SECOND = 2, 1000000, 100, fields.LAST_SECOND
 
 ---Each `object` is the group or the cooldown to fill, or a timer's group, once that is known. Each
 ---`record` is the saved table that has the numbers.

@@ -12,7 +12,7 @@ local MOST_DEPTH, MOST_VALUES, MOST_ARGUMENTS = 32, 2000000, 4096
 local MOST_KNOWN, LONGEST_KNOWN = 256, 40
 local MOST_PLAIN_INTEGER = 99999999999999
 
-local values = {}
+local values = { MOST_ARGUMENTS = MOST_ARGUMENTS }
 
 ---Counts the values that are read for one timer.
 ---@class timer.ValueBudget
