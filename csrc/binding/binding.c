@@ -19,6 +19,7 @@
 #include "calls/identity.c"
 #include "calls/jobs.c"
 #include "calls/threads.c"
+#include "calls/traceback.c"
 #include "calls/wakeup.c"
 
 #include "kinds/adding.c"
@@ -30,6 +31,7 @@
 
 #include "run/call.c"
 #include "run/hosted.c"
+#include "run/profile.c"
 #include "run/run.c"
 
 #include "saving/copying.c"
@@ -48,6 +50,8 @@
 #include "api/nesting.c"
 #include "api/running.c"
 #include "api/scheduler.c"
+#include "api/summary.c"
 #include "api/task.c"
 #include "api/time.c"
 #include "api/timers.c"
+#include "api/totals.c"

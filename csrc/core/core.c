@@ -14,6 +14,7 @@
 #include "timers/labels.c"
 #include "timers/life.c"
 #include "timers/listing.c"
+#include "timers/overdue.c"
 #include "timers/round.c"
 #include "timers/timeline.c"
 #include "timers/tree.c"

@@ -59,6 +59,13 @@ TW_INTERNAL void tw_uncount_call(tw_scheduler *scheduler);
  * if that is negative. TW_INVALID if it would be past the limit for its kind. */
 TW_INTERNAL tw_status tw_shorten(tw_scheduler *scheduler, tw_time now, tw_id id, double sooner);
 
+/* Holds a pending countdown until it is reset. That is no pause, so it can be paused as well. */
+TW_INTERNAL void tw_park(tw_scheduler *scheduler, tw_time now, tw_id id);
+
+/* For how long the longest-waiting due timer has waited, in whole milliseconds; or 0. One that
+ * waits for its own suspended call, or in a replay, does not count. */
+TW_INTERNAL tw_time tw_overdue(tw_scheduler *scheduler, tw_time now);
+
 /* Starts the most lateness in tw_stats again from 0. */
 TW_INTERNAL void tw_forget_lateness(tw_scheduler *scheduler);
 
@@ -158,6 +165,12 @@ TW_INTERNAL bool tw_group_has_labels(const tw_group *group);
 TW_INTERNAL bool tw_next_labelled(const tw_scheduler *scheduler, uint32_t label, tw_timer *timer);
 
 /* ---- Cache hints ---- */
+
+#ifdef __GNUC__
+#define TW_PREFETCH(address) __builtin_prefetch(address)
+#else
+#define TW_PREFETCH(address) ((void)(address))
+#endif
 
 enum { TW_HINT_STRIDE = 16 };
 

@@ -8,6 +8,7 @@ local zones = require "timer.calendar.zone"
 
 local DOT_NOT_COLON = "call the module's functions with a dot, not a colon"
 
+---@class timer.Calendar
 local calendar = {}
 
 ---Raises at the line that called the public function.

@@ -52,6 +52,23 @@ function groups.holder(group)
   return siblings and siblings[group] and parent or nil
 end
 
+---The keys of a group and of the groups around it, outermost first; nil if none has a key.
+---@param group timer.Group?
+---@return timer.Key[]?
+function groups.path(group)
+  local parent = group and core.parent_of(group)
+  if not parent then
+    return nil
+  end
+  local key = ((core.link_of(parent) or NONE).groups or NONE)[group]
+  local path = groups.path(parent)
+  if key then
+    path = path or {}
+    path[#path + 1] = key
+  end
+  return path
+end
+
 ---A transient group is apart from all around it, so for a save it has no parent.
 ---@param group timer.Group
 ---@return timer.Group?

@@ -12,6 +12,10 @@ if _VERSION == "Lua 5.1" and not core.start_sleep then
   core.timer.sleep = function(ms) return after_sleep(start_sleep(ms)) end
 end
 
+setmetatable(core.timer, {
+  __index = function(_, name) return name == "calendar" and require "timer.calendar" or nil end,
+})
+
 ---@type timer
 local timer = core.timer
 return timer

@@ -41,6 +41,7 @@
 ---@field times? integer How many more times it will fire.
 ---@field paused boolean By itself or by a group.
 ---@field key? timer.Key
+---@field path? timer.Key[] The keys of the keyed groups around it, outermost first.
 ---@field catchup? true
 ---@field date? number A calendar timer's next wall time.
 ---@field ends_at? number The wall time at which it will last fire, at today's speeds.
@@ -101,10 +102,16 @@
 ---@field errors integer
 ---@field missed integer Periods dropped after stalls.
 ---@field max_late integer The most ms by which a timer fired late.
+---@field overdue integer For how many ms the longest-waiting due timer has waited.
 ---@field bytes integer Memory held outside the Lua heap.
+
+---@class timer.SummaryRow
+---@field name string
+---@field count integer
 
 ---@class timer.ProfileRow
 ---@field name string
+---@field source string The "file:line" of the function that ran.
 ---@field calls integer
 ---@field total_ms number
 ---@field max_ms number
@@ -131,6 +138,7 @@ local Cooldown = {}
 
 ---The default scheduler of this Lua state.
 ---@class timer
+---@field calendar timer.Calendar The module `timer.calendar`, which is loaded on first use.
 local timer = {}
 
 ---A clock and a queue of timers.
@@ -357,6 +365,14 @@ function timer.list() end
 ---Describes every timer, soonest first.
 ---@return timer.Info[]
 function Scheduler:list() end
+
+---Counts the timers that will still fire, by name, with the largest count first.
+---@return timer.SummaryRow[]
+function timer.summary() end
+
+---Counts the timers that will still fire, by name, with the largest count first.
+---@return timer.SummaryRow[]
+function Scheduler:summary() end
 
 ---Makes a cooldown that starts full, and regains one charge every `ms`.
 ---@param ms number

@@ -19,6 +19,42 @@ describe("math.huge", function()
     assert.same({ true, 0 }, { task:cancel(), s:count() })
   end)
 
+  for name, ms in pairs { ["an endless"] = math.huge, ["a finite"] = 1000 } do
+    describe("in " .. name .. " sleep", function()
+      local s, group, task, id, results
+      before_each(function()
+        s, results = support.scheduler(), {}
+        group = s:group()
+        task = group:spawn(function() results = { timer.sleep(ms) } end)
+        id = s:list()[1].id
+      end)
+
+      it("leaves the task to be reset", function()
+        assert.same({ true, 5 }, { s:reset(id, 5), s:next_due() })
+        assert.same({ 0, 1, { true } }, { s:advance(4), s:advance(1), results })
+      end)
+
+      it("is no pause, so a pause holds a wake", function()
+        assert.same({ false, false }, { s:info(id).paused, s:resume(id) })
+        assert.same({ true, true, true }, { s:pause(id), s:info(id).paused, task:wake "go" })
+        assert.same({ 0, true, 1 }, { s:advance(5000), s:resume(id), s:trigger() })
+        assert.same({ false, "go" }, results)
+      end)
+
+      it("goes on after a pause of its own, or of its group", function()
+        s:pause(id)
+        s:resume(id)
+        group:pause()
+        assert.is_true(s:info(id).paused)
+        group:resume()
+        assert.equal(ms == math.huge, s:next_due() == nil)
+        task:cancel()
+        s:add(5, support.nothing) -- in the slot that the task had
+        assert.equal(1, s:advance(5))
+      end)
+    end)
+  end
+
   it("in times repeats without end, and takes a limit off in reset", function()
     local s = support.scheduler()
     local id = s:add(10, support.nothing, { times = math.huge })

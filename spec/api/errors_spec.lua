@@ -5,13 +5,35 @@ describe("errors:", function()
   local s
   before_each(function() s = support.scheduler() end)
 
-  it("a deep traceback is cut short", function()
+  it("a deep traceback keeps its first and its last frames", function()
     local errors = support.errors(s)
     local function dive(depth) return depth == 0 and error "deep" or dive(depth - 1) + 1 end
-    s:add(0, dive, false, 100)
+    local function enter_dungeon(depth) return (dive(depth)) end
+    for _, depth in ipairs { 17, 18, 100 } do
+      s:spawn(function() enter_dungeon(depth) end)
+    end
+    local skipped = {}
+    for index, report in ipairs(errors) do
+      assert.matches("^stack traceback:\n\t%[C%]: in function 'error'\n", report.traceback)
+      assert.matches(
+        "'enter_dungeon'\n[^\n]*in function <[^\n]*errors_spec.lua:%d+>$",
+        report.traceback
+      )
+      assert.equal(index == 1 and 21 or 22, select(2, report.traceback:gsub("\n", "")))
+      skipped[index] = report.traceback:match "skipping (%d+) levels" or "none"
+    end
+    assert.same({ "none", "1", "83" }, skipped)
+  end)
+
+  -- Lua's own traceback would find this name, by a search that is slow beside big modules.
+  it("a traceback does not search the loaded modules for names", function()
+    local errors = support.errors(s)
+    package.loaded.items = { use_potion = function() error "empty" end }
+    finally(function() package.loaded.items = nil end)
+    s:add(0, package.loaded.items.use_potion)
     s:trigger()
-    support.contains(errors[1].traceback, "errors_spec.lua")
-    assert.is_true(select(2, errors[1].traceback:gsub("\n", "")) <= 23)
+    assert.matches("in function <[^\n]*errors_spec.lua:%d+>", errors[1].traceback)
+    assert.not_matches("use_potion", errors[1].traceback)
   end)
 
   describe("Ctrl-C #process #once", function()

@@ -142,13 +142,23 @@ describe("the game's time, at its limits", function()
     support.refuses("function", function() s:clock(true) end)
   end)
 
-  it("stops at 250 years, and stays there on the system's clock", function()
-    local ms = 0
-    local s = support.scheduler { speed = 2, clock = function() return ms end }
-    ms = 1e18
-    local last = s:now()
-    s:clock(false)
-    assert.same({ 250, last }, { math.floor(last / support.YEAR + 0.5), s:now() })
+  it("raises when jumps add up to 250 years, and goes on if the clock comes back", function()
+    for speed, jumps in pairs { [0] = 4, [1] = 4, [2] = 2 } do
+      local ms = 0
+      local s = support.scheduler { speed = speed, clock = function() return ms end }
+      for _ = 1, jumps * 2 do
+        ms = ms == 0 and 1798200000000 or 0
+        s:trigger()
+      end
+      local before = s:now()
+      ms = 1798200000000
+      support.refuses(
+        "clock function has passed the limit of 250 years",
+        function() s:trigger() end
+      )
+      ms = 10
+      assert.near(before + 10 * speed, s:now(), 1)
+    end
   end)
 
   it("is looked at each second for a date that no clock reaches", function()

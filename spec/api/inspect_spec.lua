@@ -22,7 +22,7 @@ describe("looking inside:", function()
 
   it("stats counts calls, errors, missed periods and the worst lateness", function()
     assert.same(
-      { pending = 0, fired = 0, errors = 0, missed = 0, max_late = 0, bytes = 0 },
+      { pending = 0, fired = 0, errors = 0, missed = 0, max_late = 0, overdue = 0, bytes = 0 },
       s:stats()
     )
     support.errors(s)
@@ -33,7 +33,10 @@ describe("looking inside:", function()
     local stats = s:stats()
     assert.is_true(stats.bytes > 0)
     stats.bytes = nil
-    assert.same({ pending = 1, fired = 2, errors = 1, missed = 3, max_late = 35 }, stats)
+    assert.same(
+      { pending = 1, fired = 2, errors = 1, missed = 3, max_late = 35, overdue = 0 },
+      stats
+    )
   end)
 
   it("info describes one timer", function()
@@ -58,6 +61,18 @@ describe("looking inside:", function()
     assert.is_nil(s:info(nil))
   end)
 
+  it("a row has the keys of the keyed groups around its timer", function()
+    local player = s:group():group()
+    local sword = player:set_group("bag"):group():set_group(7)
+    local id = sword:transient():add(1, nothing)
+    sword:set("glow", 2, nothing)
+    player:add(3, nothing)
+    assert.same({ { "bag", 7 }, { "bag", 7 } }, column(s:list(), "path"))
+    assert.is_nil(player:list()[3].path)
+    sword:move(player, "hand")
+    assert.same({ { "hand" }, { "hand" } }, { s:info(id).path, sword:info("glow").path })
+  end)
+
   it("an unnamed callable goes by its function", function()
     local events = { __call = nothing }
     s:add(1, print)
@@ -76,6 +91,75 @@ describe("looking inside:", function()
     s:skip(5)
     local at_once = s:add(0, nothing)
     assert.same({ overdue, at_once, paused, tied, late }, column(s:list(), "id"))
+  end)
+
+  describe("summary", function()
+    it("counts by the names of info, largest first, and then by name", function()
+      assert.same({}, s:summary())
+      local group, events = s:group { tick = nothing }, { __call = nothing }
+      local closure
+      for index = 1, 3 do
+        closure = function() return index end
+        s:add(index, closure)
+        group:add(index, "tick")
+      end
+      s:pause(s:add(1, print, { name = "tick" }))
+      s:add(1, setmetatable({}, events))
+      s:at(4e9, nothing)
+      s:cron("@daily", nothing)
+      s:add(1, closure)
+      group:set("key", 1, "tick")
+      s:add(1, print)
+      group:spawn(function() timer.sleep(math.huge) end)
+      s:reset(group:list()[5].id, 1, { name = "patrol" })
+      local rows = s:summary()
+      assert.same({ 5, 4, 3, 1, 1 }, column(rows, "count"))
+      assert.same(
+        { "tick", place_of(closure), place_of(nothing), "[C]", "patrol" },
+        column(rows, "name")
+      )
+      events.__call = nil
+      assert.same({ name = "?", count = 1 }, s:summary()[4])
+    end)
+
+    it("leaves out a timer in its last callback", function()
+      local seen
+      s:add(1, function() seen = s:summary() end)
+      s:add(2, print)
+      s:advance(1)
+      assert.same({ { name = "[C]", count = 1 } }, seen)
+      s:close()
+      assert.same({}, s:summary())
+    end)
+
+    it("agrees with list, for thousands of names, long ones and shared callbacks", function()
+      local random, group, expected = support.random(5), s:group { tick = nothing }, {}
+      for index = 1, 12000 do
+        local name = ("n"):rep(index % 5 == 0 and 50 or 1) .. random(4000)
+        group:add(1, index % 3 == 0 and "tick" or nothing, index % 4 > 0 and { name = name })
+      end
+      for _, info in ipairs(s:list()) do
+        expected[info.name] = (expected[info.name] or 0) + 1
+      end
+      for _, row in ipairs(s:summary()) do
+        assert.equal(expected[row.name], row.count)
+        expected[row.name] = nil
+      end
+      assert.same({}, expected)
+    end)
+
+    it("makes no garbage for each timer", function()
+      local make = assert((loadstring or load)("return function() end", "@" .. ("long/"):rep(20)))
+      for index = 1, 20000 do
+        s:add(index, index % 2 == 0 and make() or function() return index end)
+      end
+      s:summary()
+      collectgarbage "stop"
+      finally(function() collectgarbage "restart" end)
+      local before = collectgarbage "count"
+      assert.equal(2, #s:summary())
+      assert.is_true(collectgarbage "count" - before < 200)
+    end)
   end)
 
   describe("profile", function()
@@ -101,6 +185,64 @@ describe("looking inside:", function()
       assert.same({ 2, 2, 3 }, { #rows, costly.calls, by_name.quick.calls })
       assert.is_true(costly.max_ms >= 2 and costly.total_ms >= costly.max_ms + 2)
       assert.is_true(rows[1].total_ms >= rows[2].total_ms)
+    end)
+
+    it("has a row for each function that a method's name stands for", function()
+      local Player, Mob, Gone = {}, {}, { tick = nothing }
+      function Player.tick() end
+      local function later_tick() end
+      local function first_tick(mob) mob.tick = later_tick end
+      local function patrol() timer.sleep(1) end
+      local function sources()
+        local found = {}
+        for _, row in ipairs(s:profile()) do
+          found[row.name .. " " .. row.source] = row.calls
+        end
+        return found
+      end
+      local owners = { s:group(Player), s:group(Mob), s:group(Gone) }
+      Mob.tick = first_tick
+      for _, group in ipairs(owners) do
+        group:add(1, "tick", { times = 2 })
+      end
+      Gone.tick = nil
+      s:add(1, nothing, { name = "tick" })
+      s:spawn(patrol)
+      support.errors(s)
+      s:profile(true)
+      s:advance(2)
+      assert.same({
+        ["tick " .. place_of(Player.tick)] = 2,
+        ["tick " .. place_of(first_tick)] = 1,
+        ["tick " .. place_of(later_tick)] = 1,
+        ["tick " .. place_of(nothing)] = 1,
+        ["tick ?"] = 2,
+        [place_of(patrol) .. " " .. place_of(patrol)] = 1,
+      }, sources())
+    end)
+
+    it("knows the function of a cron, and of a restore inside another callback", function()
+      local owner = {}
+      function owner.pay() end
+      s:walltime(1798200000)
+      local group = s:group(owner)
+      group:set_cron("pay", "* * * * *", "pay")
+      local saved = group:save()
+      local function login()
+        s:profile(false)
+        s:profile(true)
+        s:group(owner):restore(saved)
+      end
+      s:add(60001, login, { name = "login" })
+      s:profile(true)
+      s:advance(60000)
+      assert.same({ place_of(owner.pay) }, column(s:profile(), "source"))
+      s:advance(1)
+      local sources = {}
+      for _, row in ipairs(s:profile()) do
+        sources[row.name] = row.source
+      end
+      assert.same({ login = place_of(login), pay = place_of(owner.pay) }, sources)
     end)
 
     it("keeps its rows when switched off, and starts afresh when switched on", function()

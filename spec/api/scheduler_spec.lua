@@ -3,6 +3,16 @@ local support = require "spec.support"
 local timer = require "timer"
 local nothing, refuses = support.nothing, support.refuses
 
+describe("timer.calendar #process #once", function()
+  it("is the module, which is loaded on first use", function()
+    local output = process.lua [[
+      print(package.loaded["timer.calendar"], timer.calender)
+      print(timer.calendar.duration "1s", timer.calendar == require "timer.calendar")
+    ]]
+    assert.equal("nil\tnil\n1000\ttrue\n", output)
+  end)
+end)
+
 describe("a scheduler:", function()
   local s, log, note
   before_each(function()

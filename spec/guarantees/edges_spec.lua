@@ -98,7 +98,10 @@ describe("at the edges,", function()
     s:profile(true)
     coroutine.wrap(function() g:restore(saved, { away = 5 }) end)()
     detach()
-    assert.same({ { name = "note", calls = 1, total_ms = 0, max_ms = 0 } }, s:profile())
+    local rows = s:profile()
+    support.contains(rows[1].source, "support/init.lua:")
+    rows[1].source = nil
+    assert.same({ { name = "note", calls = 1, total_ms = 0, max_ms = 0 } }, rows)
   end)
 
   it("an end that is past every clock or date is none", function()

@@ -66,8 +66,15 @@ TWL_INTERNAL int twl_info(lua_State *L);
 TWL_INTERNAL int twl_owner(lua_State *L);
 TWL_INTERNAL int twl_count(lua_State *L);
 TWL_INTERNAL int twl_list(lua_State *L);
+
+/* ---- totals.c ---- */
+
 TWL_INTERNAL int twl_stats(lua_State *L);
 TWL_INTERNAL int twl_profile(lua_State *L);
+
+/* ---- summary.c ---- */
+
+TWL_INTERNAL int twl_summary(lua_State *L);
 
 /* ---- nesting.c. The groups are given by their stack indexes ---- */
 

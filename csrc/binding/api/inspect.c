@@ -69,8 +69,6 @@ int twl_owner(lua_State *L) {
   return 2;
 }
 
-/* ---- Totals ---- */
-
 static size_t count_timers(twl_self self) {
   if (self.group && !twl_is_closed(self.scheduler))
     return tw_group_count(self.group);
@@ -79,46 +77,6 @@ static size_t count_timers(twl_self self) {
 
 int twl_count(lua_State *L) {
   twl_push_integer(L, count_timers(twl_check_self(L)));
-  return 1;
-}
-
-int twl_stats(lua_State *L) {
-  static const char *const names[] = {"pending", "fired", "errors", "missed", "max_late", "bytes"};
-  enum { FIELDS = sizeof names / sizeof *names };
-  twl_self self = twl_check_self(L);
-  twl_scheduler *scheduler = self.scheduler;
-  bool restarts = lua_isboolean(L, self.first) && lua_toboolean(L, self.first);
-  tw_stats totals = tw_get_stats(twl_core(scheduler));
-  const uint64_t values[FIELDS] = {totals.pending,
-                                   totals.fired,
-                                   scheduler->errors,
-                                   totals.missed,
-                                   (uint64_t)twl_ms_of(scheduler, totals.max_late),
-                                   totals.bytes};
-  lua_createtable(L, 0, FIELDS);
-  for (int field = 0; field < FIELDS; field++) {
-    twl_push_integer(L, values[field]);
-    lua_setfield(L, -2, names[field]);
-  }
-  if (restarts)
-    tw_forget_lateness(twl_core(scheduler));
-  return 1;
-}
-
-int twl_profile(lua_State *L) {
-  twl_self self = twl_check_self(L);
-  bool on = lua_isnoneornil(L, self.first) ? self.scheduler->profiling
-                                           : twl_check_boolean(L, twl_argument(self.first));
-  self = twl_with_roots(L, self);
-  lua_rawgeti(L, self.roots, TWL_PROFILE);
-  twl_call_lua(L, self.scheduler->state, TWL_LUA_PROFILE_ROWS, 1, 1);
-  if (on && !self.scheduler->profiling) {
-    twl_push_lua(L, self.scheduler->state, TWL_LUA_PROFILE_CALL); /* so that no call loads it */
-    lua_newtable(L);
-    lua_rawseti(L, self.roots, TWL_PROFILE);
-    lua_pop(L, 1);
-  }
-  self.scheduler->profiling = on;
   return 1;
 }
 
@@ -155,7 +113,6 @@ static bool push_row(lua_State *L, twl_self self, tw_time now, tw_id id) {
   tw_progress progress = tw_get_progress(twl_core(self.scheduler), now, info.timer.slot);
   push_remaining(L, self.scheduler, now, &info);
   twl_push_identity(L, self.roots, &info.timer);
-  lua_pop(L, 1);
   twl_push_extra(L, self.roots, &info.timer, TWL_CRON);
   twl_name_to_text(L, top + 2);
   twl_push_integer(L, id);

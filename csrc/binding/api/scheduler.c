@@ -230,6 +230,7 @@ static const luaL_Reg scheduler_calls[] = {/* Timers */
                                            {"list", twl_list},
                                            {"count", twl_count},
                                            {"stats", twl_stats},
+                                           {"summary", twl_summary},
                                            {"profile", twl_profile},
                                            /* Not for the module */
                                            {"close", close_scheduler},

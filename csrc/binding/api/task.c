@@ -1,17 +1,10 @@
 /* The class of tasks. kinds/tasks.c makes and runs them. */
 #include "api.h"
 
-/* An endless sleep is a paused timer, so it stays endless if memory fails half-way. */
 static tw_status try_wake(const twl_task *task) {
-  tw_scheduler *core = twl_core(task->scheduler);
-  tw_time now = twl_read_clock(task->scheduler);
   if (task->state != TWL_TASK_ASLEEP)
     return TW_NONE;
-  tw_status status = tw_reset(core, now, task->id, 0, NULL);
-  if (status == TW_OK && task->delay == TW_NEVER &&
-      tw_set_paused(core, now, task->id, false) > TW_NONE)
-    return TW_NO_MEMORY;
-  return status;
+  return tw_reset(twl_core(task->scheduler), twl_read_clock(task->scheduler), task->id, 0, NULL);
 }
 
 static int wake_task(lua_State *L) {

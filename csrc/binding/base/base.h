@@ -104,17 +104,18 @@ enum {
   TWL_RUNNING_IDENTITY,              /* three entries: see twl_remember_running */
   TWL_FIRST_PAGE = TWL_RUNNING_IDENTITY + 3,
   /* These are nil until they are set, which keeps a small scheduler small. */
-  TWL_SPARE_PAGES = -1,    /* a weak table of the store's empty pages */
-  TWL_HANDLER = -2,        /* what `on_error` was given */
-  TWL_HOOK = -3,           /* what `on_earlier` was given */
-  TWL_CRON_HISTORY = -4,   /* what timer/cron.lua knows of this scheduler's dates */
-  TWL_PROFILE = -5,        /* the rows of the profile */
-  TWL_COMMON_ENTRIES = -6, /* the memory of the scheduler's `common` ... */
-  TWL_GAME_TIME = -7,      /* ... and of its `game_time` */
-  TWL_CLOCK_FUNCTION = -8, /* what `clock` was given ... */
-  TWL_DATE_FUNCTION = -9,  /* ... and `walltime` */
-  TWL_SPARE_RUN = -10,     /* the job of a hosted run that never blocked */
-  TWL_RUNNING_VALUES = -11 /* a list beside TWL_RUNNING_IDENTITY, once a group has been saved */
+  TWL_SPARE_PAGES = -1,     /* a weak table of the store's empty pages */
+  TWL_HANDLER = -2,         /* what `on_error` was given */
+  TWL_HOOK = -3,            /* what `on_earlier` was given */
+  TWL_CRON_HISTORY = -4,    /* what timer/cron.lua knows of this scheduler's dates */
+  TWL_PROFILE = -5,         /* the rows of the profile */
+  TWL_COMMON_ENTRIES = -6,  /* the memory of the scheduler's `common` ... */
+  TWL_GAME_TIME = -7,       /* ... and of its `game_time` */
+  TWL_CLOCK_FUNCTION = -8,  /* what `clock` was given ... */
+  TWL_DATE_FUNCTION = -9,   /* ... and `walltime` */
+  TWL_SPARE_RUN = -10,      /* the job of a hosted run that never blocked */
+  TWL_RUNNING_VALUES = -11, /* a list beside TWL_RUNNING_IDENTITY, once a group has been saved */
+  TWL_TIMED_FUNCTION = -12  /* see run/profile.c */
 };
 
 /* The most that a failure keeps of its timer: the stored arguments, and a method. */
@@ -432,6 +433,7 @@ TWL_INTERNAL int twl_read_options(lua_State *L, int table, const char *const nam
 
 /* Never past TW_MAX_TIME: a clock that gets there stays there. */
 TWL_INTERNAL tw_time twl_read_clock(const twl_scheduler *scheduler);
+TWL_INTERNAL tw_time twl_clock_reading_at(const twl_clock *clock, tw_time real);
 TWL_INTERNAL void twl_clock_set_speed(twl_scheduler *scheduler, double speed);
 TWL_INTERNAL void twl_clock_skip(twl_clock *clock, tw_time span);
 TWL_INTERNAL void twl_clock_freeze(twl_scheduler *scheduler);

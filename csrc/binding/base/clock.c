@@ -8,7 +8,7 @@ enum { LEAST_FORWARD_STEP = 1000000 };
 
 static tw_time capped(tw_time time) { return time < TW_MAX_TIME ? time : TW_MAX_TIME; }
 
-static tw_time reading_at(const twl_clock *clock, tw_time real) {
+tw_time twl_clock_reading_at(const twl_clock *clock, tw_time real) {
   tw_time elapsed = real - clock->origin;
   if (clock->speed != 1) {
     double scaled = (double)elapsed * clock->speed;
@@ -41,7 +41,7 @@ int twl_core_has_system_date(lua_State *L) {
 }
 
 static TW_COLD tw_time read_running(const twl_scheduler *scheduler) {
-  return reading_at(&scheduler->clock, twl_source_time(scheduler));
+  return twl_clock_reading_at(&scheduler->clock, twl_source_time(scheduler));
 }
 
 TW_HOT tw_time twl_read_clock(const twl_scheduler *scheduler) {
@@ -52,7 +52,7 @@ static twl_clock *rebase(twl_scheduler *scheduler) {
   twl_clock *clock = &scheduler->clock;
   tw_time real = twl_source_time(scheduler);
   if (clock->state == TWL_RUNNING)
-    clock->base = reading_at(clock, real);
+    clock->base = twl_clock_reading_at(clock, real);
   clock->origin = real;
   return clock;
 }

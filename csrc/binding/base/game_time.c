@@ -88,16 +88,24 @@ double twl_ask_function(lua_State *L, twl_scheduler *scheduler, int index, bool 
   return answer;
 }
 
-/* Counting from an anchor keeps rounding from adding up. A clock that goes back sets a new one. */
-static void follow_clock(twl_game_time *game, double ms) {
+/* Counting from an anchor keeps rounding from adding up. A clock that goes back sets a new one.
+ * False, with no change, if the scheduler's clock would reach its limit and stand still. */
+static bool follow_clock(twl_scheduler *scheduler, double ms) {
+  twl_game_time *game = scheduler->game_time;
   if (ms < game->last_ms) {
     game->anchor = game->reading;
     game->anchor_ms = ms;
+  } else if (ms > game->last_ms) {
+    double passed = ms - game->anchor_ms;
+    if (passed >= (double)(TW_MAX_TIME - game->anchor) / 1e6)
+      return false;
+    tw_time reading = game->anchor + twl_frames_of(1000, passed);
+    if (twl_clock_reading_at(&scheduler->clock, reading) == TW_MAX_TIME)
+      return false;
+    game->reading = reading;
   }
-  double passed = ms - game->anchor_ms;
-  double most = (double)(TW_MAX_TIME - game->anchor) / 1e6;
-  game->reading = passed < most ? game->anchor + twl_frames_of(1000, passed) : TW_MAX_TIME;
   game->last_ms = ms;
+  return true;
 }
 
 TW_COLD bool twl_try_game_time(lua_State *L, twl_scheduler *scheduler) {
@@ -117,7 +125,10 @@ TW_COLD bool twl_try_game_time(lua_State *L, twl_scheduler *scheduler) {
         (game->has_date && lua_rawgeti(L, top + 2, TWL_DATE_FUNCTION) &&
          !ask(L, scheduler, true, &seconds)))
       return false;
-    follow_clock(game, ms);
+    if (!follow_clock(scheduler, ms))
+      return fail_to_ask(
+          L, false,
+          "has passed the limit of 250 years; each jump forward counts, even after a jump back");
     game->date = twl_date_of(seconds);
   }
   lua_settop(L, top);

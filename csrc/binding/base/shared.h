@@ -36,6 +36,7 @@
   X(TWL_LUA_INFO_ROW, "timer.rows", "info")                                                        \
   X(TWL_LUA_PROFILE_CALL, "timer.rows", "count_call")                                              \
   X(TWL_LUA_PROFILE_ROWS, "timer.rows", "profile")                                                 \
+  X(TWL_LUA_SUMMARY_ROWS, "timer.rows", "summary")                                                 \
   X(TWL_LUA_SAVE, "timer.saving.save", "save")                                                     \
   X(TWL_LUA_RESTORE_PREPARE, "timer.saving.restore", "prepare")                                    \
   X(TWL_LUA_RESTORE_CALLS, "timer.saving.restore", "make_calls")

@@ -65,22 +65,18 @@ static inline int twl_named_key(lua_State *L, int table, const char *name) {
   return lua_type(L, -1);
 }
 
-#ifndef luaL_newlib /* LuaJIT has both */
-static inline void luaL_traceback(lua_State *L, lua_State *thread, const char *unused, int level) {
-  (void)unused;
-  lua_Debug frame;
-  lua_pushliteral(L, "stack traceback:");
-  for (int last = level + 20; level < last && lua_getstack(thread, level, &frame); level++) {
-    lua_getinfo(thread, "Sln", &frame);
-    lua_pushfstring(L, frame.currentline > 0 ? "\n\t%s:%d:" : "\n\t%s:", frame.short_src,
-                    frame.currentline);
-    lua_pushfstring(L, " in function '%s'", frame.name ? frame.name : "?");
-    lua_concat(L, 3);
-  }
-}
 #endif
 
+/* Fills in where a frame is, and its function's name. True if a tail call has made it. */
+static inline bool twl_describe_frame(lua_State *thread, lua_Debug *frame) {
+#if LUA_VERSION_NUM >= 503
+  lua_getinfo(thread, "Slnt", frame);
+  return frame->istailcall;
+#else
+  lua_getinfo(thread, "Sln", frame);
+  return false;
 #endif
+}
 
 /* ---- Integers. Those of 5.1 are exact up to 2^53. ---- */
 

@@ -68,6 +68,7 @@ enum {
   TWL_THREAD_FIELD, /* the thread of its call; for a task's step, the task */
   TWL_ERROR_FIELD,
   TWL_TRACEBACK_FIELD,
+  TWL_TIMED_FIELD,  /* see run/profile.c */
   TWL_VALUES_FIELD, /* stored arguments, and a method */
   TWL_JOB_FIELDS = TWL_VALUES_FIELD + TWL_MOST_KEPT_VALUES - 1
 };
@@ -158,6 +159,11 @@ TWL_INTERNAL void twl_take_field(lua_State *L, int field);
 
 /* The `__close` and `__gc` of jobs. */
 TWL_INTERNAL int twl_close_job(lua_State *L);
+
+/* ---- traceback.c ---- */
+
+/* Pushes a thread's traceback, from the level `first` on. The middle of a long one is left out. */
+TWL_INTERNAL void twl_push_traceback(lua_State *L, lua_State *thread, int first);
 
 /* ---- errors.c: from an error in the game's code to the scheduler's handler ---- */
 

@@ -7,7 +7,7 @@
 /* Takes a thread as a light userdata. On its own thread it leaves out itself and the catcher. */
 static int make_traceback(lua_State *L) {
   lua_State *thread = lua_touserdata(L, 1);
-  luaL_traceback(L, thread, NULL, thread == L ? 2 : 0);
+  twl_push_traceback(L, thread, thread == L ? 2 : 0);
   return 1;
 }
 

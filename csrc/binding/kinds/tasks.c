@@ -80,7 +80,7 @@ static TW_HOT step_outcome fall_asleep(lua_State *L, const task_step *step) {
   if (status != TW_OK) /* with TW_NONE, it was cancelled while it ran */
     return status == TW_NONE ? finish_task(L, *step, false) : fail_task(L, *step, TWL_NO_MEMORY);
   if (task->delay == TW_NEVER)
-    tw_set_paused(twl_core(task->scheduler), now, task->id, true);
+    tw_park(twl_core(task->scheduler), now, task->id);
   task->state = TWL_TASK_ASLEEP;
   twl_timer_started(L, step->self, now);
   return step_is_over;

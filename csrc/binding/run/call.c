@@ -7,22 +7,30 @@ static TW_COLD void refresh_frame(lua_State *L, twl_call *call) {
   lua_replace(L, TWL_FRAME_COMMON);
 }
 
-TW_HOT int twl_start_call(lua_State *L, twl_call *call) {
-  if (call->common != call->scheduler->common)
-    refresh_frame(L, call);
+static TW_HOT int push_call(lua_State *L, twl_call *call) {
   unsigned tag = call->due.timer.tag;
-  call->count++;
-  call->state = TWL_IN_CALLBACK;
-  call->plain = 0;
-  call->changes = call->scheduler->changes;
-  if (call->scheduler->profiling) {
-    call->marks |= TWL_PROFILED;
-    call->timed_from = tw_system_monotonic();
-  }
   if (tag & TWL_CRON)
     return twl_call_cron(L, call);
   twl_open_frame(L, &call->due.timer);
   return tag & TWL_TASK_TIMER ? twl_call_task(L, call) : twl_push_callback_call(L, call);
+}
+
+static TW_COLD int push_timed_call(lua_State *L, twl_call *call) {
+  twl_start_timing(L, call);
+  int count = push_call(L, call);
+  if (call->due.timer.tag & TWL_METHOD && count > 0)
+    twl_note_timed_method(L, -count);
+  return count;
+}
+
+TW_HOT int twl_start_call(lua_State *L, twl_call *call) {
+  if (call->common != call->scheduler->common)
+    refresh_frame(L, call);
+  call->count++;
+  call->state = TWL_IN_CALLBACK;
+  call->plain = 0;
+  call->changes = call->scheduler->changes;
+  return call->scheduler->profiling ? push_timed_call(L, call) : push_call(L, call);
 }
 
 void twl_suspend_call(twl_call *call) {
@@ -45,20 +53,6 @@ bool twl_fail_call(lua_State *L, twl_call *call) {
     call->scheduler->errors++;
   }
   return is_callbacks;
-}
-
-TW_COLD void twl_profile_call(lua_State *L, int roots, twl_call *call, int job) {
-  if (!(call->marks & TWL_PROFILED))
-    return;
-  tw_time spent = call->timed_from == TW_NEVER ? 0 : tw_system_monotonic() - call->timed_from;
-  call->marks &= ~(unsigned)TWL_PROFILED;
-  luaL_checkstack(L, LUA_MINSTACK, NULL);
-  lua_rawgeti(L, roots, TWL_PROFILE);
-  twl_push_call_identity(L, roots, call, job);
-  lua_pop(L, TWL_IDENTITY - 1);
-  twl_name_to_text(L, lua_gettop(L));
-  twl_push_ms(L, spent);
-  twl_call_lua(L, call->scheduler->state, TWL_LUA_PROFILE_CALL, 3, 0);
 }
 
 /* Gives timer/saving/failures.lua the error, its traceback and the identity, which are on top of
@@ -93,7 +87,7 @@ void twl_prepare_report(lua_State *L, int roots, twl_call *call, int job) {
   call->state = TWL_RETURNED;
   twl_push_call_identity(L, roots, call, job);
   keep_failure(L, roots, call, job);
-  twl_profile_call(L, roots, call, job);
+  twl_profile_call(L, call, job);
   call->state = TWL_IN_HANDLER;
 }
 
@@ -133,7 +127,7 @@ int twl_return_next_call(lua_State *L, twl_call_starter *start_next) {
   for (;; lua_settop(L, TWL_FRAME_COMMON)) {
     if (call->marks & TWL_PROFILED) {
       call->state = TWL_RETURNED;
-      twl_profile_call(L, TWL_FRAME_ROOTS, call, 1);
+      twl_profile_call(L, call, 1);
     }
     twl_end_call(L, TWL_FRAME_ROOTS, call);
     call->started = tw_system_monotonic();

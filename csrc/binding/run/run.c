@@ -148,7 +148,7 @@ static TW_HOT void finish_call(lua_State *L, twl_call *call) {
   tw_timer ended;
   if (call->marks || call->changes != call->scheduler->changes) {
     call->state = TWL_RETURNED;
-    twl_profile_call(L, TWL_FRAME_ROOTS, call, 0);
+    twl_profile_call(L, call, 0);
     twl_end_call(L, TWL_FRAME_ROOTS, call);
     return;
   }

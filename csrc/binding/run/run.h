@@ -5,6 +5,18 @@
 
 #include "../kinds/kinds.h"
 
+/* ---- profile.c. All but the first are given the frame of a call ---- */
+
+/* Empties the profile, before it is turned on. */
+TWL_INTERNAL void twl_start_profile(lua_State *L, twl_self self);
+
+/* A method's function is known only once it has been looked up. It is then at `index`. */
+TWL_INTERNAL void twl_start_timing(lua_State *L, twl_call *call);
+TWL_INTERNAL void twl_note_timed_method(lua_State *L, int index);
+
+/* Adds the call to the profile, if it was timed. `job` is the stack index of its job, or 0. */
+TWL_INTERNAL void twl_profile_call(lua_State *L, twl_call *call, int job);
+
 /* ---- call.c: the steps of one call. `job` is the stack index of its job, or 0 ---- */
 
 /* Starts the call that the core has just handed out, on a frame that is not open yet. Pushes its
@@ -21,8 +33,7 @@ TWL_INTERNAL bool twl_fail_call(lua_State *L, twl_call *call);
  * if its group is saved, and pushes the identity that its report needs. */
 TWL_INTERNAL void twl_prepare_report(lua_State *L, int roots, twl_call *call, int job);
 
-/* Adds the call to the profile if that is on, and ends it. Only the first can raise. */
-TWL_INTERNAL void twl_profile_call(lua_State *L, int roots, twl_call *call, int job);
+/* Never raises. */
 TWL_INTERNAL void twl_end_call(lua_State *L, int roots, twl_call *call);
 
 /* Takes the next due call and returns as twl_start_call does; or -1 if there is none. */

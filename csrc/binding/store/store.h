@@ -99,8 +99,11 @@ TWL_INTERNAL int twl_push_arguments(lua_State *L, int roots, const tw_timer *tim
 /* Pushes a page, and then the userdata of a group that has timers. */
 TWL_INTERNAL void twl_push_group(lua_State *L, int roots, tw_group *group);
 
-/* Pushes three values that tell people which timer this is: its name or else its callback, its key,
- * and its group's userdata. */
+/* Pushes a timer's name, or else its callback. */
+TWL_INTERNAL void twl_push_name(lua_State *L, int roots, const tw_timer *timer);
+
+/* Pushes three values that tell people which timer this is: that, its key, and its group's
+ * userdata. */
 enum { TWL_IDENTITY = 3 };
 TWL_INTERNAL void twl_push_identity(lua_State *L, int roots, const tw_timer *timer);
 

@@ -287,11 +287,15 @@ TW_HOT void twl_push_group(lua_State *L, int roots, tw_group *group) {
   lua_rawgeti(L, -1, position_of(number));
 }
 
-void twl_push_identity(lua_State *L, int roots, const tw_timer *timer) {
+void twl_push_name(lua_State *L, int roots, const tw_timer *timer) {
   if (timer->tag & TWL_NAMED)
     twl_push_extra(L, roots, timer, TWL_NAMED);
   else
     twl_push_callback(L, roots, timer);
+}
+
+void twl_push_identity(lua_State *L, int roots, const tw_timer *timer) {
+  twl_push_name(L, roots, timer);
   twl_push_extra(L, roots, timer, TWL_KEYED);
   if (timer->group) {
     twl_push_group(L, roots, timer->group);

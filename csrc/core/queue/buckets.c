@@ -102,6 +102,26 @@ TW_HOT void tw_bucket_remove(tw_wheel *wheel, const tw_node *node) {
   wheel->leaving_offset = node->location;
 }
 
+/* Stops at a timer that shows the bucket's own figure to be right, which is usually the first. */
+static TW_COLD tw_tick search_earliest(const tw_wheel *wheel, const tw_bucket *bucket) {
+  tw_tick found = TW_NEVER;
+  for (const tw_chunk *chunk = bucket->head; chunk && found > bucket->earliest;
+       chunk = chunk->next) {
+    for (unsigned offset = chunk->first; offset < chunk->end; offset++) {
+      uint32_t slot = chunk->entries[offset];
+      tw_tick due = slot == TW_NO_SLOT ? TW_NEVER : tw_node_due(tw_pool_node(wheel->pool, slot));
+      found = due < found ? due : found;
+    }
+  }
+  return found;
+}
+
+TW_HOT tw_tick tw_bucket_earliest(const tw_wheel *wheel, tw_bucket *bucket, tw_tick exact_until) {
+  if (bucket->earliest <= exact_until)
+    bucket->earliest = search_earliest(wheel, bucket);
+  return bucket->earliest;
+}
+
 TW_HOT uint32_t tw_chunk_front(tw_chunk *chunk) {
   unsigned first = chunk->first;
   while (chunk->entries[first] == TW_NO_SLOT)

@@ -246,7 +246,7 @@ TW_HOT tw_node *tw_pool_take(tw_pool *pool) {
 TW_HOT bool tw_pool_give(tw_pool *pool, tw_node *node, uint32_t slot) {
   tw_page *page = tw_pool_page(pool, slot);
   node->state = TW_FREE;
-  node->busy = node->scaled = node->apart = false;
+  node->busy = node->scaled = node->apart = node->parked = false;
   node->generation++; /* NOLINT(bugprone-narrowing-conversions): it stops well inside its field */
   if (!(node->generation & TW_GENERATIONS) || take_alias(pool, node, slot)) {
     if (page->first_free == TW_NO_SLOT) {

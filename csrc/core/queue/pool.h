@@ -10,12 +10,6 @@
 
 #include "../tickwheel_host.h"
 
-#ifdef __GNUC__
-#define TW_PREFETCH(address) __builtin_prefetch(address)
-#else
-#define TW_PREFETCH(address) ((void)(address))
-#endif
-
 #define TW_NO_SLOT UINT32_MAX
 
 /* Inside the core, times count from 139 years before the caller's 0, so that a timer can be overdue
@@ -46,7 +40,7 @@ typedef enum tw_state {
   TW_IDLE,     /* has no call to come: its last one is running, or it is kept */
   TW_QUEUED,   /* counting down */
   TW_JOINING,  /* enters the queue, or the heap of dates, when the next round begins */
-  TW_HELD,     /* paused, by itself or by a group */
+  TW_HELD,     /* parked; or paused, by itself or by a group */
   TW_WAITING,  /* in the heap of dates */
   TW_DEFERRED, /* came due while its previous call was unfinished */
   TW_SKIPPING, /* is in no queue, and drops each period that passes */
@@ -87,10 +81,12 @@ typedef struct tw_node {
     tw_links joining;
   };
   unsigned state : 3;
-  unsigned busy : 1;   /* has a suspended call */
-  unsigned scaled : 1; /* has an entry in the remainder column */
-  unsigned apart : 1;  /* is on its group's timeline, and not on the scheduler's */
-  unsigned generation : 26;
+  unsigned busy : 1;         /* has a suspended call */
+  unsigned scaled : 1;       /* has an entry in the remainder column */
+  unsigned apart : 1;        /* is on its group's timeline, and not on the scheduler's */
+  unsigned parked : 1;       /* is held until it is reset: see tw_park */
+  unsigned started_late : 1; /* its date had passed when it was started */
+  unsigned generation : 24;
   uint8_t location;
   uint8_t flags;
   uint16_t tag;

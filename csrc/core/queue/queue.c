@@ -95,8 +95,9 @@ TW_HOT void tw_queue_pop(tw_queue *queue, const tw_node *node) {
     tw_bucket_pop(&queue->wheel, node);
 }
 
-tw_tick tw_queue_earliest(tw_queue *queue) {
-  return queue->heap.count ? tw_heap_earliest(&queue->heap) : tw_wheel_earliest(&queue->wheel);
+tw_tick tw_queue_earliest(tw_queue *queue, tw_tick exact_until) {
+  return queue->heap.count ? tw_heap_earliest(&queue->heap)
+                           : tw_wheel_earliest(&queue->wheel, exact_until);
 }
 
 uint64_t tw_queue_rank(const tw_queue *queue, const tw_node *node) {

@@ -59,7 +59,7 @@ typedef struct tw_chunk {
 
 typedef struct tw_bucket {
   tw_chunk *head, *tail;
-  tw_tick earliest; /* of all that it has held since it was last empty */
+  tw_tick earliest; /* none of its timers is due before this; a removal does not raise it */
   uint32_t chunks;
   uint16_t level, index;
 } tw_bucket;
@@ -110,6 +110,10 @@ TW_INTERNAL void tw_bucket_append(tw_wheel *wheel, tw_bucket *bucket, tw_node *n
 TW_INTERNAL void tw_bucket_remove(tw_wheel *wheel, const tw_node *node);
 TW_INTERNAL void tw_complete_removal(tw_wheel *wheel);
 
+/* As tw_queue_earliest, for one bucket. */
+TW_INTERNAL tw_tick tw_bucket_earliest(const tw_wheel *wheel, tw_bucket *bucket,
+                                       tw_tick exact_until);
+
 /* Finds a chunk's first timer; and removes the timer that was just found so. */
 TW_INTERNAL uint32_t tw_chunk_front(tw_chunk *chunk);
 TW_INTERNAL void tw_bucket_pop(tw_wheel *wheel, const tw_node *node);
@@ -127,7 +131,7 @@ TW_INTERNAL void tw_wheel_close(tw_wheel *wheel);
 TW_INTERNAL bool tw_wheel_reserve(tw_wheel *wheel, tw_tick due);
 TW_INTERNAL void tw_wheel_insert(tw_wheel *wheel, tw_node *node, uint32_t slot, tw_tick due);
 TW_INTERNAL tw_status tw_wheel_front(tw_wheel *wheel, tw_tick limit, uint32_t *slot);
-TW_INTERNAL tw_tick tw_wheel_earliest(tw_wheel *wheel);
+TW_INTERNAL tw_tick tw_wheel_earliest(tw_wheel *wheel, tw_tick exact_until);
 
 /* ---- queue.c: the wheel and the heap together ---- */
 
@@ -163,8 +167,9 @@ TW_INTERNAL tw_status tw_queue_front(tw_queue *queue, tw_tick limit, uint32_t *s
 /* Removes the timer that tw_queue_front has just found. */
 TW_INTERNAL void tw_queue_pop(tw_queue *queue, const tw_node *node);
 
-/* No timer is due before this tick, which is exact unless timers were removed; or TW_NEVER. */
-TW_INTERNAL tw_tick tw_queue_earliest(tw_queue *queue);
+/* No timer is due before this tick; or TW_NEVER. It may be that of a timer which was removed, but
+ * only if it is past `exact_until`. */
+TW_INTERNAL tw_tick tw_queue_earliest(tw_queue *queue, tw_tick exact_until);
 
 /* Of two queued timers with one due tick, the one with the lower rank is first. Below 2^63. */
 TW_INTERNAL uint64_t tw_queue_rank(const tw_queue *queue, const tw_node *node);

@@ -102,24 +102,26 @@ static TW_HOT tw_chunk *due_chunk(const tw_wheel *wheel) {
   return wheel->levels[0] ? tw_wheel_bucket(wheel, 0, wheel->cursor)->head : NULL;
 }
 
-/* The earliest tick of the first occupied bucket, going round the ring from the cursor. The buckets
- * behind the cursor in its own turn are empty, so the search can start at a whole word. */
-static tw_tick earliest_in_level(const tw_wheel *wheel, unsigned level) {
-  const tw_level *ring = wheel->levels[level];
+/* The first occupied bucket, going round the ring from the cursor; or NULL. The buckets behind the
+ * cursor in its own turn are empty, so the search can start at a whole word. */
+static tw_bucket *first_bucket(const tw_wheel *wheel, unsigned level) {
+  tw_level *ring = wheel->levels[level];
   unsigned start = tw_ring_index(level, wheel->cursor) / 64;
   for (unsigned step = 0; step < TW_BITMAP_WORDS; step++) {
     unsigned word = (start + step) % TW_BITMAP_WORDS;
     if (ring->occupied[word])
-      return ring->buckets[word * 64 + lowest_bit(ring->occupied[word])].earliest;
+      return &ring->buckets[word * 64 + lowest_bit(ring->occupied[word])];
   }
-  return TW_NEVER;
+  return NULL;
 }
 
-tw_tick tw_wheel_earliest(tw_wheel *wheel) {
+tw_tick tw_wheel_earliest(tw_wheel *wheel, tw_tick exact_until) {
   tw_complete_removal(wheel);
   tw_tick earliest = TW_NEVER;
   for (unsigned level = 0; level < wheel->level_count; level++) {
-    earliest = minimum(earliest, earliest_in_level(wheel, level));
+    tw_bucket *bucket = first_bucket(wheel, level);
+    if (bucket)
+      earliest = minimum(earliest, tw_bucket_earliest(wheel, bucket, exact_until));
     if (earliest < wheel->horizon[level])
       break;
   }
@@ -201,7 +203,7 @@ static TW_COLD tw_status seek(tw_wheel *wheel, tw_tick limit) {
     if (wheel->cursor == limit)
       return TW_NONE;
     bool is_dense = wheel->levels[0] && tw_wheel_bucket(wheel, 0, wheel->cursor + 1)->head;
-    tw_tick elapsed = is_dense ? 1 : minimum(tw_wheel_earliest(wheel), limit) - wheel->cursor;
+    tw_tick elapsed = is_dense ? 1 : minimum(tw_wheel_earliest(wheel, 0), limit) - wheel->cursor;
     wheel->cursor += elapsed;
     if (wheel->cursor >= wheel->next_cascade)
       cascade(wheel, elapsed);

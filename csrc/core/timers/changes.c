@@ -13,10 +13,14 @@ static TW_HOT void withdraw(tw_scheduler *scheduler, const tw_node *node, uint32
 
 static TW_COLD bool restart_on_any_clock(tw_scheduler *scheduler, tw_time now, uint32_t slot,
                                          tw_time delay) {
-  const tw_node *node = tw_pool_node(&scheduler->pool, slot);
+  tw_node *node = tw_pool_node(&scheduler->pool, slot);
+  bool was_parked = node->parked;
+  node->parked = false;
   tw_timer_clock clock = tw_clock_of(scheduler, now, slot);
-  if (!tw_reserve_start(scheduler, &clock, slot, tw_exact_of(delay)))
+  if (!tw_reserve_start(scheduler, &clock, slot, tw_exact_of(delay))) {
+    node->parked = was_parked;
     return false;
+  }
   withdraw(scheduler, node, slot);
   tw_start(scheduler, &clock, slot, tw_exact_of(delay));
   return true;
@@ -25,7 +29,7 @@ static TW_COLD bool restart_on_any_clock(tw_scheduler *scheduler, tw_time now, u
 static TW_HOT bool restart(tw_scheduler *scheduler, tw_time now, tw_node *node, uint32_t slot,
                            tw_time delay) {
   const tw_group *group = tw_group_of(&scheduler->pool, node, slot);
-  if (delay == 0 || node->scaled || node->flags & TW_PAUSED ||
+  if (delay == 0 || node->scaled || node->parked || node->flags & TW_PAUSED ||
       (group && group->flags & TW_UNUSUAL_GROUP))
     return restart_on_any_clock(scheduler, now, slot, delay);
   if (!tw_queue_reserve(&scheduler->timeline.queue, tw_tick_after(now + delay)))
@@ -219,4 +223,11 @@ tw_status tw_set_paused(tw_scheduler *scheduler, tw_time now, tw_id id, bool pau
   }
   tw_follow_pause(scheduler, &clock, slot);
   return TW_OK;
+}
+
+void tw_park(tw_scheduler *scheduler, tw_time now, tw_id id) {
+  uint32_t slot = tw_pool_slot(&scheduler->pool, id);
+  tw_pool_node(&scheduler->pool, slot)->parked = true;
+  tw_timer_clock clock = tw_clock_of(scheduler, tw_clamp(scheduler, now), slot);
+  tw_follow_pause(scheduler, &clock, slot);
 }

@@ -292,7 +292,7 @@ static bool clock_brings_date(const tw_timeline *timeline) {
 }
 
 tw_tick tw_round_earliest(const tw_scheduler *scheduler, tw_timeline *timeline) {
-  tw_tick tick = tw_queue_earliest(&timeline->queue);
+  tw_tick tick = tw_queue_earliest(&timeline->queue, 0);
   if (timeline->joining.first != TW_NO_SLOT) {
     tw_tick joining = tw_node_due(tw_pool_node(&scheduler->pool, timeline->joining.first));
     joining += timeline->has_frames && joining == timeline->tick;

@@ -53,8 +53,8 @@ static tw_timer_clock clock_in(const tw_scheduler *scheduler, tw_time now, const
 
 tw_timer_clock tw_clock_of(const tw_scheduler *scheduler, tw_time now, uint32_t slot) {
   const tw_node *node = tw_pool_node(&scheduler->pool, slot);
-  return clock_in(scheduler, now, tw_group_of(&scheduler->pool, node, slot), node->flags,
-                  node->apart);
+  return clock_in(scheduler, now, tw_group_of(&scheduler->pool, node, slot),
+                  node->flags | (node->parked ? TW_PAUSED : 0U), node->apart);
 }
 
 tw_timer_clock tw_clock_for_new(const tw_scheduler *scheduler, tw_time now, const tw_group *group,
@@ -294,7 +294,8 @@ void tw_start_dated(tw_scheduler *scheduler, const tw_timer_clock *clock, uint32
   node->state = TW_HELD;
   if (clock->held)
     return;
-  if (dated->date > timeline->overdue && dated->date <= tw_date_at(timeline, clock->now))
+  node->started_late = dated->date <= tw_date_at(timeline, clock->now);
+  if (node->started_late && dated->date > timeline->overdue)
     timeline->overdue = dated->date;
   tw_await_date(scheduler, timeline, slot);
 }
