@@ -100,6 +100,96 @@ describe("a date as text", function()
   end)
 end)
 
+describe("a date that ends in two times of day", function()
+  local HOURS = "it may be an event's hours"
+
+  it("is refused, however they are typed", function()
+    for _, text in ipairs {
+      "2027/02/01 09:00-12:00",
+      "2027-02-01 22:00-02:00",
+      "2027-02-01 12:30-14:00",
+      "2027-02-01 9:00-9:30",
+      "2027-02-01_09:00-12:00",
+      " 2027-02-01  09 : 00-12:00\r\n",
+      "2027-02-01" .. NO_BREAK .. "09:00-12:00" .. NO_BREAK,
+      full_width "2027-02-01 09:00-12:00",
+      "2027-02-01 09:00–12:00",
+      "2027-02-01 09:00−12:00",
+      "2027-02-01 09:00 - 12:00",
+      "2027-02-01 09:00\226\128\137–\226\128\13712:00",
+      "2027-02-01 09:00- 12:00",
+      "2027-02-01 09:00〜12:00",
+      "2027-02-01 09:00-12:00:00",
+      "2027-02-01 09:00:00-12:00:00",
+      "2027-02-01 09:00-12:00 Asia/Shanghai",
+      "2027-02-06 SAT 09:00-12:00",
+      "1 OCT 2027 09:00-12:00",
+      "Feb 1, 2027, 9:00 AM-11:00",
+      "Feb 1, 2027 9:00am-1:00pm",
+      "Feb 1, 2027 9am-11",
+      "2027年2月1日 9时-12:00",
+      "2027年2月1日 上午9点-11点",
+    } do
+      refuses(HOURS, function() calendar.time(text, UTC) end)
+    end
+    refuses(
+      "10:00 -05:00, 10:00:00-05:00 or T10:00-05:00",
+      function() calendar.time "2027-02-01 10:00-05:00" end
+    )
+  end)
+
+  it("has an offset after a space, seconds or a T, or if that is no time of day", function()
+    for _, text in ipairs {
+      "2027-02-01 05:00 -05:00",
+      "2027-02-01 5:00  -5:00",
+      "2027-02-01 05:00" .. NO_BREAK .. "-05:00",
+      "2027–02–01 05:00 –05:00",
+      "2027-02-01 5:00 AM -05:00",
+      "2027-02-01 5am -5",
+      "2027-02-01 05:00:00-05:00",
+      "2027-02-01 05:00:00.000-05:00",
+      "2027-02-01-05-00-00-05:00",
+      "2027-02-01T05:00-05:00",
+      "2027-02-01 t05:00-05:00",
+      full_width "2027-02-01T05:00-05:00",
+      "2027-02-01 05:00-05",
+      "2027-02-01 05:00-0500",
+      "2027-02-01 05:00 UTC-05:00",
+      "2027-02-01 18:00+08:00",
+      "2027-02-01 05:00 America/Port–au–Prince",
+    } do
+      assert.equal(TEN, calendar.time(text, UTC), text)
+    end
+  end)
+
+  it("is refused by each call that takes a date, which changes nothing", function()
+    local s, event = support.scheduler(), "2027/02/01 09:00-12:00"
+    local g = s:group { note = support.nothing }
+    s:walltime(TEN)
+    local id = g:set_at("event", TEN + 5, "note")
+    local saved = g:save()
+    local function migrate(entry) entry.date = event end
+    refuses(HOURS, function() s:at(event, print) end)
+    refuses(HOURS, function() s:reset_at(id, event) end)
+    refuses(HOURS, function() g:set_at("event", event, "note") end)
+    refuses(HOURS, function() s:walltime(event) end)
+    refuses(HOURS, function() s:cron({ "05:00", from = event }, print) end)
+    refuses(HOURS, function() s:cron({ "05:00", to = event }, print) end)
+    refuses(HOURS, function() g:restore(saved, { migrate = migrate }) end)
+    assert.same({ 1, 5000, TEN }, { s:count(), s:remaining(id), s:walltime() })
+  end)
+
+  it("cannot be in a save, which has dates as numbers", function()
+    local s, date = support.scheduler(), "2027-02-01 05:00 -05:00"
+    local g = s:group { note = support.nothing }
+    s:walltime(TEN - DAY)
+    g:set_at(1, date, "note")
+    g:set_cron(2, { "10:00", zone = "UTC", from = date, to = date }, "note")
+    local at, cron = g:save().timers[1], g:save().timers[2]
+    assert.same({ TEN, TEN, TEN, TEN }, { at.date, cron.date, cron.from, cron.to })
+  end)
+end)
+
 describe("a zone", function()
   it("may be an offset, in any of three places", function()
     for _, zone in ipairs { "+08:00", "UTC+8", "GMT+8", "utc+0800", full_width "+8" } do
@@ -133,6 +223,7 @@ describe("a rule", function()
       ["0 5 * * 1, 3"] = "0 5 * * 1,3",
       ["0" .. NO_BREAK .. "5 * * *"] = "0 5 * * *",
       [full_width "0 5 * * 1,3"] = "0 5 * * 1,3",
+      ["0 9–17 * * Mon—Fri"] = "0 9-17 * * 1-5",
       ["0 22-2 * * *"] = "0 22,23,0-2 * * *",
       ["0 5 0/1 * MON"] = "0 5 * * MON",
       ["0 0 5 * * ? *"] = "0 5 * * *",

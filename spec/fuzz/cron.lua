@@ -22,7 +22,7 @@ local RULES = {
 }
 local PIECES = { ("9"):rep(30) }
 local WORDS = [[* ? / - , L @ % 0 1 2 7 12 23 29 31 59 60 07 1e3 . mon Sunday DEC # FRI#5 FRIL W TZ=
-  TZ=Asia/Tokyo @every 2027 +8 : T Z 年 月 时 pm P h ms ( ) Feb _ ：]]
+  TZ=Asia/Tokyo @every 2027 +8 : T Z 年 月 时 pm P h ms ( ) Feb _ ： – 、 ~ M and]]
 for piece in WORDS:gmatch "%S+" do
   PIECES[#PIECES + 1] = piece
 end
@@ -63,6 +63,7 @@ local DATES = {
   "Mon, 01 Feb 2027 10:00:00 GMT",
   "Feb 1st, 2027 10 PM Asia/Tokyo",
   "2027-02-01-10-00-00",
+  "2027/02/01 09:00 -12:00",
 }
 local DURATIONS = { "1d 2.5h, 30 min and 9sec", "P1DT1H30M", "00:30:00.5", "1天2小时" }
 

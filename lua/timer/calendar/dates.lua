@@ -17,6 +17,9 @@ local ORDINALS = words.meanings { "st nd rd th" }
 
 local COMPACT = "^(%d%d%d%d)(%d%d)(%d%d)(%d%d)(%d%d)(%d%d)%d*$"
 
+local MAY_BE_HOURS = "is ambiguous: it may be an event's hours. Write the start and the end as two "
+  .. "dates, or an offset as in 10:00 -05:00, 10:00:00-05:00 or T10:00-05:00"
+
 local dates = {}
 
 ---@param year number?
@@ -111,18 +114,32 @@ end
 
 ---@param scanner timer.Scanner
 ---@return timer.TimeOfDay?
+---@return boolean is_stamp It has a "T" or seconds, as programs write a time before an offset.
 local function take_time(scanner)
   local start = scanner.position
   local hour, minute, second = scanner:take "[-_](%d%d)%-(%d%d)%-(%d%d)%f[%D]"
-  local time = hour and times.of(hour, minute, second)
-    or scanner:take "[t_,]?" and times.take(scanner)
+  local separator = not hour and scanner:take "([t_,]?)"
+  local time = hour and times.of(hour, minute, second) or times.take(scanner)
   scanner.position = time and scanner.position or start
-  return time or nil
+  return time, time ~= nil and (separator == "t" or time.has_seconds)
+end
+
+---True if what follows a time of day may be the end of a range, as in "09:00-12:00" or "9am-11".
+---@param scanner timer.Scanner It does not move.
+---@param is_stamp boolean
+---@return boolean
+local function may_be_hours(scanner, is_stamp)
+  local ending = new_scanner(scanner.text:sub(scanner.position))
+  if ending.text:find(is_stamp and "^ ?%-%d+:?%d*$" or "^ %-%d+:?%d*$") then
+    return false
+  end
+  return ending:take "[-~]" ~= nil and times.take(ending) ~= nil
+    or scanner.text:find("^%D%-%d%d?$", scanner.position - 1) ~= nil
 end
 
 ---The zone that the end of a date names, or else `zone`.
 ---@param ending string In lower case.
----@param given string The whole date as it was typed, since a zone's name has capitals.
+---@param given string The whole date in its own case, since a zone's name has capitals.
 ---@param zone timer.Zone
 ---@param stands_apart boolean Right after the day, "-10:00" could be a time.
 ---@return timer.Zone?
@@ -132,7 +149,7 @@ local function read_ending(ending, given, zone, stands_apart)
   if ending == "" or offset then
     return offset and zones.fixed(offset) or zone
   elseif ending:find "^[a-z_]+/[a-z0-9_/+-]+$" then
-    local named, reason = zones.named(text.trim(text.plain(given)):sub(-#ending))
+    local named, reason = zones.named(text.trim(given):sub(-#ending))
     named = named or zones.named((ending:gsub("%f[a-z][a-z]", text.upper)))
     return named, not named and "has a zone that cannot be used: " .. reason or nil
   elseif ending:find "^[a-z][a-z]?[a-z]?t$" then
@@ -157,7 +174,7 @@ local function why_no_day(normal)
   return "is not a date such as '2027-02-01 10:00'"
 end
 
----@param given string
+---@param given string As `words.plain` gives it.
 ---@param default_zone timer.Zone
 ---@param whole_day? boolean
 ---@return number? seconds
@@ -171,7 +188,10 @@ local function parse(given, default_zone, whole_day)
   end
   weekday = weekday or take_weekday(scanner)
   local number, problem = check_day(tonumber(year), tonumber(month), tonumber(day))
-  local time = take_time(scanner)
+  local time, is_stamp = take_time(scanner)
+  if time and may_be_hours(scanner, is_stamp) then
+    return nil, MAY_BE_HOURS
+  end
   local stands_apart = time ~= nil or scanner.text:find("^ ", scanner.position) ~= nil
   local zone, bad_ending = read_ending(scanner:rest(), given, default_zone, stands_apart)
   if not (number and zone) or time and time.problem then
@@ -197,7 +217,7 @@ function dates.time(given, zone, whole_day)
   if #given > text.LONGEST then
     return nil, ("the date is longer than the limit of %d bytes"):format(text.LONGEST)
   end
-  local time, problem = parse(given, zone, whole_day)
+  local time, problem = parse(words.plain(given), zone, whole_day)
   return time, problem and text.quote(given) .. " " .. problem
 end
 

@@ -10,6 +10,7 @@ local DAY = 86400
 ---@class timer.TimeOfDay
 ---@field seconds integer From 0 to 86400.
 ---@field fraction number
+---@field has_seconds boolean They were written, even if as 00.
 ---@field problem? string
 
 local times = {}
@@ -55,6 +56,7 @@ function times.of(hour, minute, second, fraction)
   return {
     seconds = total,
     fraction = fraction or 0,
+    has_seconds = second ~= nil,
     problem = not is_valid and "has a time of day that is not from 00:00:00 to 24:00:00" or nil,
   }
 end
