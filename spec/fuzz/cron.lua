@@ -65,7 +65,8 @@ local DATES = {
   "2027-02-01-10-00-00",
   "2027/02/01 09:00 -12:00",
 }
-local DURATIONS = { "1d 2.5h, 30 min and 9sec", "P1DT1H30M", "00:30:00.5", "1天2小时" }
+local DURATIONS =
+  { "1d 2.5h, 30 min and 9sec", "P1DT1H30M", "P0Y0M1DT1,5H", "00:30:00.5", "1天2小时" }
 
 local function try_text(name, samples)
   local text = damage(damage(samples[random(#samples)]))

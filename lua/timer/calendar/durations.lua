@@ -3,12 +3,14 @@
 --   duration = ["+"] (amounts | iso | hours ":" minutes ":" seconds)
 --   amounts  = number unit {["," | "and"] number unit}
 --   iso      = "p" [amounts] ["t" amounts]
+--
+-- In `iso` a comma is a decimal sign too, and years and months may be there if they are zero.
 local new_scanner = require "timer.calendar.scanner"
 local text = require "timer.text"
 local words = require "timer.calendar.words"
 
 local SECOND, MINUTE, HOUR, DAY, MOST_MS = 1000, 60000, 3600000, 86400000, 36525 * 86400000
-local NO_FIXED_LENGTH = -1
+local MONTH, YEAR = -1, -2 -- they have no fixed length
 
 local UNITS = words.meanings {
   [1] = "ms msec msecs milli millis millisecond milliseconds 毫秒 ミリ秒",
@@ -17,12 +19,16 @@ local UNITS = words.meanings {
   [HOUR] = "h hr hrs hour hours 时 時 小时 小時 个小时 個小時 時間 시간",
   [DAY] = "d day days 天 日 日間 일",
   [7 * DAY] = "w wk wks week weeks 周 週 週間 星期 个星期 個星期 주",
-  [NO_FIXED_LENGTH] = "mo mos mon mons month months y yr yrs year years "
-    .. "月 个月 個月 ヶ月 か月 年 개월 달 년",
+  [MONTH] = "mo mos mon mons month months 月 个月 個月 ヶ月 か月 개월 달",
+  [YEAR] = "y yr yrs year years 年 년",
 }
 
 local NOT_A_DURATION = "is not a duration such as '15m', '1h30m' or '00:30:00'"
 local NOT_FIXED = "has months or years, which have no fixed length; write days, or use a date"
+local MAY_BE_MONTHS = "is ambiguous: is a capital M minutes, or months? "
+  .. "Write 1m or 1min for a minute, and days such as 30d for a month"
+
+local ONLY_CAPITAL_M = "^[^A-Za-z\128-\255]*M%f[^A-Za-z]%D*$"
 
 ---Multiplies in whole numbers where it can, so that "1.1s" is exactly 1100.
 ---@param whole string
@@ -34,25 +40,36 @@ local function amount(whole, decimals, unit)
   return tonumber(whole .. ".0") * unit + tonumber(decimals .. ".0") * unit / 10 ^ #decimals
 end
 
+---@param scanner timer.Scanner
+---@param iso_part? "date"|"time" In the first, "m" is months, and there is no unit below a day.
+---@return integer?
+local function take_unit(scanner, iso_part)
+  local unit = scanner:word(UNITS)
+  if iso_part == "date" and unit and unit > 0 and unit < DAY then
+    return unit == MINUTE and MONTH or nil
+  end
+  return unit
+end
+
 ---Adds up numbers and their units, to the end of the text.
 ---@param given string
----@param is_iso_date? boolean There "m" is months.
+---@param iso_part? "date"|"time"
 ---@return number? ms
 ---@return string? problem
-local function read_amounts(given, is_iso_date)
+local function read_amounts(given, iso_part)
   local scanner, total, seen = new_scanner(given), 0, {}
   repeat
     local whole, point, decimals = scanner:take "%f[%d.](%d*)([.,]?)(%d*)"
-    local unit = whole and whole .. decimals ~= "" and scanner:word(UNITS)
-    if point == "," and decimals ~= "" then
+    local unit = whole and whole .. decimals ~= "" and take_unit(scanner, iso_part)
+    if point == "," and decimals ~= "" and not iso_part then
       return nil,
         "is ambiguous: is its comma a decimal point, or between thousands? Write 1.5s or 1500s"
-    elseif whole and not unit and scanner:rest() == "" then
+    elseif whole and not unit and scanner:rest() == "" and not iso_part then
       return nil,
         "is ambiguous: is its last number milliseconds, seconds or minutes? Write 15s or 15m"
     elseif not unit then
       return nil, NOT_A_DURATION
-    elseif unit == NO_FIXED_LENGTH or is_iso_date and unit < DAY then
+    elseif unit < 0 and (iso_part ~= "date" or (whole .. decimals):find "[1-9]") then
       return nil, NOT_FIXED
     elseif seen[unit] then
       return nil, "has the same unit twice"
@@ -73,12 +90,12 @@ local function read_iso(date, time)
   ---@type number?, string?
   local days, problem = 0, nil
   if date ~= "" or time == "" then
-    days, problem = read_amounts(date, true)
+    days, problem = read_amounts(date, "date")
   end
   if not days or time == "" then
     return days, problem
   end
-  local ms, time_problem = read_amounts(time:sub(2))
+  local ms, time_problem = read_amounts(time:sub(2), "time")
   return ms and days + ms, time_problem
 end
 
@@ -108,7 +125,11 @@ return function(given)
   if #given > text.LONGEST then
     return nil, ("the duration is longer than the limit of %d bytes"):format(text.LONGEST)
   end
-  local ms, problem = read((text.normal(given):gsub("^%+ ?", "")))
+  local plain = words.plain(given)
+  local ms, problem = read((text.normal(plain):gsub("^%+ ?", "")))
+  if ms and plain:find(ONLY_CAPITAL_M) then
+    ms, problem = nil, MAY_BE_MONTHS
+  end
   if not ms or ms > MOST_MS then
     return nil, text.quote(given) .. " " .. (problem or "is past the limit of 100 years")
   end
