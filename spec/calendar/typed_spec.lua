@@ -1,5 +1,6 @@
 local cjson = require "cjson"
 local calendar = require "timer.calendar"
+local new_world = require "spec.support.owner"
 local support = require "spec.support"
 
 local refuses, nothing, UTC = support.refuses, support.nothing, { zone = "UTC" }
@@ -270,5 +271,127 @@ describe("a time of day as a rule", function()
     local script =
       'require("timer").add(1, print) for name in pairs(package.loaded) do print(name) end'
     assert.is_nil(process.check(process.LUA .. " -e " .. process.quote(script)):find "calendar")
+  end)
+end)
+
+describe("several times of day as a rule", function()
+  -- The hours after MONDAY of the first occurrences.
+  local function first_hours(given, count)
+    local rule, time, hours = calendar.rule(given), MONDAY - 1, {}
+    for index = 1, count do
+      time = rule:next(time)
+      hours[index] = time and (time - MONDAY) / HOUR
+    end
+    return hours
+  end
+
+  it("are read however they are typed", function()
+    local random = support.random(33)
+    for text, hours in pairs {
+      ["00:00,04:00,08:00"] = { 0, 4, 8, 24 },
+      ["8:00 , 0:00,4:00:00, 08:00, 24:00"] = { 0, 4, 8, 24 },
+      ["Mon,Thu 12:30, 19:30"] = { 12.5, 19.5, 84.5, 91.5, 180.5 },
+      ["Mon、Thu 12:30、19:30"] = { 12.5, 19.5, 84.5, 91.5, 180.5 },
+      ["Tue – Wed, 12:30 and 19:30"] = { 36.5, 43.5, 60.5, 67.5, 204.5 },
+      ["12am, 9 a.m., and 12 pm # meals"] = { 0, 9, 12, 24 },
+      ["0:30, 9:30 am, 13:30"] = { 0.5, 9.5, 13.5, 24.5 },
+      ["上午9点、下午5点"] = { 9, 17, 33 },
+      ["5:00,\194\1605:00"] = { 5, 29 },
+      ["1:07:30, 2:07:30"] = { 1.125, 2.125, 25.125 },
+      [("1:00,"):rep(50) .. "2:00"] = { 1, 2, 25 },
+    } do
+      for _, typed in ipairs { text, untidy(random, text), untidy(random, text) } do
+        assert.same(hours, first_hours({ typed, zone = "UTC" }, #hours), typed)
+      end
+    end
+  end)
+
+  it("are refused if they are not one rule, or have two meanings", function()
+    for reason, texts in pairs {
+      ["different minutes or seconds; set a cron for each"] = {
+        "12:00,19:30",
+        "Mon 1:00, 2:00, 3:01",
+        "12:00:00, 19:00:30",
+        "9am, 5:30pm",
+        "8时、9时30分",
+      },
+      ["write them all first, or set a cron for each"] = {
+        "Mon 12:30, Thu 19:30",
+        "12:30, Thu 19:30",
+      },
+      ["only some of its times have AM or PM"] = {
+        "7:30, 9:30 PM",
+        "9am, 12:00",
+        "下午1点,5点",
+      },
+      ["the start of that day, or its end"] = { "Mon 12:00, 24:00" },
+      ["not from 00:00:00"] = { "12:00, 25:00", "12时, 25时" },
+      ["not a time of day"] = {
+        "12:00,",
+        "12:00,,13:00",
+        "12:00 13:00",
+        "12:00,13",
+        "1:00,2:00:00.5",
+      },
+      ["limit of 1000 bytes"] = { ("1:00,"):rep(200) .. "2:00" },
+    } do
+      for _, text in ipairs(texts) do
+        refuses(reason, function() calendar.rule(text) end)
+      end
+    end
+  end)
+
+  it("take a zone and options", function()
+    assert.same({ 4, 11, 28 }, first_hours("CRON_TZ=Asia/Shanghai 12:00, 19:00", 3))
+    local event =
+      { "4:00,8:00", utc_offset = "+1", from = "2027-02-02", to = "2027-02-05", days = 2 }
+    assert.same({ 27, 31, 75, 79 }, first_hours(event, 5))
+  end)
+
+  it("follow a change of clocks as crontab text does", function()
+    local function count_on(day, text)
+      local options = { zone = "America/New_York", from = day, to = day }
+      local rule, time, count = calendar.rule(text, options), 0, -1
+      repeat
+        time, count = rule:next(time), count + 1
+      until not time
+      return count
+    end
+    local function counts(text)
+      return { count_on("2027-03-14", text), count_on("2027-11-07", text) }
+    end
+    local every_hour = "0:30"
+    for hour = 1, 23 do
+      every_hour = every_hour .. ("," .. hour .. ":30")
+    end
+    for _, case in ipairs {
+      { "1:30, 2:30, 3:30", "30 1-3 * * *", counts = { 3, 3 } },
+      { "2:00, 3:00", "0 2,3 * * *", counts = { 1, 2 } },
+      { every_hour, "30 * * * *", counts = { 23, 25 } },
+    } do
+      assert.same({ case.counts, case.counts }, { counts(case[1]), counts(case[2]) }, case[2])
+    end
+  end)
+
+  it("keep a timer's progress when they are set again, in any spelling", function()
+    local w = new_world()
+    w.g:set_cron("pay", { "13:00,15:00", zone = "UTC" }, "note")
+    w.s:walltime(w.NOON + 2 * HOUR)
+    for _, text in ipairs { "13:00,15:00", "3pm, 1pm, 13:00", "0 13,15 * * *" } do
+      w.g:set_cron("pay", { text, zone = "UTC" }, "note")
+      assert.equal(w.NOON + HOUR, w.g:info("pay").date, text)
+    end
+  end)
+
+  it("keep their text through a save, and may be given by migrate", function()
+    local w, text = new_world(), "Fri, Sat 21:00, 23:00"
+    w.g:set_cron("pay", { text, zone = "Asia/Shanghai", catchup = true }, "note")
+    w:come_back(4 * HOUR)
+    assert.same({ HOUR, 3 * HOUR }, w.log)
+    assert.equal(text, w.g:info("pay").rule)
+    local function migrate(entry) entry.rule = entry.rule:gsub("23", "22") end
+    w:come_back(48 * HOUR, { migrate = migrate })
+    assert.same({ HOUR, 3 * HOUR, 25 * HOUR, 26 * HOUR }, w.log)
+    assert.equal("Fri, Sat 21:00, 22:00", w.g:info("pay").rule)
   end)
 end)

@@ -17,6 +17,7 @@ local RULES = {
   "0 0 29 2 */7",
   "@daily",
   "Mon-Wed, Fri 9:30:15 PM",
+  "Sat,Sun 0:30, 2:30 am and 19:30",
   "TZ=UTC+8 0 0 22-2 0/1 * 1, 3 2027-2090/3 # note",
   "CRON_TZ=Europe/Berlin 0 0 12 ? * FRI#3,SUNL",
 }

@@ -57,6 +57,8 @@ local KINDS = {
   { key = "year", title = "year", least = 1970, most = 9999 },
 }
 
+local NOT_A_TIME = " is not a time of day such as '05:00', '00:00,12:00' or 'Mon,Thu 19:00'"
+
 local SHORTHANDS = {
   ["@yearly"] = "0 0 1 1 *",
   ["@annually"] = "0 0 1 1 *",
@@ -198,18 +200,27 @@ local function split(text)
   return words
 end
 
+---Why text that is no time of day cannot be crontab text either, if that shows without its fields.
+---@param text string
+---@return string? reason
+local function refuse_text(text)
+  local strange = text:match "[^ -~\t-\r][\128-\191]*"
+  if strange then
+    return ("the rule has the character %s, which no field takes"):format(typed.quote(strange))
+  end
+  return dialects.refuse_rule(split(lower(text)))
+    or text:find ":" and typed.quote(text) .. NOT_A_TIME
+    or nil
+end
+
 ---@param text string
 ---@return string[]? words Five, six or seven.
 ---@return string? reason
 local function find_words(text)
-  local words, reason = split(text), dialects.refuse_rule(split(lower(text)))
-  local daily, not_daily = read_daily(text)
-  local strange = not daily and text:match "[^ -~\t-\r][\128-\191]*"
-  if daily or strange or reason or not_daily then
-    return daily,
-      strange and ("the rule has the character %s, which no field takes"):format(
-        typed.quote(strange)
-      ) or reason or not_daily
+  local words, daily, reason = split(text), read_daily(text)
+  reason = reason or not daily and refuse_text(text) or nil
+  if daily or reason then
+    return daily, reason
   elseif #words == 1 and words[1]:find "^@" then
     local meaning = SHORTHANDS[lower(words[1])]
     return meaning and split(meaning), "unknown shorthand " .. typed.quote(words[1])

@@ -11,6 +11,7 @@ local DAY = 86400
 ---@field seconds integer From 0 to 86400.
 ---@field fraction number
 ---@field has_seconds boolean They were written, even if as 00.
+---@field has_half? boolean It has AM, PM or the like.
 ---@field problem? string
 
 local times = {}
@@ -76,6 +77,7 @@ function times.take(scanner)
     return nil
   end
   local time = times.of(hour, minute, second, digits and tonumber("0." .. digits:sub(1, 15)))
+  time.has_half = half ~= nil
   if half and time.seconds >= 13 * 3600 then
     time.problem = "has AM or PM with an hour past 12"
   elseif half_before and time.seconds >= 12 * 3600 then
