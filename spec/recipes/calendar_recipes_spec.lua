@@ -1,0 +1,184 @@
+-- The recipes for dates and schedules. recipes_spec.lua has the others.
+local manual = require "spec.support.manual"
+local support = require "spec.support"
+
+describe("the recipe for", function()
+  local s, times, mark
+  before_each(function()
+    s = support.scheduler()
+    times, mark = support.stopwatch(s)
+  end)
+
+  local function recipe(heading, check)
+    it(heading, function() check(manual.recipe(heading, s)) end)
+  end
+
+  -- An entity with a group that it owns, and a recipe's methods.
+  local function entity(fields, class)
+    fields.state = fields.state or {}
+    fields.timers = s:group(setmetatable(fields, { __index = class }))
+    return fields
+  end
+
+  recipe("Start-up code that is safe to run twice", function(game)
+    local log, note = support.journal()
+    local world = entity { change_weather = note "old", collect_tax = mark }
+    s:walltime(1798200000)
+    for _ = 1, 60 do
+      game.start_world(world)
+      s:skip(60000)
+      world.change_weather = note "new"
+      game.start_world(world)
+      s:trigger()
+    end
+    assert.same({ { "new" }, 6, 2 }, { log, #times, s:count() })
+  end)
+
+  recipe("Skipping one occurrence", function(game)
+    local world = entity({ start_siege = mark }, game.World)
+    s:walltime(1798200000)
+    world.timers:set_cron("siege", "* * * * *", "siege")
+    game.skip_next_siege(world)
+    world.timers:set_cron("siege", "* * * * *", "siege")
+    s:advance(180000)
+    assert.same({ 120000, 180000 }, times)
+  end)
+
+  recipe("Jobs that must not be late", function(game)
+    local said = {}
+    local world = entity({ say = function(_, text) said[#said + 1] = text end }, game.World)
+    s:walltime(1798200000)
+    game.plan_restart(world, 1798200000 + 3600)
+    game.plan_restart(world, 1798200000 + 600)
+    s:skip(400000) -- a stall, past the 5-minute warning
+    s:advance(support.DAY)
+    assert.same({ "restart in 1 min" }, said)
+  end)
+
+  recipe("An event table from a spreadsheet", function(game)
+    local begun = {}
+    local world = entity {
+      begin_event = function(_, name, ms) begun[#begun + 1] = ("%s %d"):format(name, ms) end,
+    }
+    local header, boss =
+      "\239\187\191name\trule\tfrom\tto\tlength\r\n",
+      "boss \tMon,Thu 19:00\t2027年2月2日\t \t1小时\r\n"
+    s:walltime "2027-02-01 00:00+08:00"
+    game.load_events(world, header .. "old\t05:00\t\t\t1m")
+    game.load_events(world, header .. boss .. "\t\t\t\t\r\nsale\t05:00\t\t1 Feb 2027\t30 mins\r\n")
+    local _, message = pcall(
+      game.load_events,
+      world,
+      header .. "a\t05:00\t\t\t15\n" .. boss .. boss .. "b\t25:00\t\t\t1h"
+    )
+    assert.truthy(
+      message:find "row 2: [^\n]*ambiguous.*\nrow 4: its name is taken\nrow 5: [^\n]*25:00"
+    )
+    s:advance(7 * support.DAY)
+    assert.same({ "sale 1800000", "boss 3600000" }, begun)
+  end)
+
+  recipe("A daily reset", function(game)
+    local FIVE_IN_NEW_YORK, hours = 1804932000, {} -- 13 March 2027, the day before summer time
+    local function reset() hours[#hours + 1] = (s:due() - FIVE_IN_NEW_YORK) / 3600 end
+    s:walltime(FIVE_IN_NEW_YORK - 60)
+    local player = entity({ reset = reset }, game.Player)
+    game.start_daily_reset(player)
+    s:advance(2 * support.DAY)
+    for days = 30, 0, -30 do
+      local saved = player.timers:save()
+      player.timers:clear()
+      s:advance(days * support.DAY)
+      player.timers:restore(saved)
+      game.start_daily_reset(player)
+    end
+    s:trigger()
+    assert.same(
+      { { 0, 23, 47, 71 }, 33, 1 },
+      { { support.unpack(hours, 1, 4) }, #hours, s:count() }
+    )
+  end)
+
+  recipe("A daily reset", function(game)
+    local player = entity({ reset = mark }, game.Player)
+    s:walltime "2027-02-01 09:00Z"
+    game.start_daily_reset(player)
+    s:advance(2 * 3600000)
+    player.zone = "America/Los_Angeles"
+    game.start_daily_reset(player)
+    s:advance(30 * 3600000)
+    assert.same({ 3600000, 28 * 3600000 }, times)
+  end)
+
+  recipe("A daily reset", function(game)
+    local player, random = entity({ reset = mark }, game.Player), support.random(1)
+    s:walltime "2027-02-01 09:00Z"
+    for _ = 1, 300 do
+      for _ = 1, 3 do
+        player.zone = ("UTC%+d"):format(random(25) - 13)
+        game.start_daily_reset(player)
+      end
+      s:advance(random(12) * 3600000)
+    end
+    assert.is_true(#times > 30)
+    for index = 2, #times do
+      assert.is_true(times[index] - times[index - 1] >= 20 * 3600000)
+    end
+  end)
+
+  recipe("A daily reset", function(game)
+    local by_offset = { [1] = { 5, 28, 52 }, [5] = { 5, 24, 49.5 }, [-1] = { 5, 30, 54 } }
+    for offset, hours in pairs(by_offset) do
+      local midnight, seen = 1801440000, {}
+      local function reset() seen[#seen + 1] = (s:when() - midnight) / 3600 end
+      s:clear()
+      s:walltime(midnight)
+      local player = entity({ reset = reset, zone = "UTC" }, game.Player)
+      game.start_daily_reset(player)
+      s:advance((offset > 0 and 28.5 or 5.5) * 3600000)
+      player.zone = ("UTC%+d"):format(offset)
+      game.start_daily_reset(player)
+      s:advance((midnight + 60 * 3600 - s:walltime()) * 1000)
+      assert.same(hours, seen)
+    end
+  end)
+
+  recipe("An event window", function(game)
+    local OPENS = 1798218000 -- the last Friday of December 2026, 18:00 in Berlin
+    for hours, open in pairs {
+      [-60 * 24] = false, -- before its `from`
+      [-0.001] = false,
+      [0] = true,
+      [59.999] = true,
+      [60] = false,
+      [7 * 24] = false,
+    } do
+      s:walltime(OPENS + hours * 3600)
+      assert.equal(open, game.is_open())
+    end
+  end)
+
+  recipe("An event window", function(game)
+    local answers = {}
+    local player = entity { look = function() answers[#answers + 1] = game.is_open() end }
+    s:walltime(1798218000)
+    player.timers:add(1000, "look")
+    local saved = player.timers:save()
+    player.timers:clear()
+    s:skip(5 * support.DAY)
+    player.timers:restore(saved)
+    assert.same({ true, false }, { answers[1], game.is_open() })
+  end)
+
+  recipe("An event window", function(game)
+    local said = {}
+    local world = entity({ announce = function(_, open) said[#said + 1] = open end }, game.World)
+    s:walltime(1798218000 + 3600)
+    game.start_event(world)
+    game.start_event(world)
+    s:advance(3 * support.DAY)
+    s:skip(33 * support.DAY) -- to the Saturday after January's last Friday
+    s:trigger()
+    assert.same({ true, false, true }, said)
+  end)
+end)
