@@ -2,6 +2,8 @@
 local manual = require "spec.support.manual"
 local support = require "spec.support"
 
+local DAY = support.DAY
+
 describe("the recipe for", function()
   local s, times, mark
   before_each(function()
@@ -34,6 +36,96 @@ describe("the recipe for", function()
     assert.same({ { "new" }, 6, 2 }, { log, #times, s:count() })
   end)
 
+  describe("a repeating timer that start-up code changes", function()
+    local log, timers, keep_repeating
+
+    -- Its first period is a week, and the log is in days.
+    before_each(function()
+      local function noting(name)
+        return function() log[#log + 1] = ("%s %g"):format(name, s:now() / DAY) end
+      end
+      s:walltime(1798200000)
+      log, timers = {}, entity({ tax = noting "tax", toll = noting "toll" }).timers
+      timers:save()
+      keep_repeating = manual.recipe("Start-up code that is safe to run twice", s).keep_repeating
+      keep_repeating(timers, "job", 7 * DAY, "tax")
+    end)
+
+    local function change(days, method)
+      for _ = 1, 2 do
+        keep_repeating(timers, "job", days * DAY, method)
+      end
+    end
+
+    local function log_until(day)
+      s:advance(day * DAY - s:now())
+      return log
+    end
+
+    for _, case in ipairs {
+      { 6, "tax", { "tax 6.5", "tax 12.5", "tax 18.5" } },
+      { 6.75, "tax", { "tax 6.75", "tax 13.5", "tax 20.25" } },
+      { 3, "tax", { "tax 6.5", "tax 9.5", "tax 12.5", "tax 15.5", "tax 18.5" } },
+      { 10, "tax", { "tax 10", "tax 20" } },
+      { 7, "toll", { "toll 7", "toll 14", "toll 21" } },
+    } do
+      it(("to %g days and '%s' keeps the time that it waited"):format(case[1], case[2]), function()
+        s:advance(6.5 * DAY)
+        change(case[1], case[2])
+        assert.same(case[3], log_until(21))
+      end)
+    end
+
+    for _, speed in ipairs { 1, 2, 0.5 } do
+      it("makes each overdue call once, at speed " .. speed, function()
+        timers:speed(speed)
+        s:skip(23 * DAY / speed)
+        change(10, "toll")
+        s:trigger()
+        local call = ("toll %g"):format(23 / speed)
+        assert.same({ { call, call, call }, 8 * DAY }, { log, timers:remaining "job" })
+      end)
+    end
+
+    it("makes a call that is due in that very millisecond", function()
+      s:skip(7 * DAY)
+      change(10, "tax")
+      assert.same({ "tax 7", "tax 17" }, log_until(21))
+    end)
+
+    it("keeps its own pause, inside a paused group too", function()
+      s:advance(5 * DAY)
+      s:pause(timers:find "job")
+      timers:pause()
+      change(6, "toll")
+      timers:resume()
+      s:advance(10 * DAY)
+      s:resume(timers:find "job")
+      assert.same({ "toll 16" }, log_until(21))
+    end)
+
+    it("waits for its paused group, with its overdue calls", function()
+      s:skip(15 * DAY)
+      timers:pause()
+      change(3, "toll")
+      s:advance(3 * DAY)
+      timers:resume()
+      assert.same({ "toll 18", "toll 18", "toll 20" }, log_until(21))
+    end)
+
+    it("goes on as before if the new method is misspelled", function()
+      s:skip(15 * DAY)
+      support.contains(select(2, pcall(change, 3, "tol")), "has no method")
+      assert.same({ "tax 15", "tax 15", "tax 21" }, log_until(21))
+    end)
+
+    it("replaces a cron that had its key", function()
+      timers:set_cron("job", "05:00", "tax")
+      change(10, "toll")
+      assert.same({ "toll 10", "toll 20" }, log_until(21))
+    end)
+  end)
+
   recipe("Skipping one occurrence", function(game)
     local world = entity({ start_siege = mark }, game.World)
     s:walltime(1798200000)
@@ -51,7 +143,7 @@ describe("the recipe for", function()
     game.plan_restart(world, 1798200000 + 3600)
     game.plan_restart(world, 1798200000 + 600)
     s:skip(400000) -- a stall, past the 5-minute warning
-    s:advance(support.DAY)
+    s:advance(DAY)
     assert.same({ "restart in 1 min" }, said)
   end)
 
@@ -74,7 +166,7 @@ describe("the recipe for", function()
     assert.truthy(
       message:find "row 2: [^\n]*ambiguous.*\nrow 4: its name is taken\nrow 5: [^\n]*25:00"
     )
-    s:advance(7 * support.DAY)
+    s:advance(7 * DAY)
     assert.same({ "sale 1800000", "boss 3600000" }, begun)
   end)
 
@@ -84,11 +176,11 @@ describe("the recipe for", function()
     s:walltime(FIVE_IN_NEW_YORK - 60)
     local player = entity({ reset = reset }, game.Player)
     game.start_daily_reset(player)
-    s:advance(2 * support.DAY)
+    s:advance(2 * DAY)
     for days = 30, 0, -30 do
       local saved = player.timers:save()
       player.timers:clear()
-      s:advance(days * support.DAY)
+      s:advance(days * DAY)
       player.timers:restore(saved)
       game.start_daily_reset(player)
     end
@@ -165,7 +257,7 @@ describe("the recipe for", function()
     player.timers:add(1000, "look")
     local saved = player.timers:save()
     player.timers:clear()
-    s:skip(5 * support.DAY)
+    s:skip(5 * DAY)
     player.timers:restore(saved)
     assert.same({ true, false }, { answers[1], game.is_open() })
   end)
@@ -176,8 +268,8 @@ describe("the recipe for", function()
     s:walltime(1798218000 + 3600)
     game.start_event(world)
     game.start_event(world)
-    s:advance(3 * support.DAY)
-    s:skip(33 * support.DAY) -- to the Saturday after January's last Friday
+    s:advance(3 * DAY)
+    s:skip(33 * DAY) -- to the Saturday after January's last Friday
     s:trigger()
     assert.same({ true, false, true }, said)
   end)

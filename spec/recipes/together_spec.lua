@@ -96,6 +96,8 @@ local ORDERS = {
   end,
   function(_, player) player:send_mail("mail", 1) end,
   function(_, player) player.state.zone = "Asia/Tokyo" end,
+  function(game, player) game.keep_repeating(player.timers, "rent", 5 * HOUR, "collect_tax") end,
+  function(game, player) game.keep_repeating(player.timers, "rent", 2 * HOUR, "change_weather") end,
 }
 
 local function visit(game, player, random)
