@@ -147,27 +147,105 @@ describe("the recipe for", function()
     assert.same({ "restart in 1 min" }, said)
   end)
 
-  recipe("An event table from a spreadsheet", function(game)
-    local begun = {}
-    local world = entity {
-      begin_event = function(_, name, ms) begun[#begun + 1] = ("%s %d"):format(name, ms) end,
-    }
-    local header, boss =
-      "\239\187\191name\trule\tfrom\tto\tlength\r\n",
-      "boss \tMon,Thu 19:00\t2027年2月2日\t \t1小时\r\n"
-    s:walltime "2027-02-01 00:00+08:00"
-    game.load_events(world, header .. "old\t05:00\t\t\t1m")
-    game.load_events(world, header .. boss .. "\t\t\t\t\r\nsale\t05:00\t\t1 Feb 2027\t30 mins\r\n")
-    local _, message = pcall(
-      game.load_events,
-      world,
-      header .. "a\t05:00\t\t\t15\n" .. boss .. boss .. "b\t25:00\t\t\t1h"
-    )
-    assert.truthy(
-      message:find "row 2: [^\n]*ambiguous.*\nrow 4: its name is taken\nrow 5: [^\n]*25:00"
-    )
-    s:advance(7 * DAY)
-    assert.same({ "sale 1800000", "boss 3600000" }, begun)
+  describe("An event table from a spreadsheet", function()
+    local ABSENT = {}
+    local begun, world, load_events
+
+    local function row(name, changes)
+      local cells = { name = name, rule = "05:00", from = "", to = "", length = "1m" }
+      for column, value in pairs(changes or {}) do
+        cells[column] = value
+        if value == ABSENT then
+          cells[column] = nil
+        end
+      end
+      return cells
+    end
+
+    -- It is Monday, 00:00 in Shanghai, and one event is set.
+    before_each(function()
+      s:walltime "2027-02-01 00:00+08:00"
+      begun, load_events = {}, manual.recipe("An event table from a spreadsheet", s).load_events
+      world = entity {
+        begin_event = function(_, name, ms) begun[#begun + 1] = ("%s %d"):format(name, ms) end,
+      }
+      world.timers:save()
+      load_events(world, { row "old" })
+    end)
+
+    it("sets the new events, and cancels those that are gone", function()
+      load_events(world, {
+        row(
+          "boss ",
+          { rule = "Mon,Thu 19:00", from = "2027年2月2日", to = " ", length = "1小时\r" }
+        ),
+        row("", { rule = " ", length = "" }),
+        row("sale", { from = "-", to = "1 Feb 2027", length = "30 mins", id = 3, reward = {} }),
+        row("old", { to = "2027-01-31" }),
+      })
+      s:advance(7 * DAY)
+      assert.same({ "sale 1800000", "boss 3600000" }, begun)
+    end)
+
+    it("takes a map, or a list with holes, and begins events in the order of names", function()
+      local a, b, c, d = row "a", row "b", row "c", row "d"
+      for _, rows in ipairs { { d, nil, c, b, nil, a }, { [1001] = c, [7] = d, x = b, y = a } } do
+        begun = {}
+        load_events(world, rows)
+        s:advance(DAY)
+        assert.same({ "a 60000", "b 60000", "c 60000", "d 60000" }, begun)
+      end
+    end)
+
+    it("knows an overdue event again, however the loader gives its name", function()
+      for _, name in ipairs { 1001, 1001.0, " 1001\t", "\194\1601001\227\128\128" } do
+        begun = {}
+        load_events(world, { row "1001" })
+        s:skip(DAY)
+        load_events(world, { row(name, { length = "2m" }) })
+        s:trigger()
+        assert.same({ "1001 120000" }, begun)
+      end
+    end)
+
+    it("refuses a bad table, and changes nothing", function()
+      local function with(changes) return { row "good", (row("bad", changes)) } end
+      local before = world.timers:save()
+      for _, case in ipairs {
+        { "the table has no events", {} },
+        { "the table has no events", { row("", { rule = "", length = "" }) } },
+        { "table expected", "name\trule\tfrom\tto\tlength" },
+        { "row name: ", row "one row, and not a list" },
+        { "column 'name' is missing", { { "boss", "05:00", "", "", "1h" } } },
+        { "column 'from' is missing", with { from = ABSENT, form = "2027-03-01" } },
+        { "column 'to' is missing", with { to = ABSENT } },
+        { "column 'name' is missing, or is not text", with { name = require("cjson").null } },
+        { "column 'to' is missing, or is not text", with { to = false } },
+        { "it needs a name", with { name = " " } },
+        { "it needs a name", with { rule = "" } },
+        { "it needs a name", with { length = "" } },
+        { "it needs a name", with { name = "", rule = "", length = "", to = "2027-03-01" } },
+        { "two rows have the name 'good'", with { name = " good" } },
+        { "two rows have the name '7'", { row(7), row "7" } },
+        { "ambiguous", with { length = 15 } },
+        { "46419", with { to = 46419 } }, -- a spreadsheet's number for a day
+        { "never occurs", with { to = 0 } },
+        { "never occurs", with { rule = "Mon 05:00", from = "9999-12-31" } },
+      } do
+        support.contains(select(2, pcall(load_events, world, case[2])), case[1])
+        assert.same(before, world.timers:save())
+      end
+      world.begin_event = nil
+      support.contains(select(2, pcall(load_events, world, { row "new" })), "has no method")
+      assert.same(before, world.timers:save())
+    end)
+
+    it("lists each bad row by its id", function()
+      local rows = { [4] = row("a", { length = "15" }), x = row("b", { rule = "25:00" }), row "c" }
+      local _, message = pcall(load_events, world, rows)
+      assert.truthy(message:find "row 4: [^\n]*ambiguous" and message:find "row x: [^\n]*25:00")
+      assert.falsy(message:find "row 1")
+    end)
   end)
 
   recipe("A daily reset", function(game)

@@ -88,7 +88,12 @@ local ORDERS = {
   function(game, player) game.skip_next_siege(player) end,
   function(game, player) game.plan_restart(player, player.timers:when() + 301) end,
   function(game, player) game.on_activity(player) end,
-  function(game, player) game.load_events(player, "header\nfair\t12:00\t\t\t1h") end,
+  function(game, player)
+    game.load_events(
+      player,
+      { { name = "fair", rule = "12:00", from = "", to = "", length = "1h" } }
+    )
+  end,
   function(game, player)
     local row = cjson.encode(game.save(player))
     player:haste("undone", 3, HOUR)
