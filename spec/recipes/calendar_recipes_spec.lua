@@ -313,6 +313,67 @@ describe("the recipe for", function()
     end
   end)
 
+  describe("A daily reset for many players", function()
+    local MIDNIGHT, game = 1801440000, nil
+    before_each(function()
+      game = manual.recipe("A daily reset for many players", s, manual.recipe("A daily reset", s))
+      s:walltime(MIDNIGHT)
+    end)
+
+    it("shares the players out evenly over ten minutes", function()
+      for _, step in ipairs { 1, 1000, 2 ^ 22 } do
+        local by_second, expected = {}, {}
+        local function reset()
+          local second = (s:when() - MIDNIGHT) % 86400 - 5 * 3600
+          by_second[second + 1] = (by_second[second + 1] or 0) + 1
+        end
+        for index = 1, 2 * 599 do
+          expected[index % 599 + 1] = 2
+          game.start_spread_reset(
+            entity({ id = index * step, reset = reset, zone = "UTC" }, game.Player)
+          )
+        end
+        s:advance(DAY)
+        s:clear()
+        assert.same(expected, by_second)
+      end
+    end)
+
+    -- The change comes on the second day, this many seconds after 05:00.
+    for _, how in ipairs { "online", "after a stall", "at a login" } do
+      it("resets once a day if a game changes to it or back, " .. how, function()
+        local plain, spread = game.start_daily_reset, game.start_spread_reset
+        for _, starts in ipairs { { plain, spread, "05:01:15" }, { spread, plain, "05:00:00" } } do
+          for _, seconds in ipairs { -3600, -1, 0, 30, 75, 76, 600, 7200 } do
+            local days, last = {}, nil
+            local function reset()
+              days[#days + 1] = math.floor((s:when() - MIDNIGHT) / 86400) + 1
+              last = os.date("!%H:%M:%S", math.floor(s:when()))
+            end
+            s = support.scheduler()
+            s:walltime(MIDNIGHT)
+            local player = entity({ id = 75, reset = reset, zone = "UTC" }, game.Player)
+            starts[1](player)
+            s:advance(DAY)
+            local saved, wait = player.timers:save(), (5 * 3600 + seconds) * 1000
+            if how == "online" then
+              s:advance(wait)
+            else
+              s:skip(wait)
+            end
+            if how == "at a login" then
+              player.timers:clear()
+              player.timers:restore(saved)
+            end
+            starts[2](player)
+            s:advance(4 * DAY - s:now())
+            assert.same({ { 1, 2, 3, 4 }, starts[3] }, { days, last }, seconds)
+          end
+        end
+      end)
+    end
+  end)
+
   recipe("An event window", function(game)
     local OPENS = 1798218000 -- the last Friday of December 2026, 18:00 in Berlin
     for hours, open in pairs {

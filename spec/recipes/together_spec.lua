@@ -101,6 +101,7 @@ local ORDERS = {
   end,
   function(_, player) player:send_mail("mail", 1) end,
   function(_, player) player.state.zone = "Asia/Tokyo" end,
+  function(_, player) player.state.is_spread = not player.state.is_spread end,
   function(game, player) game.keep_repeating(player.timers, "rent", 5 * HOUR, "collect_tax") end,
   function(game, player) game.keep_repeating(player.timers, "rent", 2 * HOUR, "change_weather") end,
 }
@@ -108,7 +109,8 @@ local ORDERS = {
 local function visit(game, player, random)
   local room = game.open_room()
   player.zone = player.state.zone
-  game.start_daily_reset(player)
+  player.id = 75
+  game[player.state.is_spread and "start_spread_reset" or "start_daily_reset"](player)
   game.start_world(player)
   game.start_event(player)
   player.timers:set_cron("siege", { "20:00", catchup = true }, "siege")
