@@ -385,20 +385,21 @@ describe("the recipe for", function()
       [7 * 24] = false,
     } do
       s:walltime(OPENS + hours * 3600)
-      assert.equal(open, game.is_open())
+      assert.equal(open, game.is_open(s:group()))
     end
   end)
 
   recipe("An event window", function(game)
     local answers = {}
-    local player = entity { look = function() answers[#answers + 1] = game.is_open() end }
+    local player =
+      entity { look = function(self) answers[#answers + 1] = game.is_open(self.timers) end }
     s:walltime(1798218000)
     player.timers:add(1000, "look")
     local saved = player.timers:save()
     player.timers:clear()
     s:skip(5 * DAY)
     player.timers:restore(saved)
-    assert.same({ true, false }, { answers[1], game.is_open() })
+    assert.same({ true, false }, { answers[1], game.is_open(player.timers) })
   end)
 
   recipe("An event window", function(game)

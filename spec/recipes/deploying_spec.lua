@@ -161,6 +161,21 @@ describe("a deploy in which", function()
     assert.same({ "10:30 farm", "10:45 raid", "12:00 sale", "17:30 wall" }, log)
   end)
 
+  it("there are two maintenances stops cooldowns, and what callbacks start, for both", function()
+    function game.Player:begin(what, ms) self.timers:add(ms, "note", false, what) end
+    old.timers:add(45 * MINUTE, "begin", false, "tower", 30 * MINUTE)
+    old.timers:at(TEN_O_CLOCK + 2 * 3600, "begin", "sale", 2 * HOUR)
+    old.timers:set_cooldown("recall", 5 * HOUR):try()
+    local row = log_out(old)
+    load "Maintenance should not count"
+    s:advance(12 * HOUR)
+    game.skip_maintenance(row, TEN_O_CLOCK + 3600, TEN_O_CLOCK + 7 * 3600) -- 11:00 to 17:00
+    game.skip_maintenance(row, TEN_O_CLOCK + 8 * 3600, TEN_O_CLOCK + 10 * 3600) -- 18:00 to 20:00
+    local _, cooldowns = log_in(row).timers:parts()
+    assert.same({ "10:30 farm", "17:15 tower", "21:00 sale" }, log)
+    assert.equal(HOUR, cooldowns.recall:remaining())
+  end)
+
   it("one player cannot be saved does not stop the autosave of the others", function()
     local players, rows, lines = { new_player(), new_player(), new_player(), old }, {}, {}
     players[2].timers:add(5, nothing)

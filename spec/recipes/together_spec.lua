@@ -10,6 +10,9 @@ local function load_recipes(s)
   for heading in manual.text("docs/recipes.md"):gmatch "\n## ([^\n]+)" do
     game = heading == "Testing game code" and game or manual.recipe(heading, s, game)
   end
+  for _, heading in ipairs { "Keep a version in the row", "Maintenance should not count" } do
+    manual.recipe(heading, s, game, "docs/deploying.md")
+  end
   return game
 end
 
@@ -18,7 +21,7 @@ local function define_player(game, log)
   function Player:note(what) log[#log + 1] = ("%s %.3f"):format(what, self.timers:when()) end
   function Player:say(text) self:note(text) end
   function Player:hurt(damage) self:note(("hurt %d"):format(damage - self:armour() / 50)) end
-  function Player:reset() self:note("reset, open " .. tostring(game.is_open())) end
+  function Player:reset() self:note("reset, open " .. tostring(game.is_open(self.timers))) end
   function Player:swing() self:note("swing " .. tostring(self.fireball:try())) end
   function Player:finish()
     self:note "built"
@@ -132,26 +135,49 @@ local function visit(game, player, random)
   )
 end
 
-local function play(seed, logs_out)
+-- In a maintenance, the date moves and the clock does not. That is what the twin should see.
+local function pass_time(s, away, maintenance)
+  s:advance(away)
+  local from = s:walltime()
+  if maintenance > 0 then
+    s:walltime(from + maintenance / 1000)
+    s:advance(away)
+  end
+  return from, from + maintenance / 1000
+end
+
+local function play(seed, logs_out, has_maintenance)
   local s, log, random = support.scheduler(), {}, support.random(seed)
+  local function log_error(err) log[#log + 1] = err end
   s:walltime(START)
-  s:on_error(function(err) log[#log + 1] = err end)
+  s:on_error(log_error)
   local game = load_recipes(s)
   define_player(game, log)
+  function game.new_player(state, scheduler)
+    local player = new_player(game, scheduler)
+    player.state = state
+    scheduler:on_error(log_error)
+    return player
+  end
   local player = new_player(game, s)
   for _ = 1, 40 do
     visit(game, player, random)
     local away = random(({ 3000, 60000, HOUR, 40 * HOUR })[random(4)])
+    local maintenance = has_maintenance and random(3) == 1 and random(30) * HOUR or 0
     if logs_out then
-      local row = cjson.encode(game.save_frozen(player))
+      local row = cjson.decode(cjson.encode(game.save_frozen(player)))
       game.logout(player)
-      s:advance(away)
+      local from, to = pass_time(s, away, maintenance)
+      if maintenance > 0 then
+        game.skip_maintenance(row, from, to)
+      end
       player = new_player(game, s)
-      game.restore_frozen(player, cjson.decode(row))
+      game.restore_frozen(player, row)
     else
-      player.is_twin, player.back_at = true, s:walltime() + away / 1000
+      local absence = maintenance > 0 and 2 * away + maintenance or away
+      player.is_twin, player.back_at = true, s:walltime() + absence / 1000
       player.timers:set_group("online"):pause()
-      s:advance(away)
+      pass_time(s, away, maintenance)
       player.timers:set_group("online"):resume()
     end
     s:advance(random(3000))
@@ -165,6 +191,14 @@ describe("a player who is built from all the recipes", function()
       local expected = play(seed, false)
       assert.is_true(#expected > 200)
       assert.same(expected, play(seed, true))
+    end
+  end)
+
+  it("is away for maintenance, and ends as the twin whose clock stood still", function()
+    for seed = 1, 5 do
+      local expected = play(seed, false, true)
+      assert.is_true(#expected > 200)
+      assert.same(expected, play(seed, true, true))
     end
   end)
 end)
