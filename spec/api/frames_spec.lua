@@ -89,6 +89,26 @@ describe("a scheduler of frames", function()
     assert.same({ 0, 1 }, { s:step(3), s:step() })
   end)
 
+  it("rounds each delay and sleep up, but not a period", function()
+    local function frames_of(start)
+      local s, frames = with_frames(30), {}
+      start(s)
+      for frame = 1, 6 do
+        frames[#frames + 1] = s:step() > 0 and frame or nil
+      end
+      return frames
+    end
+    local function add_again(s) s:add(50, add_again, false, s) end
+    local function sleep_again()
+      while timer.sleep(50) do
+      end
+    end
+    assert.same({ 2, 3, 5, 6 }, frames_of(function(s) s:add(50, nothing, true) end))
+    assert.same({ 2, 4, 6 }, frames_of(function(s) s:add(2 * 1000 / 30, nothing, true) end))
+    assert.same({ 2, 4, 6 }, frames_of(add_again))
+    assert.same({ 2, 4, 6 }, frames_of(function(s) s:spawn(sleep_again) end))
+  end)
+
   it("carries over what skip and advance leave of a frame", function()
     local s, calls = with_frames(60), 0
     s:add(1000 / 60, nothing, true)
