@@ -106,6 +106,22 @@ describe("the manual #process", function()
     end
   end)
 
+  it("has the words of the errors for a bad argument and for a damaged save", function()
+    local page, s, owner = manual.text "docs/errors.md", support.scheduler(), { hit = print }
+    local group = s:group(owner)
+    local function check(words, ...)
+      support.contains(select(2, pcall(...)), words)
+      support.contains(page, "`" .. words .. "`")
+    end
+    group:add(100, "hit", false, { target = s:group() })
+    check("cannot save: argument #1 of method 'hit' would be lost", group.save, group)
+    check("#1.target", group.save, group)
+    group:clear()
+    local saved = group:save()
+    saved.count = 1
+    check("damaged data", group.restore, group, saved)
+  end)
+
   it("has no table cell of more than 25 words #once", function()
     for page in pages() do
       for row in manual.text(page):gmatch "\n(|[^\n]*)" do
