@@ -9,6 +9,7 @@
 #include "base/objects.c"
 #include "base/shared.c"
 #include "base/text.c"
+#include "base/zones.c"
 
 #include "store/common.c"
 #include "store/keys.c"

@@ -15,4 +15,22 @@ end
 ---@return string
 function arguments.expected(kind, value) return kind .. " expected, got " .. type(value) end
 
+---Why a table is not one of optional fields with these types; nil if it is.
+---@param given any
+---@param types table<string, type> By name.
+---@param noun "field"|"option"
+---@return string? reason
+function arguments.check_fields(given, types, noun)
+  if type(given) ~= "table" then
+    return arguments.expected("table", given)
+  end
+  for name, value in pairs(given) do
+    if not types[name] then
+      return ("unknown %s '%s'"):format(noun, tostring(name))
+    elseif type(value) ~= types[name] then
+      return ("%s '%s': %s"):format(noun, name, arguments.expected(types[name], value))
+    end
+  end
+end
+
 return arguments

@@ -8,7 +8,7 @@ local core = require "timer.core"
 ---@class timer.Attachments
 ---@field by_scheduler table<timer.Scheduler, timer.Attachment> Weak: the hook keeps an attachment.
 ---@field guarding? timer.Attachment A host that needs guards serves every scheduler of its state.
----@field guarded table<function, string> The names of its blocking functions.
+---@field guarded table The names of its blocking functions, and under 1 its `find_guarded`.
 ---@field plain_calls table<string, function> The calls that timer/host.lua has wrapped.
 local attachments = core.attachments
   or { by_scheduler = setmetatable({}, { __mode = "kv" }), guarded = {}, plain_calls = {} }

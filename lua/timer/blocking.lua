@@ -6,8 +6,13 @@ local core = require "timer.core"
 
 local go_on, next_call, step_task, yield = core.go_on, core.next_call, core.step_task, core.yield
 local is_yieldable = coroutine and coroutine.isyieldable
+  or core.is_yieldable() ~= nil and core.is_yieldable
 
 local blocking = {}
+
+---Lua 5.1 cannot tell, and says true.
+---@return boolean
+function blocking.can_yield() return not is_yieldable or is_yieldable() end
 
 ---Makes a `for` run once. From Lua 5.4 on, its fourth value is to be closed, in a syntax that older
 ---versions accept. Lua 5.1 miscompiles a `for` that lists four values itself.
@@ -32,7 +37,7 @@ end
 local function host_accepts(job, ...)
   local attachment = attachments.of(core.scheduler_of(job))
   local is_block = attachment and attachment.host.is_block
-  return (not is_yieldable or is_yieldable()) and (not is_block or is_block(...))
+  return blocking.can_yield() and (not is_block or is_block(...))
 end
 
 ---@param job userdata

@@ -4,7 +4,6 @@ local dates = require "timer.calendar.dates"
 local read_duration = require "timer.calendar.durations"
 local read_options = require "timer.calendar.options"
 local rules = require "timer.calendar.rules"
-local zones = require "timer.calendar.zone"
 
 local DOT_NOT_COLON = "call the module's functions with a dot, not a colon"
 
@@ -50,7 +49,7 @@ function calendar.time(text, options)
   if not settings or bad_option then
     error(arguments.bad("time", 2, bad_option), 2)
   end
-  local time, reason = dates.time(text, settings.zone or zones.LOCAL)
+  local time, reason = dates.time(text, settings.zone)
   return time or error(arguments.bad("time", 1, reason), 2)
 end
 

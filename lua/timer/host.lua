@@ -33,8 +33,8 @@ local FIELDS = {
 
 ---The calls that can wait for a blocked callback, by the table that has them.
 local WAITING_CALLS = {
-  timer = { "trigger", "advance", "spawn" },
-  ["timer.scheduler"] = { "trigger", "advance", "spawn" },
+  timer = { "trigger", "advance", "step", "spawn" },
+  ["timer.scheduler"] = { "trigger", "advance", "step", "spawn" },
   ["timer.group"] = { "spawn", "restore" },
 }
 
@@ -44,7 +44,7 @@ local WAITING_CALLS = {
 local function relayed(class, c_function)
   return function(...)
     local scheduler = class == "timer" and core.default or core.scheduler_of((...))
-    if attachments.of(scheduler) then
+    if attachments.of(scheduler) and blocking.can_yield() then
       return blocking.relay(c_function, ...)
     end
     return c_function(...)
@@ -71,17 +71,9 @@ end
 ---@param host any
 ---@return string? reason
 local function check_host(host)
-  if type(host) ~= "table" then
-    return arguments.expected("table", host)
-  end
-  for name, value in pairs(host) do
-    if not FIELDS[name] then
-      return ("unknown field '%s'"):format(tostring(name))
-    elseif type(value) ~= FIELDS[name] then
-      return ("field '%s': %s"):format(name, arguments.expected(FIELDS[name], value))
-    end
-  end
-  return not host.alarm and "field 'alarm' is missing" or nil
+  return arguments.check_fields(host, FIELDS, "field")
+    or not host.alarm and "field 'alarm' is missing"
+    or nil
 end
 
 ---@param scheduler timer.Scheduler
@@ -91,9 +83,7 @@ local function register(scheduler, attachment)
   for name, call in pairs(host.guarded or {}) do
     guarded[call], attachments.guarding = name, attachment
   end
-  if host.find_guarded then
-    setmetatable(guarded, { __index = function(_, call) return host.find_guarded(call) end })
-  end
+  guarded[1] = host.find_guarded or guarded[1]
   attachments.by_scheduler[scheduler] = attachment
   core.set_host(scheduler, true, attachments.guarding and guarded, host.resume)
   update_relays()
@@ -105,51 +95,51 @@ local hosts = {}
 ---@param host timer.Host
 ---@return fun() detach
 function hosts.attach(scheduler, host)
-  local reason = check_host(host)
-  if reason then
-    error(arguments.bad("attach", 2, reason), 2)
-  end
-  local attached, jobs, first_job, last_job = true, {}, 1, 0
+  local driven = adapter.scheduler_for(scheduler, check_host(host))
+  local attached, is_failing, jobs, first_job, last_job = true, false, {}, 1, 0
   local attachment = { host = host }
-  local driven ---@type timer.Scheduler
   local ring ---@type fun(): any
+
+  ---@param wait integer?
+  local function set_alarm(wait) attachment.host.alarm(jobs[first_job] and 0 or wait, ring) end
 
   local function plan()
     local wait = attached and adapter.wait(driven)
-    attachment.host.alarm(
-      jobs[first_job] and 0 or wait and not core.is_reserved(driven) and wait or nil,
-      ring
-    )
+    set_alarm(wait and not core.is_reserved(driven) and wait or nil)
+    is_failing = false
+  end
+
+  local function retry()
+    is_failing = true
+    set_alarm(adapter.RETRY_WAIT)
+  end
+
+  -- A job may be the report of a failure to plan. Planning at once could make another, for ever.
+  local function run_job()
+    local job = jobs[first_job]
+    jobs[first_job], first_job = nil, first_job + 1
+    adapter.attempt_or_report(driven, is_failing and retry or plan, retry)
+    return job()
   end
 
   -- A run calls the hook, which plans, when it blocks and when it ends.
   function ring()
-    local job = jobs[first_job]
-    if job then
-      jobs[first_job], first_job = nil, first_job + 1
-      plan()
-      return job()
+    if jobs[first_job] then
+      return run_job()
     end
-    if not attached then
-      return
-    end
-    local ok, run = pcall(core.ring_run, driven)
-    if not ok then -- the game's clock has failed, and may recover
-      host.alarm(1000, ring)
-      error(run, 0)
-    end
+    local run = attached and adapter.attempt_or_report(driven, core.ring_run, retry)
     return run and blocking.finish_run(run)
   end
 
   ---@param job fun()
   function attachment.post(job)
     jobs[last_job + 1], last_job = job, last_job + 1
-    host.alarm(0, ring)
+    set_alarm(0)
   end
 
-  driven = adapter.claim(scheduler, plan)
+  adapter.claim(driven, function() adapter.attempt(driven, plan, retry) end)
   register(driven, attachment)
-  plan()
+  adapter.attempt_or_report(driven, plan, retry)
 
   return function()
     if attached then

@@ -1,5 +1,6 @@
 -- `require "timer.luv"`: drives a scheduler from luv's loop.
 local adapter = require "timer.adapter"
+local core = require "timer.core"
 local uv = require "luv"
 
 local luv = {}
@@ -23,7 +24,7 @@ end
 ---@param scheduler? timer.Scheduler|timer Default: the module's.
 ---@return fun() detach
 function luv.attach(scheduler)
-  local driven, alarm, ring
+  local driven, alarm, ring = adapter.scheduler_for(scheduler), nil, nil
 
   ---@param shortest integer
   local function set_alarm(shortest)
@@ -35,26 +36,29 @@ function luv.attach(scheduler)
     end
   end
 
+  local function retry() return alarm:is_closing() or alarm:start(adapter.RETRY_WAIT, 0, ring) end
+
   -- Before libuv 1.45, the loop does not poll while it finds timers that are due. So the alarm is
   -- made exact, and the loop's time moved on, only just before a poll.
   local function plan() set_alarm(1) end
+  local function hook() adapter.attempt(driven, plan, retry) end
 
   local function plan_exactly()
     uv.update_time()
-    set_alarm(0)
+    adapter.attempt_or_report(driven, function() set_alarm(0) end, retry)
   end
 
   function ring()
-    local ok, err = pcall(driven.trigger, driven)
-    plan()
-    if not ok then
-      error(err, 0)
+    if adapter.attempt_or_report(driven, driven.now, retry) then
+      local ok, err = pcall(core.trigger_as_read, driven)
+      adapter.attempt_or_report(driven, plan, retry)
+      return ok or error(err, 0)
     end
   end
 
-  driven = adapter.claim(scheduler, plan, is_stale)
+  adapter.claim(driven, hook, is_stale)
   alarm = uv.new_timer()
-  alarms[plan] = alarm
+  alarms[hook] = alarm
   -- A cancel calls no hook, so planning before each poll is what lets the loop end.
   local before_poll = uv.new_prepare()
   before_poll:start(plan_exactly)
@@ -62,10 +66,10 @@ function luv.attach(scheduler)
   plan_exactly()
 
   return function()
-    if alarms[plan] then
-      alarms[plan] = nil
-      local hook = driven:on_earlier(nil)
-      driven:on_earlier(hook ~= plan and hook or nil)
+    if alarms[hook] then
+      alarms[hook] = nil
+      local present = driven:on_earlier(nil)
+      driven:on_earlier(present ~= hook and present or nil)
       close(alarm)
       close(before_poll)
     end

@@ -69,9 +69,8 @@ end
 ---pending one comes soon enough. The first eight are exact. The length of any other is rounded down
 ---to a power of four, or to 0; an older one of that length would come sooner, so there are 18 at
 ---most.
----@param scheduler timer.Scheduler
 ---@return fun(ms: integer?, ring: fun())
-local function new_alarm(scheduler)
+local function new_alarm()
   ---@type integer[] The ticks at which the pending time-outs come, latest first.
   local pending, on_timeout = {}, nil
   return function(ms, ring)
@@ -79,7 +78,7 @@ local function new_alarm(scheduler)
       return
     end
     -- The ticks are those of the system's monotonic clock, and part of this one has gone.
-    local gone = ms > 0 and scheduler:speed() > 0 and core.real_ms() % TICK_MS or 0
+    local gone = ms > 0 and core.real_ms() % TICK_MS or 0
     local now, ticks = skynet.now(), math.min(math.ceil((ms + gone) / TICK_MS), LONGEST_TICKS)
     -- One that is late may never come, as after the console's `killtask`.
     while pending[1] and pending[#pending] < now do
@@ -98,51 +97,57 @@ local function new_alarm(scheduler)
   end
 end
 
+---Follows a difference between skynet's time and the system's: in whole ticks, and only when it has
+---changed by more than skynet's clock can lag.
+---@param known number The difference so far, in ms ...
+---@param seen number ... and as it is now.
+---@return number
+local function settle(known, seen)
+  local change = seen - known + TICK_MS / 2
+  return math.abs(change) >= LEAST_GAIN_MS and known + change - change % TICK_MS or known
+end
+
+local date_ahead = 0
+
+---The date of `skynet.time()`, but finer than a tick.
+---@return number
+local function skynet_date()
+  local date = core.system_date()
+  date_ahead = settle(date_ahead, (skynet.time() - date) * 1000)
+  return date + date_ahead / 1000
+end
+
 ---@return number
 local function lead_of_skynet() return skynet.now() * TICK_MS - core.real_ms() end
 
----Gives the scheduler the real clock and date, plus what skynet's clock has gained on them. A
----stopped clock counts nothing, so it is given the gain once a second.
+---Gives the scheduler skynet's date, and the real clock plus what skynet's gains on it from now on.
+---A stopped clock counts nothing, so it is given the gain once a second.
 ---@param scheduler timer.Scheduler
----@return fun() stop Keeps what was gained so far.
+---@return fun() stop The clock keeps what it has gained, and the date stays skynet's.
 local function follow(scheduler)
-  local first_lead, gain, seen = lead_of_skynet(), 0, 0
+  local first_lead, gain, seen, is_following = lead_of_skynet(), 0, 0, true
   local function gained()
-    local more = lead_of_skynet() - first_lead - gain + TICK_MS / 2
-    gain = more >= LEAST_GAIN_MS and gain + more - more % TICK_MS or gain
+    gain = math.max(gain, settle(gain, lead_of_skynet() - first_lead))
     return gain
   end
   local function look()
-    if first_lead < math.huge then
+    if is_following then
       skynet.timeout(FOLLOW_EVERY_MS / TICK_MS, look)
-      local more = gained() - seen
-      seen = seen + more
-      return more > 0 and scheduler:speed() == 0 and scheduler:skip(more)
+      local total = gained()
+      if total > seen and scheduler:speed() == 0 then
+        scheduler:skip(total - seen)
+      end
+      seen = total
     end
   end
   scheduler:clock(function() return core.real_ms() + gained() end)
   if core.has_system_date(scheduler) then
-    scheduler:walltime(function() return core.system_date() + gained() / 1000 end)
+    scheduler:walltime(skynet_date)
   end
   look()
   return function()
     scheduler:clock(false)
-    first_lead = math.huge
-  end
-end
-
----@param options any
----@return string? reason
-local function check_options(options)
-  if type(options) ~= "table" then
-    return arguments.expected("table", options)
-  end
-  for name, value in pairs(options) do
-    if name ~= "follow" then
-      return ("unknown option '%s'"):format(tostring(name))
-    elseif type(value) ~= "boolean" then
-      return "option 'follow': " .. arguments.expected("boolean", value)
-    end
+    is_following = false
   end
 end
 
@@ -160,13 +165,12 @@ local service = {}
 ---fast-forwarded.
 ---@return fun() detach
 function service.attach(scheduler, options)
-  local driven, message = adapter.scheduler_for(scheduler)
-  local reason = options and check_options(options)
-  if not driven or reason then
-    error(message or arguments.bad("attach", 2, reason), 2)
-  end
+  local driven = adapter.scheduler_for(
+    scheduler,
+    arguments.check_fields(options or {}, { follow = "boolean" }, "option")
+  )
   local detach = host.attach(driven, {
-    alarm = new_alarm(driven),
+    alarm = new_alarm(),
     is_block = is_block,
     log = skynet.error,
     resume = coroutine.resume,

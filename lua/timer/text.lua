@@ -10,8 +10,18 @@ local LONGEST_QUOTE = 60
 
 local CHARACTER = "[\194-\244][\128-\191]+"
 
-local LOOKALIKES =
-  { [0xA0] = " ", [0x2007] = " ", [0x202F] = " ", [0x3000] = " ", [0x2212] = "-", [0xFEFF] = "" }
+local LOOKALIKES = {}
+for ascii, codes in pairs {
+  [" "] = { 0xA0, 0x2007, 0x2009, 0x202F, 0x3000 },
+  ["-"] = { 0x2010, 0x2011, 0x2012, 0x2013, 0x2014, 0x2212 },
+  ["~"] = { 0x301C },
+  [","] = { 0x3001 },
+  [""] = { 0xFEFF },
+} do
+  for _, code in ipairs(codes) do
+    LOOKALIKES[code] = ascii
+  end
+end
 
 ---@param character string
 ---@return string?
@@ -20,7 +30,7 @@ local function to_ascii(character)
   return LOOKALIKES[code] or code >= 0xFF01 and code <= 0xFF5E and string.char(code - 0xFEE0) or nil
 end
 
----Turns no-break and full-width characters into the ASCII that they stand for.
+---Turns special spaces, dashes and full-width characters into the ASCII that they stand for.
 ---@param given string
 ---@return string
 function text.plain(given) return (given:gsub(CHARACTER, to_ascii)) end

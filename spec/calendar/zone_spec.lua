@@ -124,18 +124,70 @@ Zone Days 5:45 B XX%sT
       process.check(make_files:format(folder))
       support.contains(reason_for "Short", "is damaged")
       support.contains(reason_for "Huge", "larger than the limit")
-      local script = [[timer.cron("TZ=Good @daily", print) os.remove(%q)
-        timer.cron("TZ=Good @hourly", print) io = nil
-        print(pcall(timer.cron, "TZ=Short @daily", print))]]
-      support.contains(
-        process.lua(script:format(folder .. "/Good"), "TZDIR=" .. folder),
-        "needs Lua's io library"
+      local script = [[io = nil timer.cron("TZ=Good @daily", print) os.remove(%q)
+        print(timer.info(timer.cron("TZ=Good @hourly", print)).rule)]]
+      assert.equal(
+        "TZ=Good @hourly\n",
+        process.lua(script:format(folder .. "/Good"), "TZDIR=" .. folder)
       )
     end)
   end)
 end)
 
+describe("the reader of zones' files", function()
+  it(
+    "shows nothing of any other file",
+    function() assert.equal("", require("timer.core").read_zone_file("Makefile", 100)) end
+  )
+end)
+
 describe("the local zone #process #once", function()
+  local USES = [[
+    local calendar, g = timer.calendar, timer.group { pay = print }
+    g:cron("TZ=UTC+8 05:00", "pay")
+    local fresh = timer.group { pay = print }
+    print(calendar.time "2027-02-01 10:00+08:00", pcall(fresh.restore, fresh, g:save()))
+    for _, use in ipairs {
+      function() return calendar.time "2027-02-01 10:00" end,
+      function() return calendar.rule("05:00"):next(1801440000) end,
+      function() return timer.info(timer.at("2027-02-01 10:00", print)).date end,
+      function() return timer.cron("0 5 * * *", print) and "added" end,
+    } do
+      print(select(2, pcall(use)))
+    end
+  ]]
+
+  it("is refused if its file is missing, where the C library would go by UTC", function()
+    for _, setting in ipairs {
+      "TZ=Asia/Shanghai TZDIR=/no/such/folder",
+      "TZ=:Etc/GMT-8 TZDIR=/no/such/folder",
+      "TZ=/no/such/folder/Asia/Shanghai",
+      "TZ=Asia/Shanghia",
+      "TZ=CST",
+    } do
+      local output = process.lua(USES, setting)
+      assert.matches("^1801447200\ttrue\t0\ttrue\n", output)
+      local _, refusals =
+        output:gsub("which the variable TZ names, cannot be used: unknown zone", "")
+      assert.equal(4, refusals, output)
+    end
+  end)
+
+  it("needs no file if it is UTC or a rule, and may be at UTC with one", function()
+    for setting, hours in pairs {
+      ["TZ= TZDIR=/no/such/folder"] = 0,
+      ["TZ=Etc/UTC TZDIR=/no/such/folder"] = 0,
+      ["TZ=GMT0BST,M3.5.0/1,M10.5.0 TZDIR=/no/such/folder"] = 0,
+      ["TZ='<+00>0' TZDIR=/no/such/folder"] = 0,
+      ["TZ=CST-8 TZDIR=/no/such/folder"] = 8,
+      ["TZ=Africa/Accra"] = 0,
+      ["TZ=:/usr/share/zoneinfo/Africa/Accra"] = 0,
+    } do
+      local date = 1801476000 - hours * 3600
+      assert.matches(("\n%d\n%%d+\n%d\nadded\n$"):format(date, date), process.lua(USES, setting))
+    end
+  end)
+
   it("is right past 2038, where a 32-bit C library gives up", function()
     local script = [[
       local core, rule = require "timer.core", require("timer.calendar").rule

@@ -119,6 +119,56 @@ describe("on cqueues,", function()
     support.contains(errors[2].err, "a callback may yield only")
   end)
 
+  it("timers go on after the game's clock has failed, wherever that was #once", function()
+    require "spec.hosts.failing_clock"(host.attach, function(is_done)
+      local limit = os.time() + 30
+      while not is_done() do
+        assert(controller:step(0.1) and os.time() < limit)
+      end
+    end)
+  end)
+
+  it("timers go on after the host's alarm has failed", function()
+    local s, failures, waits, ring = support.scheduler(), 0, {}, nil
+    local errors = support.errors(s)
+    detachers[1] = require("timer.host").attach(s, {
+      alarm = function(ms, given)
+        failures = failures - 1
+        assert(failures < 0, "no alarm")
+        waits[#waits + 1], ring = ms, given
+      end,
+    })
+    failures = 1
+    s:add(0, support.nothing)
+    coroutine.wrap(ring)()
+    assert.same({ { 100 }, 1, 1 }, { waits, #errors, s:stats().fired })
+    failures = 2
+    s:add(0, support.nothing)
+    s:add(0, support.nothing)
+    assert.same({ { 100, 0 }, 2 }, { waits, #errors })
+  end)
+
+  it("a ring that comes during a trigger is made up for", function()
+    local s, waits, ring = support.scheduler(), {}, nil
+    detachers[1] = require("timer.host").attach(s, {
+      alarm = function(ms, given)
+        waits[#waits + 1], ring = ms, given
+      end,
+    })
+    s:add(0, function() ring() end)
+    s:add(5, support.nothing)
+    s:trigger()
+    assert.same({ 0, 1000 }, waits)
+  end)
+
+  it("a callback may block in a step of frames", function()
+    local s, steps = timer.new { fps = 10 }, nil
+    host.attach(s)
+    s:add(100, host.block, true)
+    inside(function() steps = s:step(3) end)
+    assert.same({ 3, 0 }, { steps, s:stats().errors })
+  end)
+
   it("a bad host is refused by name", function()
     local host_attach = require("timer.host").attach
     support.refuses("unknown field 'wake'", function() host_attach(nil, { wake = print }) end)

@@ -33,7 +33,7 @@ describe("a host's guarded call #process", function()
     ["an __index"] = "s:group(setmetatable({}, { __index = function() wait() end })):add(1, 'x')",
     ["a hook"] = "s:on_earlier(function() wait() end) s:add(1, type)",
   }
-  if _VERSION ~= "Lua 5.1" then -- which cannot tell that a C function is in the way
+  if coroutine.isyieldable then -- Lua 5.1 cannot tell that a C function is in the way
     local trigger = ' string.gsub("x", "x", function() s:trigger() end)'
     places["a trigger that cannot yield"] = "s:add(0, function() wait() end)" .. trigger
     places["a task that it resumes"] = "s:spawn(function() timer.sleep(0) wait() end)" .. trigger
@@ -44,6 +44,22 @@ describe("a host's guarded call #process", function()
       assert.truthy(output:find("'host.wait' would block", 1, true), output)
     end)
   end
+
+  it("may be named later, and the search leaves other calls their arguments", function()
+    local script = [[
+      local function late() end
+      require("timer.host").attach(timer.new(), {
+        alarm = function() end,
+        guarded = { ["host.wait"] = wait },
+        find_guarded = function(call) return call == late and "host.late" or nil end,
+      })
+      local function count(_, ...) return select("#", ...) end
+      s:on_earlier(nil)
+      s:on_earlier(function() io.write(count(1, 2, 3, 4, 5, 6, 7), select(2, pcall(late))) end)
+      s:add(1, type)
+    ]]
+    assert.matches("^6.*'host.late' would block", process.lua(HOST .. script))
+  end)
 
   it("blocks in a callback of any scheduler, which finds its method in a class", function()
     local script = [[

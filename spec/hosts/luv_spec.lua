@@ -88,6 +88,30 @@ describe("the luv adapter #process #once", function()
     support.contains(output, "scheduler expected, got number)\nsecond\n")
   end)
 
+  it("goes on after the game's clock has failed, wherever that was", function()
+    local script = [[
+      require "spec.hosts.failing_clock"(attach, function(condition)
+        while not condition() do assert(uv.run "once" or condition(), "no alarm is set") end
+      end)
+      uv.run()
+      io.write "went on"
+    ]]
+    assert.equal("went on", run(script))
+  end)
+
+  it("leaves an error of the handler's to luv", function()
+    local script = [[
+      attach()
+      timer.on_error(function(err) io.write "heard " error(err, 0) end)
+      timer.add(1, error, false, "boom")
+      io.stdout:setvbuf "no"
+      uv.run()
+    ]]
+    local ok, message = pcall(run, script)
+    assert.is_false(ok)
+    assert.matches(":\nheard Uncaught Error: boom", message)
+  end)
+
   it("lets the loop poll between the ticks of two busy schedulers", function()
     local output = process.lua [[
       local uv, ticks, polls = require "luv", 0, 0

@@ -1,12 +1,16 @@
+local core = require "timer.core"
 local process = require "spec.support.process"
 local skynet = require "spec.support.skynet"
 local support = require "spec.support"
 
+local NOON = 1798200000
+
 -- Time-outs as skynet has them, on the scheduler's own time. This shows only the adapter's
 -- arithmetic.
 local function fake_skynet()
-  local host = { ticks = 0, pending = {}, most = 0 }
+  local host = { ticks = 0, real_ms = 0, pending = {}, most = 0 }
   function host.now() return host.ticks end
+  function host.time() return NOON + host.ticks / 100 end
   function host.timeout(length, callback)
     table.insert(host.pending, { comes = host.ticks + length, callback = callback })
     host.most = math.max(host.most, #host.pending)
@@ -15,7 +19,7 @@ local function fake_skynet()
     table.sort(host.pending, function(one, other) return one.comes > other.comes end)
     local first = table.remove(host.pending)
     local elapsed = first.comes - host.ticks
-    host.ticks = first.comes
+    host.ticks, host.real_ms = first.comes, host.real_ms + elapsed * 10
     s:skip(elapsed * 10)
     first.callback()
   end
@@ -30,10 +34,12 @@ describe("the skynet adapter", function()
     package.loaded.skynet, package.loaded["timer.skynet"] = host, nil
     attach = require("timer.skynet").attach
     stub(require "timer.adapter", "wait", function(scheduler) return scheduler:next_due() end)
+    stub(core, "real_ms", function() return host.real_ms end)
   end)
   after_each(function()
     detach()
     require("timer.adapter").wait:revert()
+    core.real_ms:revert()
   end)
 
   it("is on time to the tick, from a bounded number of time-outs, and then idle", function()
@@ -93,6 +99,19 @@ describe("the skynet adapter", function()
     support.refuses("unknown option 'folow'", function() attach(s, { folow = true }) end)
   end)
 
+  it(
+    "gives skynet's date to a scheduler that is attached after a fast-forward, or again",
+    function()
+      local earlier, later = require("timer").new(), require("timer").new()
+      attach(earlier, { follow = true })()
+      host.ticks = host.ticks + 8640000
+      attach(later, { follow = true })()
+      detach = attach(earlier, { follow = true })
+      assert.near(NOON + 86400, later:walltime(), 0.1)
+      assert.near(NOON + 86400, earlier:walltime(), 0.1)
+    end
+  )
+
   it("goes on after the handler raises, and stops when detached", function()
     detach = attach(s)
     s:add(10, error, true)
@@ -149,7 +168,7 @@ describe("in the skynet built in SKYNET_ROOT #process #once", function()
     local settings = ("redis = %d console = %d"):format(redis_port, console_port)
     local output = process.check(skynet.command(folder, "tools", settings))
     assert.is_nil(output:find "FAILED", output)
-    assert.equal(13, select(2, output:gsub("passed", "")), output)
+    assert.equal(16, select(2, output:gsub("passed", "")), output)
   end)
 
   real("callbacks block, errors reach the log, and exit is quiet", function()

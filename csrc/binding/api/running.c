@@ -44,6 +44,13 @@ static void read_budget(lua_State *L, twl_value value, int which, void *target) 
     run->real_end = tw_system_monotonic() + twl_check_any_delay(L, NULL, value);
 }
 
+static TW_HOT int return_trigger(lua_State *L, twl_self self, twl_run *run) {
+  if (!is_taken(self.scheduler) && !twl_begins_idle(run))
+    return return_run(L, self, run);
+  lua_pushinteger(L, 0);
+  return 1;
+}
+
 int twl_trigger(lua_State *L) {
   static const char *const names[] = {"calls", "ms", NULL};
   twl_self self = check_not_nested(L, "trigger");
@@ -51,10 +58,15 @@ int twl_trigger(lua_State *L) {
   twl_init_run(&run, self.scheduler, TWL_TRIGGER);
   if (lua_toboolean(L, self.first))
     twl_read_options(L, self.first, names, "", read_budget, &run);
-  if (!is_taken(self.scheduler) && !twl_begins_idle(&run))
-    return return_run(L, self, &run);
-  lua_pushinteger(L, 0);
-  return 1;
+  return return_trigger(L, self, &run);
+}
+
+/* trigger_as_read(scheduler): a trigger that goes by the last reading of the game's clock. So an
+ * adapter can tell that clock's error from the handler's. */
+int twl_core_trigger_as_read(lua_State *L) {
+  twl_run run;
+  twl_init_run(&run, lua_touserdata(L, 1), TWL_TRIGGER);
+  return return_trigger(L, (twl_self){.scheduler = run.job.call.scheduler}, &run);
 }
 
 int twl_advance(lua_State *L) {

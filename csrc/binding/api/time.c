@@ -132,8 +132,10 @@ int twl_next_due(lua_State *L) {
   return 1;
 }
 
+/* It does not ask the game's clock, so a host can detach even while that fails. */
 int twl_on_earlier(lua_State *L) {
-  twl_self self = twl_check_self(L);
+  twl_self self = twl_find_self(L);
+  twl_refuse_colon(L);
   bool has_hook = twl_optional_callable(L, self.first);
   self = twl_with_roots(L, self);
   if (self.scheduler->hook == TWL_NO_HOOK)

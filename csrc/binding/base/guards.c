@@ -5,18 +5,30 @@
  * anything. */
 #include "base.h"
 
-/* A coroutine made under a guard inherits the hook, and drops it here once the guard is over. */
-static void refuse_blocking(lua_State *L, lua_Debug *event) {
-  lua_getfield(L, LUA_REGISTRYINDEX, TWL_STATE_KEY);
-  const twl_state *state = lua_touserdata(L, -1);
+/* Pushes the name of the function that the hook is told of, and returns true, if it may block. The
+ * table of names may have a function under the key 1, which knows others. That is no `__index`,
+ * because in a hook of LuaJIT's a metamethod would overwrite the call's arguments. */
+static bool find_blocking(lua_State *L, const twl_state *state, lua_Debug *event) {
   twl_push_shared(L, state, TWL_GUARDED);
   lua_getinfo(L, "f", event);
+  if (lua_rawget(L, -2) != LUA_TSTRING && lua_rawgeti(L, -2, 1) == LUA_TFUNCTION) {
+    lua_getinfo(L, "f", event);
+    lua_call(L, 1, 1);
+  }
+  return lua_type(L, -1) == LUA_TSTRING;
+}
+
+/* A coroutine made under a guard inherits the hook, and drops it here once the guard is over. */
+static void refuse_blocking(lua_State *L, lua_Debug *event) {
+  int top = lua_gettop(L);
+  lua_getfield(L, LUA_REGISTRYINDEX, TWL_STATE_KEY);
+  const twl_state *state = lua_touserdata(L, -1);
   if (state->guard_depth == 0)
     lua_sethook(L, NULL, 0, 0);
-  else if (lua_gettable(L, -2) == LUA_TSTRING)
+  else if (find_blocking(L, state, event))
     luaL_error(L, "'%s' would block where no coroutine can wait; call it from a callback or a task",
                lua_tostring(L, -1));
-  lua_pop(L, 3);
+  lua_settop(L, top);
 }
 
 TW_COLD twl_guard twl_raise_guard(twl_state *state, lua_State *thread) {

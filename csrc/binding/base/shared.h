@@ -67,12 +67,18 @@
   X(set_first_thread, "")                                                                          \
   X(check_seconds, "")                                                                             \
   X(local_offset, "")                                                                              \
+  X(read_zone_file, "sn")                                                                          \
   X(after_sleep, "")                                                                               \
   X(step_task, "T")                                                                                \
   X(set_host, "S")                                                                                 \
   X(is_reserved, "S")                                                                              \
   X(has_system_date, "S")                                                                          \
   X(ring_run, "S")                                                                                 \
+  X(trigger_as_read, "S")                                                                          \
+  X(report, "S")                                                                                   \
+  X(is_in_call, "")                                                                                \
+  X(is_yieldable, "")                                                                              \
+  X(share_request, "")                                                                             \
   X(go_on, "J")                                                                                    \
   X(next_call, "J")                                                                                \
   X(yield, "")                                                                                     \

@@ -250,17 +250,31 @@ static inline void twl_push_main_thread(lua_State *L) {
 }
 
 #if LUA_VERSION_NUM == 501 && defined(__ELF__)
-/* OpenResty's LuaJIT keeps nginx's request in each coroutine, and a new one inherits it. A task may
- * outlive that request, so it is given its resumer's. In any other Lua these two are NULL. */
+/* OpenResty's LuaJIT keeps two addresses in each coroutine: nginx's request, and its record of the
+ * coroutine. A new one inherits them. A task may outlive both, so it is given its resumer's. In any
+ * other Lua these functions are NULL. */
 extern void *lua_getexdata(lua_State *L) __attribute__((weak)); /* NOLINT: Lua may declare it too */
-extern void lua_setexdata(lua_State *L, void *data) __attribute__((weak)); /* NOLINT: the same */
+extern void lua_setexdata(lua_State *L, void *data) __attribute__((weak));  /* NOLINT: the same */
+extern void *lua_getexdata2(lua_State *L) __attribute__((weak));            /* NOLINT: the same */
+extern void lua_setexdata2(lua_State *L, void *data) __attribute__((weak)); /* NOLINT: the same */
 
 static inline void twl_share_request(lua_State *thread, lua_State *from) {
   if (lua_setexdata && lua_getexdata)
     lua_setexdata(thread, lua_getexdata(from));
+  if (lua_setexdata2 && lua_getexdata2)
+    lua_setexdata2(thread, lua_getexdata2(from));
+}
+
+/* LuaJIT 2.1 has this, and Lua 5.1 has not. */
+extern int lua_isyieldable(lua_State *L) __attribute__((weak)); /* NOLINT: the same */
+
+/* 1 or 0; or -1 where the C API cannot tell, or is not needed. */
+static inline int twl_is_yieldable(lua_State *L) {
+  return lua_isyieldable ? lua_isyieldable(L) : -1;
 }
 #else
 #define twl_share_request(thread, from) ((void)(from))
+#define twl_is_yieldable(L) -1
 #endif
 
 /* `results` is how many values the thread has on top if it yields. */

@@ -197,6 +197,9 @@ TWL_INTERNAL tw_time twl_next_wait(twl_scheduler *scheduler);
 /* Notes that the host sets its alarm by what is due now. */
 TWL_INTERNAL void twl_note_alarm(twl_scheduler *scheduler);
 
+/* Notes that the host has no alarm, so that any timer is due before it. */
+TWL_INTERNAL void twl_forget_alarm(twl_scheduler *scheduler);
+
 /* Calls the `on_earlier` hook if a timer is now due before the host's alarm. The roots are pushed
  * if `self` lacks them. */
 TWL_INTERNAL void twl_check_alarm(lua_State *L, twl_self self);

@@ -148,6 +148,16 @@ void twl_report_nameless(lua_State *L, twl_self self, tw_id id) {
   twl_report(L, self, id);
 }
 
+/* report(scheduler, err) gives the handler an error of an adapter's, with the id 0. */
+int twl_core_report(lua_State *L) {
+  lua_settop(L, 2);
+  twl_self self = twl_self_of(L, 1, lua_touserdata(L, 1));
+  lua_pushvalue(L, 2);
+  lua_pushliteral(L, "stack traceback: in the host's adapter");
+  twl_report_nameless(L, self, 0);
+  return 0;
+}
+
 /* write_error(text) writes to stderr, even in a state without the io library. */
 int twl_core_write_error(lua_State *L) {
   size_t length;

@@ -141,5 +141,18 @@ int twl_core_set_host(lua_State *L) {
   return 0;
 }
 
+/* share_request(thread) gives a coroutine the request of nginx's that the caller has. */
+int twl_core_share_request(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTHREAD);
+  twl_share_request(lua_tothread(L, 1), L);
+  return 0;
+}
+
+/* is_yieldable(): on LuaJIT, coroutine.isyieldable, which nginx takes away. Else nothing. */
+int twl_core_is_yieldable(lua_State *L) {
+  lua_pushboolean(L, twl_is_yieldable(L) > 0);
+  return twl_is_yieldable(L) >= 0;
+}
+
 /* yield(...), since the coroutine library may be missing, or replaced by the host's. */
 int twl_core_yield(lua_State *L) { return lua_yield(L, lua_gettop(L)); }

@@ -43,8 +43,15 @@ void twl_note_alarm(twl_scheduler *scheduler) {
   scheduler->alarm_date = next_date(scheduler);
 }
 
+void twl_forget_alarm(twl_scheduler *scheduler) {
+  if (scheduler->hook == TWL_NO_HOOK)
+    return;
+  scheduler->hook = TWL_HOOK_ARMED;
+  scheduler->alarm_due = scheduler->alarm_date = TW_NEVER;
+}
+
 /* The call that brought a timer forward has succeeded, so the hook's error is reported, not
- * raised. */
+ * raised. If it is an adapter's, it may have set no alarm, so the next change calls it again. */
 static void call_hook(lua_State *L, twl_self self) {
   twl_state *state = self.scheduler->state;
   int top = lua_gettop(L);
@@ -57,6 +64,8 @@ static void call_hook(lua_State *L, twl_self self) {
   if (status != LUA_OK) {
     twl_take_traceback(L, state);
     twl_report_nameless(L, self, 0);
+    if (self.scheduler->hook_is_hosts)
+      twl_forget_alarm(self.scheduler);
   }
   lua_settop(L, top);
 }
@@ -84,6 +93,6 @@ TW_HOT void twl_timer_started(lua_State *L, twl_self self, tw_time deadline) {
 void twl_clock_moved(lua_State *L, twl_self self) {
   if (self.scheduler->hook != TWL_HOOK_ARMED)
     return;
-  self.scheduler->alarm_due = self.scheduler->alarm_date = TW_NEVER;
+  twl_forget_alarm(self.scheduler);
   twl_check_alarm(L, self);
 }

@@ -198,13 +198,3 @@ int twl_core_check_seconds(lua_State *L) {
   lua_pushnumber(L, twl_check_seconds(L, (twl_value){1, 1, NULL, luaL_checkstring(L, 2)}));
   return 1;
 }
-
-/* local_offset(seconds): how far the process's zone is ahead of UTC then; nothing if it cannot
- * say. */
-int twl_core_local_offset(lua_State *L) {
-  int32_t offset;
-  if (!tw_system_local_offset(twl_check_integer(L, twl_argument(1)), &offset))
-    return 0;
-  lua_pushinteger(L, offset);
-  return 1;
-}

@@ -177,9 +177,11 @@ void twl_push_hosted_run(lua_State *L, twl_self self, const twl_run *run) {
   hosted->job.call.may_block = true;
 }
 
-/* ring_run(scheduler): a trigger for a host's alarm; nothing while another run comes first. */
+/* ring_run(scheduler): a trigger for a host's alarm; nothing while another run comes first. The
+ * alarm is spent, so the end of either run calls the hook. */
 int twl_core_ring_run(lua_State *L) {
   twl_scheduler *scheduler = lua_touserdata(L, 1);
+  twl_forget_alarm(scheduler);
   if (scheduler->reserved_by || scheduler->call)
     return 0;
   twl_ask_game_time(L, scheduler);

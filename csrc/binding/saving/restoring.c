@@ -128,6 +128,15 @@ twl_call *twl_current_call(lua_State *L, twl_scheduler *scheduler) {
   return restore ? &restore->job.call : scheduler->call ? twl_run_around(L, scheduler) : NULL;
 }
 
+/* is_in_call(): true if the module is running the caller, as a callback, a task or under a guard.
+ */
+int twl_core_is_in_call(lua_State *L) {
+  const twl_state *state = twl_own_state(L);
+  lua_pushboolean(L, state->guard_depth > 0 || twl_scope_around(state->scopes, L) ||
+                         restore_at(L, state, L));
+  return 1;
+}
+
 /* own_restores(scheduler): the jobs of the restores that the caller is inside. */
 int twl_core_own_restores(lua_State *L) {
   const twl_restore *restore = restore_around(L, lua_touserdata(L, 1));

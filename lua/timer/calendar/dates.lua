@@ -140,14 +140,17 @@ end
 ---The zone that the end of a date names, or else `zone`.
 ---@param ending string In lower case.
 ---@param given string The whole date in its own case, since a zone's name has capitals.
----@param zone timer.Zone
+---@param zone timer.Zone? Default: the process's.
 ---@param stands_apart boolean Right after the day, "-10:00" could be a time.
 ---@return timer.Zone?
 ---@return string? problem
 local function read_ending(ending, given, zone, stands_apart)
   local offset = (stands_apart or not ending:find "^%-") and zones.parse_offset(ending)
-  if ending == "" or offset then
+  if offset or ending == "" and zone then
     return offset and zones.fixed(offset) or zone
+  elseif ending == "" then
+    local own, reason = zones.own()
+    return own, reason and "has no zone, and " .. reason
   elseif ending:find "^[a-z_]+/[a-z0-9_/+-]+$" then
     local named, reason = zones.named(text.trim(given):sub(-#ending))
     named = named or zones.named((ending:gsub("%f[a-z][a-z]", text.upper)))
@@ -174,8 +177,8 @@ local function why_no_day(normal)
   return "is not a date such as '2027-02-01 10:00'"
 end
 
----@param given string As `words.plain` gives it.
----@param default_zone timer.Zone
+---@param given string As `text.plain` gives it.
+---@param default_zone timer.Zone?
 ---@param whole_day? boolean
 ---@return number? seconds
 ---@return string? problem
@@ -209,7 +212,7 @@ local function parse(given, default_zone, whole_day)
 end
 
 ---@param given string
----@param zone timer.Zone For a date that does not end in an offset.
+---@param zone timer.Zone? For a date that does not end in one. Default: the process's.
 ---@param whole_day? boolean With no time of day, give the day's last second and not its first.
 ---@return number? seconds
 ---@return string? reason
@@ -217,7 +220,7 @@ function dates.time(given, zone, whole_day)
   if #given > text.LONGEST then
     return nil, ("the date is longer than the limit of %d bytes"):format(text.LONGEST)
   end
-  local time, problem = parse(words.plain(given), zone, whole_day)
+  local time, problem = parse(text.plain(given), zone, whole_day)
   return time, problem and text.quote(given) .. " " .. problem
 end
 
@@ -232,7 +235,7 @@ function dates.wall_time(given, zone, whole_day)
   if number then
     return number
   end
-  local time, reason = dates.time(given, zone or zones.LOCAL, whole_day)
+  local time, reason = dates.time(given, zone, whole_day)
   return time,
     reason and (given:find "%d" and reason or "date or number expected, got string " .. text.quote(
       given

@@ -125,7 +125,7 @@ return function(given)
   if #given > text.LONGEST then
     return nil, ("the duration is longer than the limit of %d bytes"):format(text.LONGEST)
   end
-  local plain = words.plain(given)
+  local plain = text.plain(given)
   local ms, problem = read((text.normal(plain):gsub("^%+ ?", "")))
   if ms and plain:find(ONLY_CAPITAL_M) then
     ms, problem = nil, MAY_BE_MONTHS

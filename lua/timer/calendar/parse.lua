@@ -283,7 +283,7 @@ end
 ---@return timer.Fields?
 ---@return string? reason
 return function(given, days, is_stored)
-  local text, reason = tidy(names.plain(given))
+  local text, reason = tidy(given)
   local words
   if text then
     words, reason = find_words(text)

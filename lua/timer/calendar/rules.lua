@@ -40,7 +40,11 @@ end
 local function take_zone(text, zone, is_stored)
   local prefix, name, rest = text:match(ZONE_FIRST)
   if prefix ~= "TZ" and prefix ~= "CRON_TZ" then
-    return text, zone or zones.LOCAL
+    local reason
+    if not zone then
+      zone, reason = zones.own()
+    end
+    return zone and text, zone or reason
   end
   local named, reason = zones.named(name, is_stored)
   if zone and not (named and (named == zone or named.fixed and named.fixed == zone.fixed)) then

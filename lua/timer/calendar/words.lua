@@ -1,6 +1,4 @@
 -- The words of dates and times, in lower case: English, Chinese, Japanese and Korean.
-local text = require "timer.text"
-
 local words = {}
 
 ---@param list string
@@ -60,13 +58,5 @@ words.MARKS = words.meanings {
 ---The hour at which each half of the day starts.
 words.HALVES =
   words.meanings { [0] = "am a.m. 上午 午前 오전", [12] = "pm p.m. 下午 午後 오후" }
-
-local SIGNS = words.meanings { ["-"] = "‐ ‑ ‒ – —", ["~"] = "〜", [","] = "、" }
-SIGNS["\226\128\137"] = " " -- the thin space, which is often put around a dash
-
----As timer.text's `plain`, and with ASCII for the signs that people put in ranges and lists.
----@param given string
----@return string
-function words.plain(given) return (text.plain(given):gsub("[\226\227][\128-\191]+", SIGNS)) end
 
 return words

@@ -4,13 +4,10 @@
 -- local date and time, counted like Unix seconds.
 local civil = require "timer.calendar.civil"
 local core = require "timer.core"
+local database = require "timer.calendar.database"
 local text = require "timer.text"
 
-local DAY, LARGEST_FILE, LONGEST_NAME = 86400, 262144, 255
-local ACCESS_DENIED, UNREADABLE = 13, "'%s' is a folder of zones, or cannot be read: %s"
-local OLD_NAMES = "an old name, such as US/Eastern, may need the package tzdata-legacy"
-local FOLDERS =
-  { "/usr/share/zoneinfo", "/usr/lib/zoneinfo", "/usr/share/lib/zoneinfo", "/etc/zoneinfo" }
+local DAY, LONGEST_NAME = 86400, 255
 
 ---@class timer.Zone
 ---@field offset timer.OffsetAt
@@ -77,7 +74,7 @@ local function in_earlier_year(time)
 end
 
 ---@type timer.Zone
-zones.LOCAL = setmetatable({
+local LOCAL = setmetatable({
   offset = function(time)
     time = math.max(time, DAY) -- some C libraries know no earlier date, and some no later than 2038
     return core.local_offset(time) or core.local_offset(in_earlier_year(time))
@@ -109,55 +106,17 @@ function zones.parse_offset(given, is_stored)
   return seconds and seconds <= most and math.floor(sign == "-" and 0 - seconds or seconds) or nil
 end
 
----@param path string
----@return boolean
-local function exists(path)
-  local file = io.open(path, "rb")
-  return file ~= nil and file:close() ~= nil
-end
+---@type string|false|nil The C library looks for its zone only once, and so does this file.
+local why_not_local
 
----Windows cannot open a folder, so a database is known by the files in it.
----@param folders string[]
----@param name string
----@return file*?
+---The process's own zone; or why it cannot be used.
+---@return timer.Zone?
 ---@return string? reason
-local function open_zone(folders, name)
-  for _, folder in ipairs(folders) do
-    local file, message, code = io.open(folder .. "/" .. name, "rb")
-    if file or code == ACCESS_DENIED then
-      return file, not file and UNREADABLE:format(name, message) or nil
-    elseif exists(folder .. "/UTC") or exists(folder .. "/Etc/UTC") then
-      return nil, ("unknown zone '%s': no such file in %s; %s"):format(name, folder, OLD_NAMES)
-    end
+function zones.own()
+  if why_not_local == nil then
+    why_not_local = LOCAL.offset(DAY) == 0 and database.why_no_local_zone() or false
   end
-  return nil,
-    ("unknown zone '%s': there is no zone database in %s; install tzdata, or set TZDIR"):format(
-      name,
-      folders[1]
-    )
-end
-
----@param name string
----@return timer.OffsetAt?
----@return string? reason
-local function read_zone(name)
-  if not (io and io.open) then
-    return nil, "reading a named zone needs Lua's io library"
-  end
-  local chosen = os and os.getenv and os.getenv "TZDIR" or ""
-  local file, reason = open_zone(chosen ~= "" and { chosen } or FOLDERS, name)
-  if not file then
-    return nil, reason
-  end
-  local data, read_error = file:read(LARGEST_FILE + 1)
-  file:close()
-  if read_error then
-    return nil, UNREADABLE:format(name, read_error)
-  elseif data and #data > LARGEST_FILE then
-    return nil, ("the file of zone '%s' is larger than the limit of 256 KiB"):format(name)
-  end
-  local offset, damage = require "timer.calendar.tzif"(data or "")
-  return offset, damage and ("the file of zone '%s' is damaged: %s"):format(name, damage)
+  return not why_not_local and LOCAL or nil, why_not_local or nil
 end
 
 ---@type table<string, timer.Zone>
@@ -184,7 +143,7 @@ function zones.named(name, is_stored)
     return nil,
       ("%s is not the name of a zone, such as 'America/New_York'"):format(text.quote(name))
   end
-  local offset, reason = read_zone(name)
+  local offset, reason = database.read(name)
   loaded[name] = offset and setmetatable({ name = name, offset = offset }, Zone)
   return loaded[name], reason
 end

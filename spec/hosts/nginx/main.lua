@@ -1,122 +1,174 @@
--- Usage: main.lua NGINX_ROOT. Runs the manual's snippets in the nginx that is unpacked there, on a
--- socket of its own, with the module built for LuaJIT in $BUILD.
-local manual = require "spec.support.manual"
-local process = require "spec.support.process"
-local socket = require "socket"
-local unix = require "socket.unix"
+-- Usage: main.lua NGINX_ROOT [PATTERN]. Checks the adapter in the nginx that is unpacked there. Each
+-- check has a server of its own, whose log must be empty unless the check says what it holds.
+local with_server = require "spec.hosts.nginx.server"
 
-local CONFIG = [[
-load_module ROOT/usr/lib/nginx/modules/ndk_http_module.so;
-load_module ROOT/usr/lib/nginx/modules/ngx_http_lua_module.so;
-user USER;
-daemon off;
-pid FOLDER/pid;
-events {}
-http {
-  access_log off;
-  client_body_temp_path FOLDER; proxy_temp_path FOLDER; fastcgi_temp_path FOLDER;
-  uwsgi_temp_path FOLDER; scgi_temp_path FOLDER;
-  lua_package_path "ROOT/usr/share/lua/5.1/?.lua;HERE/lua/?.lua;HERE/lua/?/init.lua";
-  lua_package_cpath "HERE/BUILD/?.so";
-  init_worker_by_lua_block { SNIPPET }
-  server {
-    listen unix:FOLDER/socket;
-    location /spawn { content_by_lua_block {
-      local timer, notes = require "timer", package.loaded.notes or {}
-      package.loaded.notes = notes
-      timer.spawn(function()
-        for _, ms in ipairs { 5, 5, 100 } do
-          timer.sleep(ms)
-          notes[#notes + 1] = ngx.get_phase()
-        end
-      end)
-      ngx.sleep(0.03)
-      ngx.print "answered"
-    } }
-    location /block { content_by_lua_block {
-      local timer = require "timer"
-      timer.on_error(function(err) table.insert(package.loaded.notes, err:match "yield") end)
-      timer.add(0, function() ngx.sleep(0.01) end)
-      timer.add(1, function()
-        ngx.timer.at(0, function() ngx.sleep(0.01) table.insert(package.loaded.notes, "slept") end)
-      end)
-    } }
-    location /crowd { content_by_lua_block {
-      local timer, count = require "timer", { blocked = 0, done = 0, beats = 0 }
-      package.loaded.count = count
-      for _ = 1, 1000 do
-        timer.add(1, function()
-          count.blocked = count.blocked + 1
-          repeat ngx.sleep(0.05) until count.beats >= 3
-          count.done = count.done + 1
-        end)
-      end
-      timer.add(10, function() count.beats = count.beats + (timer.busy() == 1000 and 1 or 0) end, true)
-      ngx.print "added"
-    } }
-    location /done { content_by_lua_block { ngx.print(package.loaded.count.done) } }
-    location /notes { content_by_lua_block { ngx.print(table.concat(package.loaded.notes, " ")) } }
-  }
-}
+local root, pattern = arg[1], arg[2] or ""
+
+local function check(name, settings, body)
+  if not name:find(pattern) then
+    return
+  end
+  local log = with_server(root, settings, body)
+  local rest = log
+  for _, expected in ipairs(settings.logs or {}) do
+    assert(log:find(expected), ("%s: %q is not in the log:\n%s"):format(name, expected, log))
+    rest = rest:gsub("[^\n]*" .. expected .. "[^\n]*", "")
+  end
+  assert(not rest:find "%[%l+%] %d+#%d+", name .. ": the log has more:\n" .. log)
+  print("nginx: " .. name)
+end
+
+check(
+  "the guarantees for blocking hold",
+  {},
+  function(server) server:expect("guarantees", "held") end
+)
+
+check(
+  "a task keeps its coroutine across requests and renewals, in any scheduler",
+  {},
+  function(server)
+    for _, query in ipairs { "", "?other" } do
+      server:expect("generator" .. query, "answered")
+      server:expect("wake", "woken")
+      server:expect("notes?2", "1 2")
+      server:expect("renew", "renewed")
+      server:expect("wake", "woken")
+      server:expect("notes?1", "3")
+    end
+    server:expect("missed_wakes", "few")
+  end
+)
+
+-- Another library may have wrapped nginx's functions first.
+local WRAPPED = [[
+  for _, name in ipairs { "create", "resume", "status", "wrap" } do
+    local original = coroutine[name]
+    coroutine[name] = function(...) return original(...) end
+  end
 ]]
 
-local root, folder = arg[1], nil
-
-local function get(path)
-  local client = unix.stream()
-  client:settimeout(30)
-  local answer = client:connect(folder .. "/socket")
-    and client:send("GET " .. path .. " HTTP/1.0\r\n\r\n")
-    and client:receive "*a"
-  client:close()
-  return answer and answer:match "\r\n\r\n(.*)"
-end
-
-local function eventually(path, expected)
-  for _ = 1, 500 do
-    if get(path) == expected then
-      return
+for name, init in pairs { [""] = "", [", if they were wrapped before"] = WRAPPED } do
+  check("coroutines work in callbacks and restores" .. name, { init = init }, function(server)
+    server:expect("coroutines", "caught")
+    for _, query in ipairs { "", "?other" } do
+      server:expect("restore" .. query, "2")
+      server:expect("notes?2", "120 60")
     end
-    socket.sleep(0.02)
+  end)
+end
+
+check("requests are served beside timers that are always due", {}, function(server)
+  server:expect("busy", "started")
+  local before = tonumber(server:get "fired")
+  for _ = 1, 20 do
+    server:expect("wait?5", "fired")
   end
-  error(("%s gave %s, not %s"):format(path, get(path), expected))
-end
-
-local COMMAND =
-  'LD_LIBRARY_PATH="$(echo ROOT/usr/lib/*-gnu*):$(echo ROOT/lib/*-gnu*)" ROOT/usr/sbin/nginx -p FOLDER -c nginx.conf -e log'
-
-local function with_nginx(heading, checks)
-  folder = process.temporary_folder()
-  local places = {
-    ROOT = root,
-    FOLDER = folder,
-    HERE = process.check("pwd"):gsub("\n", ""),
-    USER = process.check("id -un"):gsub("\n", ""),
-    BUILD = os.getenv "BUILD",
-    SNIPPET = manual.code("docs/hosts.md", heading),
-  }
-  local file = assert(io.open(folder .. "/nginx.conf", "w"))
-  file:write((CONFIG:gsub("%u%u+", places)))
-  file:close()
-  local server = process.start((COMMAND:gsub("%u%u+", places)))
-  local ok, message = pcall(checks)
-  local log = server.stop() .. process.check(("cat %s/log; rm -rf %s"):format(folder, folder))
-  assert(
-    ok and not log:find "%[alert%]" and not log:find "%[error%]",
-    (message or "") .. "\n" .. log
-  )
-end
-
-with_nginx("nginx", function()
-  eventually("/spawn", "answered")
-  eventually("/notes", "timer timer timer")
-  get "/block"
-  eventually("/notes", "timer timer timer yield slept")
+  assert(tonumber(server:get "fired") > before + 40)
 end)
-print "nginx: a task outlived its request, and a callback that blocked failed alone"
 
-with_nginx("Blocking in nginx", function()
-  eventually("/crowd", "added")
-  eventually("/done", "1000")
+check(
+  "a thousand schedulers share one loop, and a dropped one is collected",
+  {},
+  function(server) server:expect("rooms", "fired") end
+)
+
+check(
+  "a cosocket ends with its request, and its connection can be kept alive",
+  { logs = { "closed socket" } },
+  function(server)
+    server:expect("sockets", "started")
+    server:expect("notes?4", "hello false hello0 hello1")
+  end
+)
+
+check(
+  "a mistake fails alone",
+  { logs = { "timer 'careless' failed: for the log" } },
+  function(server)
+    server:expect(
+      "mistakes",
+      table.concat({
+        "'ngx.exit'",
+        "yield only",
+        "API disabled",
+        "API disabled",
+        "'ngx.sleep' would block",
+        "'tcp:connect' would block",
+        "'semaphore:wait' would block",
+        "'coroutine.wrap' would block",
+      }, "\n")
+    )
+    server:expect("exit", "")
+    server:get "logged"
+    server:expect("notes?2", "would block slept")
+    server:expect("fail", "fired")
+  end
+)
+
+check(
+  "bad options, and a call in the master, are refused",
+  {
+    init = [[assert(select(2, pcall(require("timer.nginx").attach)):find "in init_worker_by_lua_block")]],
+  },
+  function(server)
+    server:expect(
+      "options",
+      table.concat({
+        "unknown option 'lingr'",
+        "option 'linger': 0 or more milliseconds expected",
+        "option 'linger': 0 or more milliseconds expected",
+        "option 'on_exit': function expected, got number",
+        "table expected, got number",
+        "the scheduler is attached already",
+      }, "\n")
+    )
+  end
+)
+
+check(
+  "no single failure stops the timers",
+  { logs = { "the loop dies", "lua_max_running_timers" } },
+  function(server)
+    server:expect("clock", "went on")
+    server:expect("kill_loop", "fired")
+    server:expect("use_up_timers", "fired")
+  end
+)
+
+check(
+  "at a reload, requests get their timers, and on_exit runs once",
+  { logs = { "leaves 1 timers" } },
+  function(server)
+    server:expect("add_players", "added")
+    local answer = server:send "outlast"
+    server.wait_until(function() return server:read "waiting" == "yes" end)
+    local has_ended = server:reload()
+    assert(answer() == "fired")
+    server.wait_until(has_ended)
+    assert(server:read "saves" == "saved ")
+    server:expect("wait?5", "fired")
+  end
+)
+
+check("a repeating timer keeps the old worker only for as long as it may linger", {
+  attach = [[require("timer.nginx").attach(nil, {
+    linger = 1000,
+    on_exit = function() io.open(require("spec.hosts.nginx.handlers").folder .. "/beats", "w"):close() error "in on_exit" end,
+  })]],
+  logs = { "leaves 1 timers", "in on_exit" },
+}, function(server)
+  server:expect("add_beat", "added")
+  server.wait_until(server:reload())
+  assert(#server:read "beats" > 0)
 end)
-print "nginx: a heartbeat went on beside 1,000 blocked callbacks"
+
+check("timers go on when the date steps back or forward", { has_fake_date = true }, function(server)
+  for _, step in ipairs { "-60", "+3600" } do
+    server:write("waiting", "")
+    local answer = server:send "across_step"
+    server.wait_until(function() return server:read "waiting" == "yes" end)
+    server:write("date", step .. "\n")
+    assert(answer() == "fired")
+  end
+end)

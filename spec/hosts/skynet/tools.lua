@@ -144,6 +144,41 @@ checks["killthread ends a blocked trigger and a blocked restore at once"] = func
   collectgarbage "restart"
 end
 
+checks["the console's killtask ends one blocked call, by the name that task lists"] = function()
+  local closed = 0
+  skynet.dispatch("lua", function() closed = closed + 1 end)
+  local address = skynet.address(skynet.newservice("helper", "hold"))
+  local function blocked() return select(2, console("info " .. address):gsub("traceback", "")) end
+  wait_until(function() return blocked() > 0 end)
+  local before = blocked()
+  local name =
+    console("task " .. address):match "thread: (0x%x+) session[^\n]*\n[^\n]*\n[^\n]*timer/blocking.lua"
+  console(("killtask %s %s"):format(address, assert(name)))
+  wait_until(function() return closed == 1 end)
+  assert(blocked() == before / 2)
+  skynet.kill(address)
+end
+
+checks["killthread takes the listing's name, and not the callback's own coroutine"] = function()
+  local own, has_closed, tasks = nil, false, {}
+  timer.add(0, function()
+    local _ <close> = setmetatable({}, { __close = function() has_closed = true end })
+    own = coroutine.running()
+    skynet.sleep(10000)
+  end)
+  wait_until(function() return own end)
+  assert(skynet.killthread(own) == nil and not has_closed)
+  skynet.task(tasks)
+  for name, traceback in pairs(tasks) do
+    local _ = traceback:find "timer/blocking.lua" and skynet.killthread(name:match "thread: 0x%x+")
+  end
+  assert(has_closed and timer.busy() == 0)
+end
+
+checks["timers go on after the game's clock has failed once, wherever that was"] = function()
+  require "spec.hosts.failing_clock"(require("timer.skynet").attach, wait_until)
+end
+
 checks["a Redis call where nothing can wait is refused before it is sent"] = function()
   local database, refusal
   wait_until(function()
@@ -197,8 +232,13 @@ checks["a scheduler follows a skynet.now that is fast-forwarded"] = function()
   skynet.now = function() return real_now() + 360100 end
   wait_until(function() return ran end)
   detach()
+  skynet.now = function() return real_now() + 8640000 end
+  for _, later in ipairs { s, timer.new() } do
+    detach = require("timer.skynet").attach(later, { follow = true })
+    assert(math.abs(later:walltime() - skynet.time()) < 0.2 and later:walltime() - date >= 86400)
+    detach()
+  end
   skynet.now = real_now
-  assert(s:walltime() - date >= 3600)
 end
 
 skynet.start(function()
