@@ -6,6 +6,7 @@ files["lua/timer/types.lua"] = { unused = false, unused_args = false, max_line_l
 files["lua/timer/nginx.lua"] = { globals = { "ngx" } }
 files["lua/timer/nginx"] = { globals = { "ngx", "coroutine" } }
 files["spec/hosts/nginx"] = { globals = { "ngx" }, max_line_length = 150 }
+files["spec/hosts/minetest/mod.lua"] = { read_globals = { "minetest", "timer" } }
 files["spec/saving/migrate_spec.lua"] = { max_line_length = 120 }
 files["spec/memory"] = { read_globals = { "host" } }
 files["spec/fuzz"] = { read_globals = { "host" } }

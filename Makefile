@@ -46,6 +46,8 @@ NEEDS_coverage := $(NEEDS_test) gcovr
 NEEDS_nginx := $(NEEDS_versions) libssl3 libpcre2-8-0
 NEEDS_tarantool := $(NEEDS_versions) libcurl3-gnutls libgomp1 libicu72 libreadline8 libssl3 \
   libunwind8 libyaml-0-2 libzstd1
+NEEDS_minetest := $(NEEDS_tarantool) libgmp10 libjsoncpp25 libncursesw6 libpq5 libsqlite3-0
+NEEDS_love := $(NEEDS_versions) love
 NEEDS_ports := $(NEEDS_demo) gcc-multilib libcmocka-dev:i386 liblua5.4-dev:i386
 NEEDS_cmake := $(NEEDS_demo) cmake g++ xz-utils
 NEEDS_windows := $(NEEDS_test) $(NEEDS_cmake) wine wine64 gcc-mingw-w64-x86-64-win32 \
@@ -211,11 +213,11 @@ version-lua5.3 version-lua5.1 version-luajit: version-%:
 # Debian's nginx is unpacked, not installed, so that apt starts no service.
 NGINX_ROOT ?= $(CURDIR)/build/nginx
 
-nginx: deps-nginx ## runs tasks in nginx
+nginx: deps-nginx ## checks the adapter in nginx; with CHECK=reload, only some checks
 	@.ci/unpack $(NGINX_ROOT) nginx libnginx-mod-http-ndk libnginx-mod-http-lua lua-resty-core \
 	  lua-resty-lrucache libluajit2-5.1-2 libpcre3
 	@$(MAKE) -s all LUA=luajit
-	BUILD=build/luajit $(LUA) spec/hosts/nginx/main.lua $(NGINX_ROOT)
+	BUILD=build/luajit $(LUA) spec/hosts/nginx/main.lua $(NGINX_ROOT) '$(CHECK)'
 
 TARANTOOL_ROOT ?= $(CURDIR)/build/tarantool
 
@@ -223,6 +225,17 @@ tarantool: deps-tarantool ## runs timers among Tarantool's fibers
 	@.ci/unpack $(TARANTOOL_ROOT) tarantool
 	@$(MAKE) -s all LUA=luajit
 	LUA_CPATH='build/luajit/?.so' timeout 60 $(TARANTOOL_ROOT)/usr/bin/tarantool spec/hosts/tarantool/main.lua
+
+MINETEST_ROOT ?= $(CURDIR)/build/minetest
+
+minetest: deps-minetest ## runs a mod on Minetest's server
+	@.ci/unpack $(MINETEST_ROOT) minetest-server minetest-data libleveldb1d libsnappy1v5 libspatialindex6
+	@$(MAKE) -s single
+	$(LUA) spec/hosts/minetest/main.lua $(MINETEST_ROOT)
+
+love: deps-love ## runs a game in LÖVE
+	@$(MAKE) -s all LUA=luajit
+	$(LUA) spec/hosts/love/main.lua
 
 zones: deps-test all ## checks every installed zone against zdump
 	$(LUA) spec/support/compare_zones.lua

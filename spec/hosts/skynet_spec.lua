@@ -130,6 +130,11 @@ describe("in the skynet built in SKYNET_ROOT #process #once", function()
   setup(function() folder = skynet.ROOT and skynet.build() end)
   teardown(function() return folder and process.check("rm -rf " .. folder) end)
 
+  real(
+    "the manual's snippet waits for its database",
+    function() assert.equal("save\t1\n", process.check(skynet.command(folder, "snippet"))) end
+  )
+
   real("1,000 services run their own timers", function()
     local totals = {}
     for name, value in process.check(skynet.command(folder, "crowd")):gmatch "(%S+)=(%d+)" do
@@ -168,7 +173,7 @@ describe("in the skynet built in SKYNET_ROOT #process #once", function()
     local settings = ("redis = %d console = %d"):format(redis_port, console_port)
     local output = process.check(skynet.command(folder, "tools", settings))
     assert.is_nil(output:find "FAILED", output)
-    assert.equal(16, select(2, output:gsub("passed", "")), output)
+    assert.equal(17, select(2, output:gsub("passed", "")), output)
   end)
 
   real("callbacks block, errors reach the log, and exit is quiet", function()

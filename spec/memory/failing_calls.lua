@@ -106,6 +106,13 @@ local calls = {
   cron = function(w, s) s:cron("*/2 * * * *", w.note, 22) end,
   group = function(w) w.group:group() end,
   inspect = function(w, s) assert(s:stats() and s:info(w.id) and #s:list() == 29) end,
+  summary = function(_, s)
+    local total = 0
+    for _, row in ipairs(s:summary()) do
+      total = total + row.count
+    end
+    assert(total == 29)
+  end,
   list_group = function(w) assert(#w.group:list() == 13) end,
   method = function(w) w.group:add(70000, "note", false, 23) end,
   move = function(w) w.group:move(w.slow) end,

@@ -319,21 +319,47 @@ describe("the recipe for", function()
 
   recipe("Metrics for a dashboard", function(game)
     local reports = {}
-    game.start_metrics(function(stats) reports[#reports + 1] = stats.max_late end)
-    s:skip(10300)
-    s:trigger()
-    s:advance(10000)
-    assert.same({ 300, 0 }, reports)
+    local dashboard = game.start_metrics(
+      function(stats) reports[#reports + 1] = { stats.pending, stats.overdue, stats.max_late } end
+    )
+    local function frame(ms, budget)
+      s:skip(ms)
+      dashboard:skip(ms)
+      s:trigger(budget)
+      dashboard:trigger()
+    end
+    for _ = 1, 50000 do
+      s:add(9700, support.nothing)
+    end
+    frame(10000, { calls = 100 })
+    frame(10000)
+    frame(10000)
+    assert.same({ { 49900, 300, 300 }, { 0, 0, 10300 }, { 0, 0, 0 } }, reports)
   end)
 
-  recipe("Finding a slow callback, or a leak", function(game)
+  recipe("Finding a leak", function(game)
+    local shown, group = {}, s:group { glow = support.nothing, think = support.nothing }
+    game.watch_for_leaks(function(name, count) shown[#shown + 1] = name .. " " .. count end)
+    for _ = 1, 1500 do
+      group:add(support.DAY, "think")
+    end
+    for _ = 1, 10 do
+      for _ = 1, 400 do
+        group:add(support.DAY, "glow")
+      end
+      s:advance(600000)
+    end
+    assert.same({ "think 1500", "glow 1200", "glow 2400" }, shown)
+  end)
+
+  recipe("Finding a slow callback", function(game)
     local costliest
-    s:add(10, mark, { every = 10, name = "leak" })
-    s:add(10, mark, { every = 10, name = "leak" })
-    assert.same({ leak = 2 }, game.count_by_source())
+    s:add(10, mark, { every = 10, name = "think" })
+    s:add(10, mark, { every = 10, name = "think" })
     game.report_costliest(35, function(row) costliest = row end)
     s:advance(100)
-    assert.same({ "leak", 6 }, { costliest.name, costliest.calls })
+    assert.same({ "think", 6 }, { costliest.name, costliest.calls })
+    support.contains(costliest.source, "support/init.lua:")
   end)
 
   it("Testing game code #process", function()

@@ -67,7 +67,7 @@ end
 
 function actions.look(_, s, random)
   s:profile(random(2) == 1)
-  return random(10) == 1 and s:list()
+  return random(10) == 1 and s:list() and s:summary() and s:stats()
 end
 
 function actions.advance(_, s)

@@ -51,6 +51,12 @@ function process.free_port()
   return is_new and port or process.free_port()
 end
 
+function process.write(path, text)
+  local file = assert(io.open(path, "w"))
+  file:write(text)
+  file:close()
+end
+
 function process.temporary_folder() return (process.check("mktemp -d"):gsub("\n", "")) end
 
 return process

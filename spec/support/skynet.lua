@@ -27,11 +27,10 @@ end
 -- Returns the command that runs a node whose first service is `start`.
 function skynet.command(folder, start, settings)
   local path = process.check("mktemp -p " .. folder):gsub("\n", "")
-  local config = assert(io.open(path, "w"))
-  config:write(
+  process.write(
+    path,
     CONFIG:gsub("%u+", { ROOT = skynet.ROOT, FOLDER = folder, START = start }) .. (settings or "")
   )
-  config:close()
   return ("timeout 120 %s/skynet %s"):format(skynet.ROOT, path)
 end
 

@@ -24,6 +24,10 @@ local STALLS = [[
 With a million timers 10 to 20 minutes away, the worst frame takes %s ms. With a million `at`
 timers due together, `trigger{ ms = 1 }` takes %s ms.]]
 
+local WATCHING = [[
+With a million timers, `summary()` takes %s ms if they name methods, and %s ms if each has a
+closure of its own. It makes %s KiB of garbage. `stats()` takes %s µs.]]
+
 local MEMORY = [[
 A sleeping task takes %s bytes, and a cron %s. After cancelling a million timers, %s%% of their
 memory is left; but if one in a thousand stays, %s%% is, since a page of 2,048 is freed only when
@@ -144,6 +148,12 @@ return function(result, ratio, main)
       "",
       STALLS:format(ms "cascade", ms "dates_together"),
     },
+    watching = WATCHING:format(
+      whole "summary_methods",
+      whole "summary_closures",
+      whole "summary_garbage_closures",
+      ms "stats"
+    ),
     memory = MEMORY:format(
       whole("task_bytes", "wheel", tenth),
       whole("cron_bytes", "wheel", tenth),

@@ -35,6 +35,8 @@ end
 
 local function add_scale(add, main)
   add("scripts.calendar scripts.errors", "wheel", { main // 10 })
+  add("watching.methods watching.closures", "wheel luajit", { main })
+  add("watching.stats", "wheel", { main // 100, main })
   add("dates.crons", "wheel", { main // 10, main })
   add("dates.together", "wheel", { main })
   add("dates.schedulers", "wheel", { main // 200, main // 20 })

@@ -288,9 +288,23 @@ local function saving(sheet, result, main)
   sheet:note("memory left when one timer in a thousand stays", value("pinned", main), "%")
 end
 
+local function watching(sheet, result, main)
+  for _, kind in ipairs { "methods", "closures" } do
+    local title = "summary() of timers with " .. kind
+    sheet:at_most(title, result("summary_" .. kind, "wheel"), " ms", 100)
+    sheet:note("the same on LuaJIT", result("summary_" .. kind, "luajit"), " ms")
+    sheet:at_most("its garbage", result("summary_garbage_" .. kind, "wheel"), " KiB", 976)
+  end
+  for figure, title in pairs { stats = "stats()", stats_overdue = "stats(), all overdue," } do
+    local ratio = result(figure, "wheel") / result(figure, "wheel", main // 100)
+    sheet:at_most(title .. " with a hundred times the timers", ratio, "x", 2)
+  end
+end
+
 return function(result, ratio, main)
   local sheet = setmetatable({}, Sheet)
-  local parts = { steady_game, speed, footprint, stalls, scale, calendar, many_dates, saving }
+  local parts =
+    { steady_game, speed, footprint, stalls, scale, calendar, many_dates, saving, watching }
   for _, part in ipairs(parts) do
     part(sheet, result, main, ratio)
   end

@@ -79,6 +79,14 @@ return {
   { "csrc/binding/saving/keeping.c", "  twl_check_change(L, self.scheduler, self.group);\n  twl_saving saving", "  twl_saving saving", "restoring" },
   { "csrc/binding/api/timers.c", "twl_group_date(self.scheduler, self.group)", "twl_today(self.scheduler)", "twin" },
   { "csrc/core/saving/replay.c", "    *serial = started;", ";", "restoring" },
+  -- Watching, and hosts
+  { "csrc/core/queue/buckets.c", "bucket->earliest <= exact_until", "exact_until == 1", "overdue" },
+  { "csrc/core/timers/overdue.c", "node->started_late && ", "", "overdue" },
+  { "csrc/core/queue/pool.c", "node->apart = node->parked = false", "node->apart = false", "endless" },
+  { "csrc/binding/api/summary.c", " && tally->origin.number == origin.number", "", "inspect" },
+  { "csrc/binding/run/call.c", "twl_note_timed_method(L, -count);", ";", "inspect" },
+  { "csrc/binding/run/hosted.c", "  twl_forget_alarm(scheduler);", "", "blocking" },
+  { "lua/timer/host.lua", "set_alarm(adapter.RETRY_WAIT)", "", "blocking" },
   -- Deploys
   { "csrc/binding/saving/restore.c", "    twl_mark(group, TWL_GROUP_RESTORE_FAILED, true);", ";", "keeping" },
   { "csrc/binding/saving/copying.c", "    lua_replace(L, index);", "", "keeping" },

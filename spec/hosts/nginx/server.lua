@@ -50,10 +50,9 @@ local FAKE_DATE = "FAKETIME_TIMESTAMP_FILE=%s/date FAKETIME_NO_CACHE=1 "
 local Server = {}
 Server.__index = Server
 
+-- In one step, since the server may be reading the file.
 function Server:write(name, text)
-  local file = assert(io.open(self.folder .. "/new", "w"))
-  file:write(text)
-  file:close()
+  process.write(self.folder .. "/new", text)
   assert(os.rename(self.folder .. "/new", self.folder .. "/" .. name))
 end
 

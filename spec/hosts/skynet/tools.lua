@@ -144,19 +144,27 @@ checks["killthread ends a blocked trigger and a blocked restore at once"] = func
   collectgarbage "restart"
 end
 
-checks["the console's killtask ends one blocked call, by the name that task lists"] = function()
-  local closed = 0
-  skynet.dispatch("lua", function() closed = closed + 1 end)
-  local address = skynet.address(skynet.newservice("helper", "hold"))
-  local function blocked() return select(2, console("info " .. address):gsub("traceback", "")) end
-  wait_until(function() return blocked() > 0 end)
-  local before = blocked()
-  local name =
-    console("task " .. address):match "thread: (0x%x+) session[^\n]*\n[^\n]*\n[^\n]*timer/blocking.lua"
-  console(("killtask %s %s"):format(address, assert(name)))
-  wait_until(function() return closed == 1 end)
-  assert(blocked() == before / 2)
-  skynet.kill(address)
+checks["the console's killtask ends a blocked call, by the name that task lists"] = function()
+  local address, has_closed = skynet.address(skynet.self()), false
+  timer.add(0, function()
+    local _ <close> = setmetatable({}, { __close = function() has_closed = true end })
+    skynet.sleep(10000)
+  end)
+  wait_until(function() return timer.busy() == 1 end)
+  for entry in (console("task " .. address):gsub("thread: ", "\1")):gmatch "\1([^\1]*)" do
+    if entry:find "timer/blocking.lua" then
+      console(("killtask %s %s"):format(address, entry:match "^(0x%x+) session: %d+"))
+    end
+  end
+  assert(has_closed and timer.busy() == 0)
+end
+
+checks["a task that is cancelled asleep inside a lock keeps that lock"] = function()
+  local lock, has_entered = queue(), false
+  timer.spawn(lock, timer.sleep, 1000):cancel()
+  local waiter = skynet.fork(lock, function() has_entered = true end)
+  skynet.sleep(5)
+  assert(not has_entered and skynet.killthread(waiter))
 end
 
 checks["killthread takes the listing's name, and not the callback's own coroutine"] = function()

@@ -58,5 +58,11 @@ timer.add(10, function() beats = beats + 1 end, true)
 timer.skip(60000)
 wait_until(function() return saves == 1 end)
 assert(timer.stats().errors == 0)
+
+-- Nor does the recipe's loop end when the handler raises.
+local beats_before = beats
+timer.on_error(function(err) error(err, 0) end)
+timer.add(0, error, false, "an error that the test expects")
+wait_until(function() return timer.stats().errors == 1 and beats > beats_before + 2 end)
 print "Tarantool: fibers do not see each other's calls, and a slow save holds up no timer"
 os.exit(0)
