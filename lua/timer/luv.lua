@@ -24,7 +24,8 @@ end
 ---@param scheduler? timer.Scheduler|timer Default: the module's.
 ---@return fun() detach
 function luv.attach(scheduler)
-  local driven, alarm, ring = adapter.scheduler_for(scheduler), nil, nil
+  local driven = adapter.scheduler_for(scheduler)
+  local alarm, ring
 
   ---@param shortest integer
   local function set_alarm(shortest)

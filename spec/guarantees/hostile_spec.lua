@@ -36,6 +36,7 @@ describe("the module holds up", function()
     local output = process.lua [[
       local core, s = require "timer.core", timer.new { speed = 0 }
       local group, calls = s:group { f = print }, 0
+      s:on_error(type)
       local function values()
         return { false, 1, "a", {}, { {} }, { group }, io.stdout, s, group, s:cooldown(1),
           s:spawn(timer.sleep, 1), (core.ring_run(s)),

@@ -274,7 +274,7 @@ static inline int twl_is_yieldable(lua_State *L) {
 }
 #else
 #define twl_share_request(thread, from) ((void)(from))
-#define twl_is_yieldable(L) -1
+#define twl_is_yieldable(L) ((void)(L), -1)
 #endif
 
 /* `results` is how many values the thread has on top if it yields. */

@@ -44,7 +44,7 @@ end
 local function lacks_a_half(list)
   local has_half, needs_half = false, false
   for _, time in ipairs(list) do
-    has_half = has_half or time.has_half
+    has_half = has_half or time.has_half == true
     needs_half = needs_half
       or not time.has_half and time.seconds >= HOUR and time.seconds < 13 * HOUR
   end

@@ -79,12 +79,13 @@ end
 local function turn(loop)
   local slice_end = core.real_ms() + SLICE_MS
   loop.has_turned = true
-  if not ring_due(loop) then
-    return sleep_until_due(loop)
+  if ring_due(loop) then
+    repeat
+    until core.real_ms() >= slice_end or not ring_due(loop)
+    ngx.sleep(0.001)
+  else
+    sleep_until_due(loop)
   end
-  repeat
-  until core.real_ms() >= slice_end or not ring_due(loop)
-  ngx.sleep(0.001)
 end
 
 ---True if the worker is exiting, and no alarm is left to keep it.
@@ -120,9 +121,10 @@ local function run_unless_running() return present or run_loop() end
 ---@param is_exiting boolean nginx then runs its timers early, and for the last time.
 local function watch_over(is_exiting)
   if is_exiting or not present or not present.has_turned or present.rings >= RINGS_IN_A_REQUEST then
-    return run_loop()
+    run_loop()
+  else
+    present.has_turned = false
   end
-  present.has_turned = false
 end
 
 ---`ngx.exit` would end the loop's request, and with it every callback that is blocked.
