@@ -20,7 +20,7 @@ CORE := $(call objects,csrc/one_core.c csrc/core/check.c)
 BINDING := $(call objects,csrc/one_module.c)
 MODULE := $(BUILD)/timer/core.so
 C_SUPPORT := $(call objects,spec/core/support/*.c)
-C_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard spec/*/*_test.c))
+C_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter-out $(EXCLUDE_C),$(wildcard spec/*/*_test.c)))
 C_FILES = $(shell find csrc spec docs tools -name '*.[ch]' -o -name '*.cpp')
 
 VERSION := $(shell sed -n 's/^.define TW_VERSION "\(.*\)"/\1/p' csrc/core/tickwheel.h)
@@ -199,7 +199,8 @@ rock: ## packs a source rock into build/; with URL=..., writes a rockspec to upl
 	@rockspec/pack build '$(URL)'
 
 # The tags left out are for what a version lacks: to-be-closed variables, finalizers on tables, and
-# in LuaJIT a limit on the C stack and hooks in compiled code.
+# in LuaJIT a limit on the C stack and hooks in compiled code. An eager collector may walk the whole
+# heap for each allocation, so those specs run apart from the others.
 versions: export PEER_LUA = env LUA_CPATH='$(abspath $(BUILD))/?.so;;' $(LUA)
 versions: deps-versions all ## runs the specs on Lua 5.3, 5.1 and LuaJIT
 	@$(MAKE) -s $(TWO_AT_ONCE) version-lua5.3 version-lua5.1 version-luajit
@@ -208,7 +209,8 @@ version-lua5.3: LACKS = close
 version-lua5.1: LACKS = close,table_gc
 version-luajit: LACKS = close,table_gc,c_stack,count_hook
 version-lua5.3 version-lua5.1 version-luajit: version-%:
-	@$(MAKE) -s test-lua LUA=$* EXCLUDE=install,$(LACKS)
+	@$(MAKE) -s test-lua LUA=$* EXCLUDE=install,eager,$(LACKS)
+	@$(MAKE) -s test-lua LUA=$* EXCLUDE=$(LACKS) BUSTED_FLAGS='--pattern=^reentry_spec --tags=eager'
 
 # Debian's nginx is unpacked, not installed, so that apt starts no service.
 NGINX_ROOT ?= $(CURDIR)/build/nginx
@@ -322,9 +324,11 @@ SOAK_DAYS ?= 400
 soak: all ## simulates SOAK_DAYS of a game
 	$(LUA) spec/soak/main.lua $(SOAK_DAYS)
 
+# The test of threads would need atomic counters, with which all others take twice as long.
+coverage: export EXCLUDE_C = %/threads_test.c
 coverage: deps-coverage ## checks the tests' coverage of the C code
 	@rm -rf build/coverage
-	@$(MAKE) -s -j2 programs CC=gcc BUILD=build/coverage CFLAGS='-O0 --coverage -fprofile-update=atomic'
+	@$(MAKE) -s -j2 programs CC=gcc BUILD=build/coverage CFLAGS='-O0 --coverage'
 	@$(MAKE) -s $(TWO_AT_ONCE) test-lua test-c BUILD=build/coverage EXCLUDE=install >build/coverage/tests.log 2>&1 \
 	  || { cat build/coverage/tests.log; exit 1; }
 	gcovr build/coverage --filter csrc/ --exclude csrc/core/check.c --print-summary \

@@ -68,6 +68,30 @@ describe("stats().overdue", function()
     end
   end)
 
+  it("counts a repeating timer only once its blocked callback has returned", function()
+    local ring
+    local detach = require("timer.host").attach(s, { alarm = function(_, given) ring = given end })
+    finally(detach)
+    s:add(10, function() coroutine.yield() end, true)
+    s:skip(10)
+    local blocked = coroutine.wrap(ring)
+    blocked()
+    s:skip(50)
+    coroutine.wrap(ring)()
+    assert.equal(0, overdue())
+    s:add(0, nothing)
+    blocked()
+    assert.equal(40, overdue())
+  end)
+
+  it("finds the first of many dates", function()
+    for second = 1000, 1, -1 do
+      s:at(NOON + second, nothing)
+    end
+    s:skip(2000000)
+    assert.equal(1999000, overdue())
+  end)
+
   it("counts a date from when it came, whoever gives the date", function()
     s:cron("* * * * *", nothing)
     s:skip(60250)

@@ -135,10 +135,11 @@ Zone Days 5:45 B XX%sT
 end)
 
 describe("the reader of zones' files", function()
-  it(
-    "shows nothing of any other file",
-    function() assert.equal("", require("timer.core").read_zone_file("Makefile", 100)) end
-  )
+  it("shows nothing of any other file", function()
+    local read = require("timer.core").read_zone_file
+    assert.equal("", read("Makefile", 100))
+    assert.same({}, { read("Makefile/inside", 100) })
+  end)
 end)
 
 describe("the local zone #process #once", function()

@@ -27,7 +27,7 @@ describe("re-entry", function()
   end
 
   for _, mode in ipairs(support.collector_modes) do
-    describe("with the " .. mode .. " collector at its most eager:", function()
+    describe("with the " .. mode .. " collector at its most #eager:", function()
       local function repeatedly(action)
         with_eager_collector(mode, function()
           for _ = 1, ROUNDS do
