@@ -1,10 +1,13 @@
 -- What the adapters for event loops share.
 local arguments = require "timer.arguments"
+local attachments = require "timer.attachments"
 local core = require "timer.core"
 local timer = require "timer.init"
 
 -- On a stopped clock `next_due` is not real time, and only calendar timers can come due.
 local STOPPED_CLOCK_WAIT = 1000
+
+local ATTACHED = "the scheduler is attached already"
 
 local adapter = {}
 
@@ -13,16 +16,24 @@ adapter.RETRY_WAIT = 100
 
 ---The scheduler that was given to an adapter's `attach`. Raises at the line that called that.
 ---@param scheduler any
----@param bad_second? string Why its second argument is refused, if it is.
+---@param bad_other? string Why its other argument is refused, if it is.
+---@param position? 1|2 Which of the two the scheduler is. Default 1.
 ---@return timer.Scheduler
-function adapter.scheduler_for(scheduler, bad_second)
+function adapter.scheduler_for(scheduler, bad_other, position)
   local is_default = scheduler == nil or rawequal(scheduler, timer)
-  if not is_default and not rawequal(core.scheduler_of(scheduler), scheduler) then
-    error(arguments.bad("attach", 1, arguments.expected("scheduler", scheduler)), 3)
-  elseif bad_second then
-    error(arguments.bad("attach", 2, bad_second), 3)
+  scheduler = is_default and core.default or scheduler
+  local reason
+  if not rawequal(core.scheduler_of(scheduler), scheduler) then
+    reason = arguments.expected("scheduler", scheduler)
+      .. (type(scheduler) == "table" and "; for the module's own, write nil before the table" or "")
+  elseif attachments.by_scheduler[scheduler] then
+    reason = ATTACHED
   end
-  return is_default and core.default or scheduler
+  if reason or bad_other then
+    position = position or 1
+    error(arguments.bad("attach", reason and position or 3 - position, reason or bad_other), 3)
+  end
+  return scheduler
 end
 
 ---Sets the hook of a scheduler that no host drives yet. Raises at the line that called `attach`.
@@ -33,7 +44,7 @@ function adapter.claim(scheduler, hook, is_stale)
   local previous = scheduler:on_earlier(hook)
   if previous and not (is_stale and is_stale(previous)) then
     scheduler:on_earlier(previous)
-    error(arguments.bad("attach", 1, "the scheduler is attached already"), 3)
+    error(arguments.bad("attach", 1, ATTACHED), 3)
   end
 end
 
@@ -43,36 +54,6 @@ end
 function adapter.wait(scheduler)
   local wait = scheduler:next_due()
   return wait and wait > 0 and scheduler:speed() == 0 and STOPPED_CLOCK_WAIT or wait
-end
-
----Returns what `step(scheduler)` returns. If that raises, as when the game's clock fails, the
----timers must still have an alarm. So this calls `retry`, which sets one, and then raises.
----@param scheduler timer.Scheduler
----@param step fun(scheduler: timer.Scheduler): any
----@param retry fun()
----@return any
-function adapter.attempt(scheduler, step, retry)
-  local ok, result = pcall(step, scheduler)
-  if not ok then
-    retry()
-    error(result, 0)
-  end
-  return result
-end
-
----The same outside the hook, whose errors are reported for it: the error goes to the scheduler's
----handler, and not to the host. It then returns nil.
----@param scheduler timer.Scheduler
----@param step fun(scheduler: timer.Scheduler): any
----@param retry fun()
----@return any
-function adapter.attempt_or_report(scheduler, step, retry)
-  local ok, result = pcall(step, scheduler)
-  if ok then
-    return result
-  end
-  retry()
-  core.report(scheduler, result)
 end
 
 return adapter

@@ -35,8 +35,8 @@ end
 ---@param ... any What its call has yielded.
 ---@return boolean
 local function host_accepts(job, ...)
-  local attachment = attachments.of(core.scheduler_of(job))
-  local is_block = attachment and attachment.host.is_block
+  local alarm = attachments.of(core.scheduler_of(job))
+  local is_block = alarm and alarm.host.is_block
   return blocking.can_yield() and (not is_block or is_block(...))
 end
 
@@ -143,7 +143,7 @@ end
 ---@param ... any
 function blocking.report_later(handler, ...)
   local count, values = select("#", ...), { ... }
-  attachments.guarding.post(function() handler((table.unpack or unpack)(values, 1, count)) end)
+  attachments.guarding:post(function() handler((table.unpack or unpack)(values, 1, count)) end)
 end
 
 ---@param first any

@@ -3,6 +3,7 @@
 -- A job (a run, a restore, or a step of a task) is listed here while it may be waiting. Its
 -- "container" is its group, or else its scheduler. Each container keeps a count that includes the
 -- groups inside it, so asking costs the same however many calls are blocked.
+local attachments = require "timer.attachments"
 local core = require "timer.core"
 
 ---@return table
@@ -40,7 +41,14 @@ function busy.enter(job, container)
   container = container or core.container_of(job)
   waiting.containers[job] = container
   add(container, 1)
+  if attachments.watch then
+    attachments.watch(job)
+  end
 end
+
+---@param job userdata
+---@return boolean
+function busy.is_waiting(job) return waiting.containers[job] ~= nil end
 
 ---@param job userdata
 function busy.leave(job)

@@ -1,15 +1,20 @@
 -- `require "timer.cqueues"`: drives a scheduler from a cqueues controller, where its callbacks and
 -- tasks may block.
+local adapter = require "timer.adapter"
+local arguments = require "timer.arguments"
 local condition = require "cqueues.condition"
 local cqueues = require "cqueues"
 local host = require "timer.host"
 
-local adapter = {}
+local queues = {}
 
 ---@param controller any From `cqueues.new()`.
 ---@param scheduler? timer.Scheduler|timer Default: the module's.
 ---@return fun() detach
-function adapter.attach(controller, scheduler)
+function queues.attach(controller, scheduler)
+  local is_controller = cqueues.type(controller) == "controller"
+  local reason = not is_controller and arguments.expected("controller of cqueues", controller)
+  local driven = adapter.scheduler_for(is_controller and scheduler or nil, reason or nil, 2)
   local changed, deadline, waiting = condition.new(), nil, false
 
   ---@param ring fun()
@@ -23,7 +28,7 @@ function adapter.attach(controller, scheduler)
     end
   end
 
-  return host.attach(scheduler, {
+  return host.attach(driven, {
     is_block = function(first) return first == cqueues._POLL end,
     alarm = function(ms, ring)
       deadline = ms and cqueues.monotime() + ms / 1000
@@ -33,4 +38,4 @@ function adapter.attach(controller, scheduler)
   })
 end
 
-return adapter
+return queues

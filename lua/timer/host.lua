@@ -5,6 +5,7 @@ local arguments = require "timer.arguments"
 local attachments = require "timer.attachments"
 local blocking = require "timer.blocking"
 local core = require "timer.core"
+local new_alarm = require "timer.alarm"
 
 ---@class (exact) timer.Host
 ---Must call `ring` in a coroutine of its own, within `ms`. Nil: there is no need. Rings that come
@@ -39,15 +40,18 @@ local WAITING_CALLS = {
 }
 
 ---@param class string
+---@param name string
 ---@param c_function function
 ---@return function
-local function relayed(class, c_function)
+local function relayed(class, name, c_function)
   return function(...)
     local scheduler = class == "timer" and core.default or core.scheduler_of((...))
-    if attachments.of(scheduler) and blocking.can_yield() then
-      return blocking.relay(c_function, ...)
+    if not (attachments.of(scheduler) and blocking.can_yield()) then
+      return c_function(...)
+    elseif name == "restore" and attachments.enclose then
+      return attachments.enclose(blocking.relay, c_function, ...)
     end
-    return c_function(...)
+    return blocking.relay(c_function, ...)
   end
 end
 
@@ -60,7 +64,7 @@ local function update_relays()
     for _, name in ipairs(names) do
       local plain = plain_calls[class .. name]
       if wanted and not plain then
-        plain_calls[class .. name], calls[name] = calls[name], relayed(class, calls[name])
+        plain_calls[class .. name], calls[name] = calls[name], relayed(class, name, calls[name])
       elseif plain and not wanted then
         plain_calls[class .. name], calls[name] = nil, plain
       end
@@ -77,14 +81,14 @@ local function check_host(host)
 end
 
 ---@param scheduler timer.Scheduler
----@param attachment timer.Attachment
-local function register(scheduler, attachment)
-  local host, guarded = attachment.host, attachments.guarded
+---@param alarm timer.Alarm
+local function register(scheduler, alarm)
+  local host, guarded = alarm.host, attachments.guarded
   for name, call in pairs(host.guarded or {}) do
-    guarded[call], attachments.guarding = name, attachment
+    guarded[call], attachments.guarding = name, alarm
   end
   guarded[1] = host.find_guarded or guarded[1]
-  attachments.by_scheduler[scheduler] = attachment
+  attachments.by_scheduler[scheduler] = alarm
   core.set_host(scheduler, true, attachments.guarding and guarded, host.resume)
   update_relays()
 end
@@ -96,58 +100,18 @@ local hosts = {}
 ---@return fun() detach
 function hosts.attach(scheduler, host)
   local driven = adapter.scheduler_for(scheduler, check_host(host))
-  local attached, is_failing, jobs, first_job, last_job = true, false, {}, 1, 0
-  local attachment = { host = host }
-  local ring ---@type fun(): any
-
-  ---@param wait integer?
-  local function set_alarm(wait) attachment.host.alarm(jobs[first_job] and 0 or wait, ring) end
-
-  local function plan()
-    local wait = attached and adapter.wait(driven)
-    set_alarm(wait and not core.is_reserved(driven) and wait or nil)
-    is_failing = false
-  end
-
-  local function retry()
-    is_failing = true
-    set_alarm(adapter.RETRY_WAIT)
-  end
-
-  -- A job may be the report of a failure to plan. Planning at once could make another, for ever.
-  local function run_job()
-    local job = jobs[first_job]
-    jobs[first_job], first_job = nil, first_job + 1
-    adapter.attempt_or_report(driven, is_failing and retry or plan, retry)
-    return job()
-  end
-
-  -- A run calls the hook, which plans, when it blocks and when it ends.
-  function ring()
-    if jobs[first_job] then
-      return run_job()
-    end
-    local run = attached and adapter.attempt_or_report(driven, core.ring_run, retry)
-    return run and blocking.finish_run(run)
-  end
-
-  ---@param job fun()
-  function attachment.post(job)
-    jobs[last_job + 1], last_job = job, last_job + 1
-    set_alarm(0)
-  end
-
-  adapter.claim(driven, function() adapter.attempt(driven, plan, retry) end)
-  register(driven, attachment)
-  adapter.attempt_or_report(driven, plan, retry)
+  local alarm = new_alarm(driven, host)
+  adapter.claim(driven, alarm.hook)
+  register(driven, alarm)
+  alarm.hook()
 
   return function()
-    if attached then
-      attached, attachments.by_scheduler[driven] = false, nil
+    if alarm.is_attached then
+      alarm.is_attached, attachments.by_scheduler[driven] = false, nil
       driven:on_earlier(nil)
       core.set_host(driven, false)
       update_relays()
-      plan()
+      alarm.hook()
     end
   end
 end

@@ -25,11 +25,12 @@ end
 ---@return fun() detach
 function luv.attach(scheduler)
   local driven = adapter.scheduler_for(scheduler)
-  local alarm, ring
+  local alarm, ring, is_retrying
 
   ---@param shortest integer
   local function set_alarm(shortest)
     local wait = not alarm:is_closing() and adapter.wait(driven)
+    is_retrying = false
     if wait then
       alarm:start(math.max(wait, shortest), 0, ring)
     elseif wait == nil then
@@ -37,22 +38,32 @@ function luv.attach(scheduler)
     end
   end
 
-  local function retry() return alarm:is_closing() or alarm:start(adapter.RETRY_WAIT, 0, ring) end
+  ---Calls a function that asks the game's clock. If that fails, it sets the alarm for a retry.
+  ---@param step function
+  ---@param argument any
+  ---@return boolean ok
+  local function attempt(step, argument)
+    local ok, err = pcall(step, argument)
+    if not ok then
+      is_retrying = alarm:is_closing() or alarm:start(adapter.RETRY_WAIT, 0, ring)
+      core.report(driven, err)
+    end
+    return ok
+  end
 
   -- Before libuv 1.45, the loop does not poll while it finds timers that are due. So the alarm is
   -- made exact, and the loop's time moved on, only just before a poll.
-  local function plan() set_alarm(1) end
-  local function hook() adapter.attempt(driven, plan, retry) end
+  local function hook() set_alarm(1) end
 
   local function plan_exactly()
     uv.update_time()
-    adapter.attempt_or_report(driven, function() set_alarm(0) end, retry)
+    return is_retrying or attempt(set_alarm, 0)
   end
 
   function ring()
-    if adapter.attempt_or_report(driven, driven.now, retry) then
+    if attempt(driven.now, driven) then
       local ok, err = pcall(core.trigger_as_read, driven)
-      adapter.attempt_or_report(driven, plan, retry)
+      attempt(set_alarm, 1)
       return ok or error(err, 0)
     end
   end

@@ -2,8 +2,8 @@
 -- callbacks and tasks may block.
 local adapter = require "timer.adapter"
 local arguments = require "timer.arguments"
-local coroutines = require "timer.nginx.coroutines"
-local driver = require "timer.nginx.driver"
+local attachments = require "timer.attachments"
+local core = require "timer.core"
 local host = require "timer.host"
 local new_exit = require "timer.nginx.exit"
 
@@ -13,57 +13,17 @@ local new_exit = require "timer.nginx.exit"
 
 local OPTIONS = { on_exit = "function", linger = "number" }
 
--- Each of these notes that the caller waits, and then yields. If that yield failed, nginx would
--- later resume the caller in the middle of something else.
-local GUARDED = {
-  ["ngx.sleep"] = ngx.sleep,
-  ["ngx.flush"] = ngx.flush,
-  ["ngx.exit"] = ngx.exit,
-  ["ngx.exec"] = ngx.exec,
-  ["ngx.redirect"] = ngx.redirect,
-  ["ngx.req.read_body"] = ngx.req.read_body,
-  ["ngx.run_worker_thread"] = ngx.run_worker_thread,
-  ["ngx.thread.spawn"] = ngx.thread.spawn,
-  ["ngx.thread.wait"] = ngx.thread.wait,
-  ["ngx.location.capture"] = ngx.location and ngx.location.capture,
-  ["ngx.location.capture_multi"] = ngx.location and ngx.location.capture_multi,
-  ["semaphore:wait"] = require("ngx.semaphore").wait,
-}
-
-local SOCKET_CALLS = {
-  tcp = { "connect", "sslhandshake", "send", "receive", "receiveany", "receiveuntil" },
-  udp = { "setpeername", "receive" },
-}
-
----@type table<function, string>
-local socket_calls = {}
-
----Only a socket leads to these, and `init_worker_by_lua` cannot make one.
-local function list_socket_calls()
-  for kind, names in pairs(SOCKET_CALLS) do
-    local socket = ngx.socket[kind]()
-    for _, name in ipairs(names) do
-      socket_calls[socket[name] or false] = kind .. ":" .. name
-    end
-  end
-end
-
----@param call function
----@return string?
-local function find_guarded(call) return socket_calls[call] or coroutines.find_blocking(call) end
-
----@param text string
-local function log(text) ngx.log(ngx.ERR, text) end
-
-local is_prepared = false
-
+---What a worker does once. The C module's table keeps the result, where a reload of these files
+---finds it.
+---@return { driver: timer.NginxDriver, guards: table }
 local function prepare_worker()
-  if not is_prepared then
-    driver.start()
-    is_prepared = true
-    coroutines.install()
-    driver.alarm(0, list_socket_calls)
-  end
+  local coroutines = require "timer.nginx.coroutines"
+  local driver, guards = require "timer.nginx.driver", require "timer.nginx.guards"
+  driver.start()
+  guards.install()
+  coroutines.install()
+  attachments.enclose, attachments.watch = coroutines.enclose, require("timer.nginx.orphans").watch
+  return { driver = driver, guards = guards }
 end
 
 ---@param options any
@@ -73,6 +33,9 @@ local function check_options(options)
   local is_in_range = reason or (options.linger or 0) >= 0
   return reason or not is_in_range and "option 'linger': 0 or more milliseconds expected" or nil
 end
+
+---@param text string
+local function log(text) ngx.log(ngx.ERR, text) end
 
 local nginx = {}
 
@@ -86,16 +49,17 @@ function nginx.attach(scheduler, options)
   if ngx.get_phase() == "init" then
     error("call 'attach' in init_worker_by_lua_block, since only a worker can run timers", 2)
   end
-  prepare_worker()
-  local exit = new_exit(driven, options)
+  core.nginx_worker = core.nginx_worker or prepare_worker()
+  local driver, guards = core.nginx_worker.driver, core.nginx_worker.guards
+  local exit = new_exit(driver, driven, options)
   local detach = host.attach(driven, {
     alarm = function(ms, ring)
       driver.alarm(ms, ring)
       exit:note_alarm(ms, ring)
     end,
     log = log,
-    guarded = GUARDED,
-    find_guarded = find_guarded,
+    guarded = guards.BLOCKING,
+    find_guarded = guards.find_blocking,
   })
   return exit:await(detach)
 end

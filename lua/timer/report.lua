@@ -14,9 +14,9 @@ local shown_for = {}
 ---@param scheduler? timer.Scheduler
 ---@param line string
 local function write(scheduler, line)
-  local attachment = attachments.of(scheduler)
-  if attachment and attachment.host.log then
-    attachment.host.log(line)
+  local alarm = attachments.of(scheduler)
+  if alarm and alarm.host.log then
+    alarm.host.log(line)
   else
     core.write_error(line .. "\n")
   end

@@ -125,17 +125,19 @@ local function lead_of_skynet() return skynet.now() * TICK_MS - core.real_ms() e
 ---@param scheduler timer.Scheduler
 ---@return fun() stop The clock keeps what it has gained, and the date stays skynet's.
 local function follow(scheduler)
-  local first_lead, gain, seen, is_following = lead_of_skynet(), 0, 0, true
+  local first_lead, gain, seen = lead_of_skynet(), 0, 0
+  local weak = setmetatable({ scheduler }, { __mode = "v" }) -- so that a dropped one is collected
   local function gained()
     gain = math.max(gain, settle(gain, lead_of_skynet() - first_lead))
     return gain
   end
   local function look()
-    if is_following then
+    local followed = weak[1]
+    if followed then
       skynet.timeout(FOLLOW_EVERY_MS / TICK_MS, look)
       local total = gained()
-      if total > seen and scheduler:speed() == 0 then
-        scheduler:skip(total - seen)
+      if total > seen and followed:speed() == 0 then
+        followed:skip(total - seen)
       end
       seen = total
     end
@@ -147,7 +149,7 @@ local function follow(scheduler)
   look()
   return function()
     scheduler:clock(false)
-    is_following = false
+    weak[1] = nil
   end
 end
 

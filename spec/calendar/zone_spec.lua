@@ -177,6 +177,7 @@ describe("the local zone #process #once", function()
   it("needs no file if it is UTC or a rule, and may be at UTC with one", function()
     for setting, hours in pairs {
       ["TZ= TZDIR=/no/such/folder"] = 0,
+      ["TZ=utc"] = 0,
       ["TZ=Etc/UTC TZDIR=/no/such/folder"] = 0,
       ["TZ=GMT0BST,M3.5.0/1,M10.5.0 TZDIR=/no/such/folder"] = 0,
       ["TZ='<+00>0' TZDIR=/no/such/folder"] = 0,

@@ -50,7 +50,7 @@ describe("the manual's advice on hosts:", function()
       timer.on_error(function() io.write "failed " end)
       for _, call in ipairs { trigger, timer.trigger } do
         timer.add(0, function() coroutine.yield "waited " end)
-        local result = coroutine.wrap(call)()
+        local result = coroutine.wrap(function() return (call()) end)()
         io.write(result == 1 and "" or result)
       end
     ]]

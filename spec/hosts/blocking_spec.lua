@@ -128,24 +128,63 @@ describe("on cqueues,", function()
     end)
   end)
 
-  it("timers go on after the host's alarm has failed", function()
-    local s, failures, waits, ring = support.scheduler(), 0, {}, nil
-    local errors = support.errors(s)
-    detachers[1] = require("timer.host").attach(s, {
-      alarm = function(ms, given)
-        failures = failures - 1
-        assert(failures < 0, "no alarm")
-        waits[#waits + 1], ring = ms, given
-      end,
-    })
-    failures = 1
-    s:add(0, support.nothing)
-    coroutine.wrap(ring)()
-    assert.same({ { 100 }, 1, 1 }, { waits, #errors, s:stats().fired })
-    failures = 2
-    s:add(0, support.nothing)
-    s:add(0, support.nothing)
-    assert.same({ { 100, 0 }, 2 }, { waits, #errors })
+  describe("with a host of the spec's own,", function()
+    local s, waits, ring, failures
+    local function ring_once() return coroutine.resume(coroutine.create(ring)) end
+    before_each(function()
+      s, waits, failures = support.scheduler(), {}, 0
+      detachers[1] = require("timer.host").attach(s, {
+        alarm = function(ms, given)
+          failures = failures - 1
+          assert(failures < 0, "no alarm")
+          waits[#waits + 1], ring = ms, given
+        end,
+      })
+    end)
+
+    it("timers go on after its alarm has failed, once or twice", function()
+      local errors = support.errors(s)
+      failures = 1
+      s:add(0, support.nothing)
+      ring_once()
+      assert.is_true(waits[1] == 0 and waits[2] <= 100 and #errors == 1)
+      ring_once()
+      assert.equal(1, s:stats().fired)
+      failures = 2
+      s:add(0, support.nothing)
+      s:add(0, support.nothing)
+      assert.same({ 0, 2 }, { waits[3], #errors })
+    end)
+
+    it("a callback that blocks as the clock fails goes on, though the handler raises", function()
+      local is_broken, calls = false, 0
+      s:walltime(function() return is_broken and error "no date" or 1798200000 end)
+      s:add(1, function()
+        is_broken = calls == 0
+        coroutine.yield()
+        calls = calls + 1
+      end, { times = 2 })
+      local advance = coroutine.wrap(function() return s:advance(2) end)
+      advance()
+      is_broken = false
+      support.contains(select(2, ring_once()), "no date")
+      advance()
+      assert.same({ 2, 2 }, { advance(), calls })
+    end)
+
+    it("a retry is not put off by the reports of others", function()
+      local now, alarm = 0, require("timer.attachments").of(s)
+      local real_ms = stub(require "timer.core", "real_ms", function() return now end)
+      finally(function() real_ms:revert() end)
+      support.errors(s)
+      failures = 1
+      s:add(0, support.nothing)
+      ring_once()
+      now = 70
+      alarm:post(support.nothing)
+      ring_once()
+      assert.same({ 0, 100, 0, 30 }, waits)
+    end)
   end)
 
   it("a ring that comes during a trigger is made up for", function()
@@ -167,6 +206,16 @@ describe("on cqueues,", function()
     s:add(100, host.block, true)
     inside(function() steps = s:step(3) end)
     assert.same({ 3, 0 }, { steps, s:stats().errors })
+  end)
+
+  it("a bad call of attach is refused at its own line", function()
+    local s = support.scheduler()
+    support.refuses("#1 to 'attach' (controller of cqueues expected", function() attach() end)
+    support.refuses("#1 to 'attach' (controller", function() attach(s, controller) end)
+    support.refuses("#2 to 'attach' (scheduler expected", function() attach(controller, 5) end)
+    host.attach(s)
+    support.refuses("attached already", function() attach(controller, s) end)
+    support.refuses("write nil before the table", function() require("timer.host").attach {} end)
   end)
 
   it("a bad host is refused by name", function()

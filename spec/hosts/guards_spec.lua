@@ -61,6 +61,27 @@ describe("a host's guarded call #process", function()
     assert.matches("^6.*'host.late' would block", process.lua(HOST .. script))
   end)
 
+  it("is one of the places that an adapter can tell apart", function()
+    local script = [[
+      local function look()
+        for _, answer in ipairs { require("timer.core").place() } do io.write(answer and 1 or 0) end
+        io.write " "
+      end
+      local group = s:group { look = look }
+      group:add(1, "look")
+      local saved = group:save()
+      group:clear()
+      coroutine.wrap(function()
+        look()
+        s:spawn(look)
+        s:spawn(function() coroutine.wrap(look)() end)
+        local _ = coroutine.isyieldable and group:restore(saved, { away = 1 }) or io.write "110 "
+      end)()
+      s:clock(function() look() os.exit(0) end)
+    ]]
+    assert.equal("000 110 100 110 101 ", process.lua(HOST .. script))
+  end)
+
   it("blocks in a callback of any scheduler, which finds its method in a class", function()
     local script = [[
       local room, class = timer.new { speed = 0 }, { save = function() wait() io.write "saved" end }

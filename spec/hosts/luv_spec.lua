@@ -99,6 +99,26 @@ describe("the luv adapter #process #once", function()
     assert.equal("went on", run(script))
   end)
 
+  it("tries a clock that keeps failing once for each wait, however busy the loop is", function()
+    local script = [[
+      local is_broken, reports, turns, start = false, 0, 0, uv.hrtime()
+      timer.walltime(function() return is_broken and error "no date" or 1798200000 end)
+      timer.on_error(function() reports = reports + 1 end)
+      timer.add(1, print)
+      attach()
+      is_broken = true
+      uv.new_idle():start(function()
+        turns = turns + 1
+        if turns > 1000 and reports > 1 then
+          io.write(tostring(reports <= 2 + (uv.hrtime() - start) / 1e8))
+          os.exit(0)
+        end
+      end)
+      uv.run()
+    ]]
+    assert.equal("true", run(script))
+  end)
+
   it("leaves an error of the handler's to luv", function()
     local script = [[
       attach()

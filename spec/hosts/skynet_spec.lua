@@ -112,6 +112,16 @@ describe("the skynet adapter", function()
     end
   )
 
+  it("lets a scheduler that follows be collected", function()
+    local watched = support.weak { require("timer").new() }
+    attach(watched[1], { follow = true })
+    detach = attach(s)
+    require("timer.adapter").wait:clear() -- it keeps its arguments
+    support.collect()
+    host.run_next(s)
+    assert.same({ {}, {} }, { watched, host.pending })
+  end)
+
   it("goes on after the handler raises, and stops when detached", function()
     detach = attach(s)
     s:add(10, error, true)

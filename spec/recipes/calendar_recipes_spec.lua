@@ -93,15 +93,19 @@ describe("the recipe for", function()
       assert.same({ "tax 7", "tax 17" }, log_until(21))
     end)
 
-    it("keeps its own pause, inside a paused group too", function()
+    it("stays paused with its group", function()
       s:advance(5 * DAY)
-      s:pause(timers:find "job")
       timers:pause()
       change(6, "toll")
-      timers:resume()
       s:advance(10 * DAY)
-      s:resume(timers:find "job")
+      timers:resume()
       assert.same({ "toll 16" }, log_until(21))
+    end)
+
+    it("gains catchup", function()
+      timers:set("job", 7 * DAY, "tax", true)
+      change(7, "tax")
+      assert.is_true(timers:info("job").catchup)
     end)
 
     it("waits for its paused group, with its overdue calls", function()
@@ -225,6 +229,7 @@ describe("the recipe for", function()
         { "it needs a name", with { rule = "" } },
         { "it needs a name", with { length = "" } },
         { "it needs a name", with { name = "", rule = "", length = "", to = "2027-03-01" } },
+        { "its name is too long", with { name = ("n"):rep(1001) } },
         { "two rows have the name 'good'", with { name = " good" } },
         { "two rows have the name '7'", { row(7), row "7" } },
         { "ambiguous", with { length = 15 } },

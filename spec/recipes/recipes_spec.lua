@@ -353,13 +353,21 @@ describe("the recipe for", function()
   end)
 
   recipe("Finding a slow callback", function(game)
-    local costliest
+    game.report_costliest(1, error)
+    s:advance(1)
+    local shown
     s:add(10, mark, { every = 10, name = "think" })
     s:add(10, mark, { every = 10, name = "think" })
-    game.report_costliest(35, function(row) costliest = row end)
+    game.report_costliest(35, function(...) shown = { ... } end)
     s:advance(100)
-    assert.same({ "think", 6 }, { costliest.name, costliest.calls })
-    support.contains(costliest.source, "support/init.lua:")
+    assert.same({ "think", 6, shown[1] }, { shown[1].name, shown[1].calls, shown[2] })
+    support.contains(shown[1].source, "support/init.lua:")
+
+    local rows = { { total_ms = 90, max_ms = 1 }, { total_ms = 50, max_ms = 50 }, { max_ms = 2 } }
+    rawset(game.timer, "profile", function() return rows end)
+    game.report_costliest(1, function(...) shown = { ... } end)
+    s:advance(1)
+    assert.same({ rows[1], rows[2] }, shown)
   end)
 
   it("Testing game code #process", function()

@@ -86,7 +86,7 @@ return {
   { "csrc/binding/api/summary.c", " && tally->origin.number == origin.number", "", "inspect" },
   { "csrc/binding/run/call.c", "twl_note_timed_method(L, -count);", ";", "inspect" },
   { "csrc/binding/run/hosted.c", "  twl_forget_alarm(scheduler);", "", "blocking" },
-  { "lua/timer/host.lua", "set_alarm(adapter.RETRY_WAIT)", "", "blocking" },
+  { "lua/timer/alarm.lua", "    self:fail(run)", "", "blocking" },
   -- Deploys
   { "csrc/binding/saving/restore.c", "    twl_mark(group, TWL_GROUP_RESTORE_FAILED, true);", ";", "keeping" },
   { "csrc/binding/saving/copying.c", "    lua_replace(L, index);", "", "keeping" },

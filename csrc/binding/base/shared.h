@@ -76,7 +76,8 @@
   X(ring_run, "S")                                                                                 \
   X(trigger_as_read, "S")                                                                          \
   X(report, "S")                                                                                   \
-  X(is_in_call, "")                                                                                \
+  X(place, "")                                                                                     \
+  X(is_unknown_to_nginx, "")                                                                       \
   X(is_yieldable, "")                                                                              \
   X(share_request, "")                                                                             \
   X(go_on, "J")                                                                                    \

@@ -251,8 +251,8 @@ static inline void twl_push_main_thread(lua_State *L) {
 
 #if LUA_VERSION_NUM == 501 && defined(__ELF__)
 /* OpenResty's LuaJIT keeps two addresses in each coroutine: nginx's request, and its record of the
- * coroutine. A new one inherits them. A task may outlive both, so it is given its resumer's. In any
- * other Lua these functions are NULL. */
+ * coroutine. A new one inherits them, and a task may outlive both. So it is given its resumer's
+ * request, and no record. In any other Lua these functions are NULL. */
 extern void *lua_getexdata(lua_State *L) __attribute__((weak)); /* NOLINT: Lua may declare it too */
 extern void lua_setexdata(lua_State *L, void *data) __attribute__((weak));  /* NOLINT: the same */
 extern void *lua_getexdata2(lua_State *L) __attribute__((weak));            /* NOLINT: the same */
@@ -261,8 +261,12 @@ extern void lua_setexdata2(lua_State *L, void *data) __attribute__((weak)); /* N
 static inline void twl_share_request(lua_State *thread, lua_State *from) {
   if (lua_setexdata && lua_getexdata)
     lua_setexdata(thread, lua_getexdata(from));
-  if (lua_setexdata2 && lua_getexdata2)
-    lua_setexdata2(thread, lua_getexdata2(from));
+  if (lua_setexdata2)
+    lua_setexdata2(thread, NULL);
+}
+
+static inline bool twl_is_unknown_to_nginx(lua_State *thread) {
+  return lua_getexdata2 && !lua_getexdata2(thread);
 }
 
 /* LuaJIT 2.1 has this, and Lua 5.1 has not. */
@@ -274,6 +278,7 @@ static inline int twl_is_yieldable(lua_State *L) {
 }
 #else
 #define twl_share_request(thread, from) ((void)(from))
+#define twl_is_unknown_to_nginx(thread) ((void)(thread), false)
 #define twl_is_yieldable(L) ((void)(L), -1)
 #endif
 

@@ -148,6 +148,13 @@ int twl_core_share_request(lua_State *L) {
   return 0;
 }
 
+/* is_unknown_to_nginx(thread): true if nginx has no record of a coroutine, as of a task's. */
+int twl_core_is_unknown_to_nginx(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTHREAD);
+  lua_pushboolean(L, twl_is_unknown_to_nginx(lua_tothread(L, 1)));
+  return 1;
+}
+
 /* is_yieldable(): on LuaJIT, coroutine.isyieldable, which nginx takes away. Else nothing. */
 int twl_core_is_yieldable(lua_State *L) {
   lua_pushboolean(L, twl_is_yieldable(L) > 0);

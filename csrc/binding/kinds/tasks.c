@@ -329,7 +329,7 @@ int twl_sleep(lua_State *L) {
                       : twl_check_any_delay(L, task ? task->scheduler : NULL, value);
   if (!task) {
     luaL_where(L, is_wrapped ? 2 : 1);
-    lua_pushliteral(L, "'sleep' is for tasks, and not for coroutines inside them; use 'spawn'");
+    lua_pushliteral(L, "'sleep' is for tasks, not for callbacks or other coroutines; use 'spawn'");
     lua_concat(L, 2);
     return lua_error(L);
   }

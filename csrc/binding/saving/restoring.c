@@ -128,13 +128,17 @@ twl_call *twl_current_call(lua_State *L, twl_scheduler *scheduler) {
   return restore ? &restore->job.call : scheduler->call ? twl_run_around(L, scheduler) : NULL;
 }
 
-/* is_in_call(): true if the module is running the caller, as a callback, a task or under a guard.
- */
-int twl_core_is_in_call(lua_State *L) {
+/* place(): whether the module is running the caller, even through other coroutines; whether the
+ * caller is on a callback's or a task's own coroutine; and whether it is under a guard. */
+int twl_core_place(lua_State *L) {
   const twl_state *state = twl_own_state(L);
-  lua_pushboolean(L, state->guard_depth > 0 || twl_scope_around(state->scopes, L) ||
-                         restore_at(L, state, L));
-  return 1;
+  const twl_scope *scope = twl_scope_around(state->scopes, L);
+  bool is_restoring = restore_at(L, state, L);
+  bool is_guarded = state->guard_depth > 0;
+  lua_pushboolean(L, scope || is_restoring || is_guarded);
+  lua_pushboolean(L, is_restoring || (scope && scope->thread == L));
+  lua_pushboolean(L, is_guarded);
+  return 3;
 }
 
 /* own_restores(scheduler): the jobs of the restores that the caller is inside. */

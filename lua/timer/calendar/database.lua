@@ -7,7 +7,7 @@ local OLD_NAMES = "an old name, such as US/Eastern, may need the package tzdata-
 local FOLDERS =
   { "/usr/share/zoneinfo", "/usr/lib/zoneinfo", "/usr/share/lib/zoneinfo", "/etc/zoneinfo" }
 
-local UTC_NAMES = { UTC = true, GMT = true, UCT = true, Universal = true, Zulu = true }
+local UTC_NAMES = { utc = true, gmt = true, uct = true, universal = true, zulu = true }
 
 local database = {}
 
@@ -66,7 +66,7 @@ end
 local function needs_no_file(zone)
   return zone == ""
     or zone == "/etc/localtime" -- a system that lacks it is in UTC
-    or UTC_NAMES[zone:match "[^/]*$"]
+    or UTC_NAMES[text.lower(zone:match "[^/]*$")]
     or zone:find "^[A-Za-z][A-Za-z][A-Za-z]+[+-]?%d" ~= nil
     or zone:find "^<" ~= nil
 end

@@ -6,6 +6,8 @@
 -- coroutines. When one of them blocks, its resumer passes the yield on to nginx. All other code
 -- gets nginx's coroutines, as before.
 local core = require "timer.core"
+local driver = require "timer.nginx.driver"
+local guards = require "timer.nginx.guards"
 local intercept = require "timer.nginx.intercept"
 
 ---@type table<string, function> Lua's own functions, under the names that nginx has moved them to.
@@ -19,9 +21,6 @@ local OWN_YIELD = {}
 
 ---@type table<thread, "ready"|"blocked">
 local plain = setmetatable({}, { __mode = "k" })
-
----@type table<function, string> The results of nginx's own `wrap`, which yield to nginx.
-local wrapped = setmetatable({}, { __mode = "k" })
 
 local pass_blocks ---@type fun(thread: thread, ok: boolean, ...): boolean, ...
 
@@ -80,51 +79,68 @@ local function raise_failure(ok, ...)
   return ...
 end
 
+---@return boolean
+local function makes_plain() return core.place() or plain[running() or false] ~= nil end
+
+---Resuming one of nginx's coroutines is a yield to nginx. The loop has made none for a callback, so
+---the request that did may be gone.
+---@param name string
+local function check_foreign(name)
+  if core.place() then
+    guards.refuse_under_guard(name)
+    if driver.is_in_loop() then
+      error("this coroutine belongs to a request; make it inside the callback or the task", 0)
+    end
+  end
+end
+
 ---Each is given the function that it stands in for, and then the arguments.
 ---@type table<string, fun(original: function, ...): ...>
 local replacements = {}
 
 function replacements.create(original, body)
-  if core.is_in_call() or plain[running() or false] then
-    return create_plain(body)
-  end
-  return original(body)
+  return (makes_plain() and create_plain or original)(body)
 end
 
 function replacements.wrap(original, body)
-  if core.is_in_call() or plain[running() or false] then
+  if makes_plain() then
     local thread = create_plain(body)
     return function(...) return raise_failure(resume_plain(thread, ...)) end
+  elseif original == library._wrap then -- where nginx itself makes plain ones
+    return original(body)
   end
   local call = original(body)
-  wrapped[call] = "coroutine.wrap"
-  return call
+  return function(...)
+    check_foreign "coroutine.wrap"
+    return call(...)
+  end
 end
 
 function replacements.resume(original, thread, ...)
   if plain[thread] then
     return resume_plain(thread, ...)
   end
+  check_foreign "coroutine.resume"
   return original(thread, ...)
 end
 
 function replacements.yield(original, ...)
-  if plain[running() or false] then
-    return yield(OWN_YIELD, ...)
-  elseif core.is_in_call() then
+  if select(2, core.place()) then
     error(
       "a callback or a task may yield only through timer.sleep, or its host's blocking calls",
       2
     )
+  elseif plain[running() or false] then
+    return yield(OWN_YIELD, ...)
   end
   return original(...)
 end
 
 function replacements.status(original, thread)
-  if plain[thread] then
-    return plain[thread] == "blocked" and "running" or status(thread)
+  if plain[thread] == "blocked" then
+    return "running"
   end
-  return original(thread)
+  return ((plain[thread] or core.is_unknown_to_nginx(thread)) and status or original)(thread)
 end
 
 local coroutines = {}
@@ -138,11 +154,11 @@ function coroutines.install()
   end
 end
 
----Names a function that resumes one of nginx's own coroutines, which is a yield to nginx.
----@param call function
----@return string?
-function coroutines.find_blocking(call)
-  return call == library.__resume and "coroutine.resume" or wrapped[call]
-end
+---Returns `body(...)`, which runs on a coroutine of its own. The module knows a restore by its
+---coroutine, and nginx gives that of a request which was cut off to the next request.
+---@param body function
+---@param ... any
+---@return any ...
+function coroutines.enclose(body, ...) return raise_failure(go_on(create_plain(body), ...)) end
 
 return coroutines

@@ -1,64 +1,117 @@
 -- The loop that rings the alarms of one nginx worker.
 --
--- nginx drops a timer of its own when 256 are running. So the loop stays inside one such timer, and
--- gives each ring a light thread. That timer's request frees its memory only when it ends, so a new
--- loop takes over now and then. The old request lasts until its last blocked callback has returned.
+-- nginx drops a timer of its own when 256 are running. So the loop runs inside one such timer, and
+-- gives each ring a light thread. That timer is a request, which closes its cosockets and frees its
+-- memory only when it ends. So after ringing, the loop hands over to a new one. The old request
+-- lasts until its last blocked callback has returned.
 --
 -- Time is the monotonic clock, since `ngx.now()` is the date. No wait is 0: without OpenResty's
 -- patches, nginx would end it at once, and never look at its sockets.
 local base = require "resty.core.base"
 local core = require "timer.core"
-local intercept = require "timer.nginx.intercept"
 local semaphore = require "ngx.semaphore"
+local text = require "timer.text"
 
--- After ringing for this long, the loop lets nginx serve requests.
-local SLICE_MS = 2
+-- After ringing for this long, the loop rests, so that nginx serves requests.
+local SLICE_MS, REST_SECONDS = 2, 0.001
 
--- The watchdog runs once a second, so a loop that is alive makes a turn between two of its runs.
-local WATCHDOG_SECONDS, LONGEST_WAIT_MS = 1, 500
-
-local RINGS_IN_A_REQUEST = 5000
+-- A loop that is alive makes a turn between two runs of the watchdog.
+local WATCHDOG_MS, LONGEST_WAIT_MS = 1000, 500
 
 ---@class timer.NginxLoop
+---@field request string The address of its request.
 ---@field woken any A semaphore. Each loop has its own, so that a post cannot go to an old one.
+---@field started number In real ms.
 ---@field sleeps_until number When it wakes without a post; 0 if it needs none.
----@field rings integer
+---@field has_rung? boolean
 ---@field has_turned boolean Since the watchdog last looked.
 
 ---@type timer.NginxLoop? Nil before the first, and while an exiting worker has no alarm.
 local present
 
+-- When nginx was asked for a loop that has not started yet.
+local asked_at = -math.huge
+
 ---@type table<fun(), number> When to call each ring, in real ms.
 local deadlines = {}
 
+---@type fun()[] Rings that were found to be due. They all get their turn before the next search.
+local due = {}
+
 ---@type table<fun(), true> The rings for when the worker is told to exit.
 local at_exit = setmetatable({}, { __mode = "k" })
+
+---@type table<string, integer>, integer The rings that have not returned, by their loop's request.
+local unfinished, held_requests = {}, 0
+
+-- ---- Ringing ----
+
+---@param request string
+---@param change 1|-1
+local function count_unfinished(request, change)
+  local before = unfinished[request] or 0
+  unfinished[request] = before + change > 0 and before + change or nil
+  held_requests = held_requests + (math.min(before, before + change) == 0 and change or 0)
+end
+
+---@param request string
+---@param ring fun()
+local function call(request, ring)
+  deadlines[ring] = nil
+  count_unfinished(request, 1)
+  local ok, err = xpcall(ring, debug.traceback)
+  count_unfinished(request, -1)
+  if not ok then
+    ngx.log(ngx.ERR, text.escape("timer: " .. text.of_error(err)))
+  end
+end
+
+---@return fun()? ring
+local function take_due()
+  local now = core.real_ms()
+  while #due > 0 do
+    local ring = table.remove(due)
+    if deadlines[ring] and deadlines[ring] <= now then
+      return ring
+    end
+  end
+  for ring, deadline in pairs(deadlines) do
+    due[#due + 1] = deadline <= now and ring or nil
+  end
+  return table.remove(due)
+end
+
+---Rings due alarms for one slice of time. False if none is due.
+---@param loop timer.NginxLoop
+---@return boolean
+local function ring_due(loop)
+  local slice_end, count = core.real_ms() + SLICE_MS, 0
+  for ring in take_due do
+    ngx.thread.spawn(call, loop.request, ring)
+    count = count + 1
+    if core.real_ms() >= slice_end then
+      break
+    end
+  end
+  return count > 0
+end
+
+-- ---- The loop ----
+
+local run_loop ---@type fun()
+
+---nginx may refuse, or drop the timer later. Then this asks again, but only once a second.
+local function ask_for_loop()
+  if core.real_ms() - asked_at >= WATCHDOG_MS and ngx.get_phase() ~= "exit_worker" then
+    asked_at = core.real_ms()
+    ngx.timer.at(0, run_loop)
+  end
+end
 
 ---@param loop timer.NginxLoop
 local function wake(loop)
   loop.sleeps_until = 0
   loop.woken:post()
-end
-
----@param ring fun()
-local function call(ring)
-  deadlines[ring] = nil
-  ring()
-end
-
----Rings each alarm that is due, once. False if none is.
----@param loop timer.NginxLoop
----@return boolean
-local function ring_due(loop)
-  local now, due = core.real_ms(), {}
-  for ring, deadline in pairs(deadlines) do
-    due[#due + 1] = deadline <= now and ring or nil
-  end
-  for _, ring in ipairs(due) do
-    ngx.thread.spawn(call, ring)
-  end
-  loop.rings = loop.rings + #due
-  return #due > 0
 end
 
 ---@param loop timer.NginxLoop
@@ -75,14 +128,23 @@ local function sleep_until_due(loop)
   end
 end
 
+---Blocked callbacks must not use up nginx's timers. So for each four requests that they hold, a
+---loop lasts twice as long: a second with 40 of them, and a minute with 64.
+---@param loop timer.NginxLoop
+---@return boolean
+local function is_old(loop)
+  return loop.has_rung == true and core.real_ms() - loop.started >= 2 ^ (held_requests / 4)
+end
+
 ---@param loop timer.NginxLoop
 local function turn(loop)
-  local slice_end = core.real_ms() + SLICE_MS
-  loop.has_turned = true
-  if ring_due(loop) then
-    repeat
-    until core.real_ms() >= slice_end or not ring_due(loop)
-    ngx.sleep(0.001)
+  local has_rung = ring_due(loop)
+  loop.has_turned, loop.has_rung = true, loop.has_rung or has_rung
+  if is_old(loop) then
+    ask_for_loop()
+  end
+  if has_rung then
+    ngx.sleep(REST_SECONDS)
   else
     sleep_until_due(loop)
   end
@@ -100,12 +162,20 @@ local function is_finished()
   return next(deadlines) == nil
 end
 
-local function run_loop()
-  local loop = { woken = assert(semaphore.new()), sleeps_until = 0, rings = 0, has_turned = true }
+---It begins with a rest, since the loop before it may have just rung.
+function run_loop()
+  local loop = {
+    request = tostring(base.get_request()),
+    woken = assert(semaphore.new()),
+    started = core.real_ms(),
+    sleeps_until = 0,
+    has_turned = true,
+  }
   if present then
     wake(present)
   end
-  present, ngx.ctx[deadlines] = loop, true
+  present, asked_at = loop, -math.huge
+  ngx.sleep(REST_SECONDS)
   while present == loop do
     if is_finished() then
       present = nil
@@ -115,36 +185,22 @@ local function run_loop()
   end
 end
 
-local function run_unless_running() return present or run_loop() end
-
----Starts a new loop if the present one is old, or has died, or if nginx has dropped its timer.
+---Starts a loop if the present one has died, or if nginx has dropped its timer.
 ---@param is_exiting boolean nginx then runs its timers early, and for the last time.
 local function watch_over(is_exiting)
-  if is_exiting or not present or not present.has_turned or present.rings >= RINGS_IN_A_REQUEST then
+  if is_exiting or not present or not present.has_turned then
     run_loop()
   else
     present.has_turned = false
   end
 end
 
----`ngx.exit` would end the loop's request, and with it every callback that is blocked.
----@param original function
----@return function
-local function refuse_in_loop(original)
-  return function(...)
-    if ngx.get_phase() == "timer" and ngx.ctx[deadlines] then
-      error("'ngx.exit' is for requests; use 'return' in a callback or a task", 3)
-    end
-    return original(...)
-  end
-end
-
+---@class timer.NginxDriver
 local driver = {}
 
 ---Call this once.
 function driver.start()
-  assert(ngx.worker.exiting() or ngx.timer.every(WATCHDOG_SECONDS, watch_over))
-  intercept(ngx, "exit", { base.get_request }, refuse_in_loop)
+  assert(ngx.worker.exiting() or ngx.timer.every(WATCHDOG_MS / 1000, watch_over))
 end
 
 ---Calls `ring` in a light thread within `ms`, in the place of any earlier alarm for it.
@@ -153,7 +209,7 @@ end
 function driver.alarm(ms, ring)
   deadlines[ring] = ms and core.real_ms() + ms
   if ms and not present then
-    ngx.timer.at(0, run_unless_running) -- if nginx refuses, the watchdog or the next alarm tries
+    ask_for_loop()
   elseif ms and present and deadlines[ring] < present.sleeps_until then
     wake(present)
   end
@@ -167,6 +223,12 @@ function driver.at_exit(ring)
   else
     at_exit[ring] = true
   end
+end
+
+---True in a request that rings share.
+---@return boolean
+function driver.is_in_loop()
+  return ngx.get_phase() == "timer" and unfinished[tostring(base.get_request())] ~= nil
 end
 
 return driver

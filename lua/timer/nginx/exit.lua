@@ -1,14 +1,15 @@
 -- What one scheduler does when its worker is told to exit, as at a reload. The worker's requests go
 -- on, and may wait for timers. It ends once nothing holds it, so the timers hold it for a while.
 local core = require "timer.core"
-local driver = require "timer.nginx.driver"
+local text = require "timer.text"
 
 local DEFAULT_LINGER_MS = 60000
 
 -- A cancel calls no hook, so the scheduler is asked this often whether it has timers left.
-local LOOK_EVERY_MS = 50
+local LOOK_EVERY_MS = 100
 
 ---@class timer.NginxExit
+---@field driver timer.NginxDriver
 ---@field scheduler timer.Scheduler
 ---@field on_exit? fun() Nil once it has returned.
 ---@field linger number
@@ -30,13 +31,13 @@ end
 
 function Exit:look_soon()
   self.is_looking = true
-  driver.alarm(math.min(LOOK_EVERY_MS, self.last_moment - core.real_ms()), self.look_ring)
+  self.driver.alarm(math.min(LOOK_EVERY_MS, self.last_moment - core.real_ms()), self.look_ring)
 end
 
 function Exit:log_timers_left()
   local count = self.scheduler:count()
   if count > 0 and count ~= self.left then
-    ngx.log(ngx.WARN, ("timer: the worker exits, and leaves %d timers"):format(count))
+    ngx.log(ngx.WARN, ("timer: this worker is exiting, and leaves %d timers"):format(count))
   end
   self.left = count
 end
@@ -52,8 +53,8 @@ function Exit:look()
   self:look_soon() -- first, since the game's clock may raise
   if not self.on_exit and not self.scheduler:next_due() then
     self.is_looking = false
-    driver.alarm(nil, self.look_ring)
-    driver.alarm(0, self.ring) -- in the place of the alarm for a timer that was cancelled
+    self.driver.alarm(nil, self.look_ring)
+    self.driver.alarm(0, self.ring) -- in the place of the alarm for a timer that was cancelled
     self:log_timers_left()
   end
 end
@@ -65,9 +66,11 @@ function Exit:begin()
   self.last_moment = core.real_ms() + self.linger
   self:look_soon()
   if self.on_exit then
-    local ok, err = pcall(self.on_exit)
+    local ok, err = xpcall(self.on_exit, debug.traceback)
     self.on_exit = nil
-    return ok or core.report(self.scheduler, err)
+    if not ok then
+      ngx.log(ngx.ERR, text.escape("timer: on_exit failed: " .. text.of_error(err)))
+    end
   end
 end
 
@@ -85,15 +88,17 @@ end
 ---@return fun() detach It also gives up waiting for the exit.
 function Exit:await(detach)
   self.detach = detach
-  driver.at_exit(self.begin_ring)
+  self.driver.at_exit(self.begin_ring)
   return function() self:stop() end
 end
 
+---@param driver timer.NginxDriver
 ---@param scheduler timer.Scheduler
 ---@param options timer.NginxOptions
 ---@return timer.NginxExit
-return function(scheduler, options)
+return function(driver, scheduler, options)
   local self = setmetatable({
+    driver = driver,
     scheduler = scheduler,
     on_exit = options.on_exit,
     linger = options.linger or DEFAULT_LINGER_MS,

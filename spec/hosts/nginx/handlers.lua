@@ -95,7 +95,7 @@ function handlers.clock()
   return require "spec.hosts.failing_clock"(require("timer.nginx").attach, wait_until) or "went on"
 end
 
--- Enough rings for the loop to move to a new request of nginx's.
+-- Waits until callbacks run in another request of nginx's.
 function handlers.renew()
   local function request()
     local seen
@@ -104,11 +104,20 @@ function handlers.renew()
     return seen
   end
   local before = request()
-  for _ = 1, 5000 do
-    timer.add(0, ngx.sleep, false, 0.001)
-  end
   wait_until(function() return request() ~= before end)
   return "renewed"
+end
+
+-- Each of these callbacks blocks for good, in a turn of its own.
+function handlers.hold()
+  local gate = semaphore.new()
+  for _ = 1, 300 do
+    timer.add(0, gate.wait, false, gate, 60)
+    ngx.sleep(0.003)
+  end
+  local running = ngx.timer.running_count()
+  gate:post(300)
+  return running < 64 and "few" or running
 end
 
 -- How often a timer had to wait for the loop to wake by itself, which it does twice a second.
@@ -161,6 +170,26 @@ function handlers.busy()
   return "started"
 end
 
+-- A request that sleeps for a moment gets its turn between the schedulers that are due.
+function handlers.between_rooms()
+  local calls = 0
+  local function work()
+    local real = timer.new()
+    calls = calls + 1
+    repeat
+    until real:now() >= 1
+  end
+  for _ = 1, 50 do
+    local room = timer.new()
+    require("timer.nginx").attach(room)
+    room:add(0, work)
+  end
+  wait_until(function() return calls > 0 end)
+  local seen = calls
+  wait_until(function() return calls == 50 end)
+  return seen < 50 and "served" or "starved"
+end
+
 function handlers.fired() return timer.stats().fired end
 
 function handlers.sockets()
@@ -179,7 +208,89 @@ function handlers.sockets()
   return "started"
 end
 
+-- Callbacks leave more sockets open than the worker has connections, and nothing is collected.
+function handlers.forget_sockets()
+  local answers = 0
+  collectgarbage "stop"
+  timer.add(1, function() answers = answers + (ask(connect_to_self()) and 1) end, { times = 600 })
+  wait_until(function() return answers == 600 or timer.stats().errors > 0 end)
+  collectgarbage "restart"
+  return answers
+end
+
+-- ---- Requests that are cut off ----
+
+local function exit_soon()
+  ngx.thread.spawn(function()
+    ngx.sleep(0.005)
+    ngx.exit(204)
+  end)
+end
+
+local slow_owner = { wait = function() ngx.sleep(60) end }
+
+function handlers.cut_off(call)
+  collectgarbage "stop"
+  handlers.group = timer.group(slow_owner)
+  handlers.group:add(0, "wait")
+  handlers.group:add(0, "wait")
+  local saved = handlers.group:save()
+  exit_soon()
+  if call == "restore" then
+    handlers.group:clear()
+    handlers.group:restore(saved, { away = 3600000 })
+  elseif call == "spawn" then
+    handlers.group:clear()
+    timer.spawn(slow_owner.wait)
+  else
+    timer.advance(1)
+  end
+end
+
+-- nginx gives this request the coroutine of the one that was cut off.
+function handlers.after_cut()
+  local is_in_call = timer.current() or timer.walltime() - timer.when() > 1000
+  handlers.group:clear()
+  wait_until(function() return timer.busy() == 0 end)
+  return not is_in_call and wait_for_timer(1)
+end
+
 -- ---- Coroutines ----
+
+-- A coroutine that is made in the master is a plain one.
+local next_id = coroutine.wrap(function()
+  for id = 1, math.huge do
+    coroutine.yield(id)
+  end
+end)
+
+function handlers.ids()
+  timer.add(0, function() note(next_id()) end)
+  return next_id() .. " " .. handlers.notes(1) .. " " .. next_id()
+end
+
+function handlers.task_status()
+  if not handlers.thread then
+    timer.spawn(function()
+      handlers.thread = coroutine.running()
+      timer.sleep(math.huge)
+    end)
+  end
+  return coroutine.status(handlers.thread)
+end
+
+function handlers.reload_files()
+  local pending = ngx.timer.pending_count()
+  for name in pairs(package.loaded) do
+    if name:find "^timer" and name ~= "timer.core" then
+      package.loaded[name] = nil
+    end
+  end
+  require("timer.nginx").attach(require("timer").new())
+  handlers.renew()
+  ngx.sleep(0.01)
+  return ngx.timer.pending_count() - pending
+end
 
 local function numbers()
   return coroutine.wrap(function()
@@ -270,28 +381,42 @@ function handlers.mistakes()
   local previous = timer.on_error(function(err)
     ngx.sleep(0.001)
     note(
-      err:match "'[%w.:]+' would block"
-        or err:match "'ngx.exit'"
+      err:match "'[%w.:]+' would %a+"
         or err:match "yield only"
         or err:match "API disabled"
+        or err:match "to a request"
         or err
     )
   end)
-  local answers, foreign = {}, coroutine.wrap(function() end)
+  local answers, wrapped, created =
+    {}, coroutine.wrap(function() end), coroutine.create(function() end)
   local function where_nothing_can_yield(call)
     return function()
       table.sort({ 1, 2 }, function() timer.spawn(call) end)
     end
   end
+  local function wait_often()
+    for _ = 1, 3 do
+      semaphore.new():wait(0.001)
+    end
+  end
+  for _ = 1, 100 do -- so that LuaJIT compiles it
+    timer.spawn(wait_often)
+  end
   for index, mistake in ipairs {
-    function() early_exit(500) end,
+    function()
+      ngx.ctx = {}
+      early_exit(500)
+    end,
     function() coroutine.yield() end,
     function() ngx.say "hello" end,
     function() return ngx.var.uri end,
+    function() wrapped() end,
+    function() coroutine.resume(created) end,
     where_nothing_can_yield(function() ngx.sleep(0.001) end),
     where_nothing_can_yield(connect_to_self),
-    where_nothing_can_yield(function() semaphore.new():wait(1) end),
-    where_nothing_can_yield(function() foreign() end),
+    where_nothing_can_yield(wait_often),
+    where_nothing_can_yield(function() wrapped() end),
   } do
     timer.add(0, mistake)
     answers[index] = handlers.notes(1)
@@ -326,7 +451,8 @@ function handlers.options()
     5,
     {},
   } do
-    reasons[index] = select(2, pcall(attach, nil, options)):match "%((.*)%)"
+    reasons[index] =
+      select(2, pcall(attach, index < 6 and timer.new() or nil, options)):match "%((.*)%)"
   end
   return table.concat(reasons, "\n")
 end
@@ -351,7 +477,7 @@ function handlers.use_up_timers()
     ngx.timer.at(0, function() gate:wait(20) end)
   end
   ngx.sleep(0.01)
-  local answer = wait_for_timer(1)
+  local answer = wait_for_timer(1) and wait_for_timer(5)
   gate:post(300)
   return answer
 end
@@ -371,6 +497,34 @@ function handlers.add_players()
   return "added"
 end
 
+-- For the manual's `save_players`: one player is in a purchase, and one in a blocked callback.
+function handlers.store(id, row)
+  ngx.sleep(0.001)
+  write("rows", ("%s:%d:%d "):format(id, row.state.gems, row.timers.count))
+end
+
+function handlers.buy()
+  local game = handlers.game
+  for _, id in ipairs { "ann", "bob" } do
+    local player = {
+      state = { gems = 0 },
+      mine = function(self)
+        wait_until(ngx.worker.exiting)
+        ngx.sleep(0.3)
+        self.state.gems = 7
+      end,
+    }
+    player.timers, game.players[id] = timer.group(player), player
+    player.timers:add(id == "bob" and 0 or 3600000, "mine")
+  end
+  game.open_requests = game.open_requests + 1
+  write("waiting", "yes")
+  wait_until(ngx.worker.exiting)
+  ngx.sleep(0.15)
+  game.players.ann.state.gems, game.open_requests = 100, game.open_requests - 1
+  return "paid"
+end
+
 function handlers.add_beat() return timer.add(10, write, true, "beats", ".") and "added" end
 
 -- Its first timer is added before the reload, and its second after all others have ended.
@@ -384,7 +538,7 @@ function handlers.outlast()
   write("waiting", "yes")
   assert(fired:wait(20))
   ngx.sleep(0.6)
-  return wait_for_timer(10)
+  return handlers.renew() and wait_for_timer(10)
 end
 
 -- Its timer is set before the date is stepped.

@@ -1,5 +1,6 @@
 -- Usage: main.lua NGINX_ROOT [PATTERN]. Checks the adapter in the nginx that is unpacked there. Each
 -- check has a server of its own, whose log must be empty unless the check says what it holds.
+local manual = require "spec.support.manual"
 local with_server = require "spec.hosts.nginx.server"
 
 local root, pattern = arg[1], arg[2] or ""
@@ -25,7 +26,7 @@ check(
 )
 
 check(
-  "a task keeps its coroutine across requests and renewals, in any scheduler",
+  "a task keeps its coroutine across requests, renewals and a reload of the files",
   {},
   function(server)
     for _, query in ipairs { "", "?other" } do
@@ -37,6 +38,9 @@ check(
       server:expect("notes?1", "3")
     end
     server:expect("missed_wakes", "few")
+    server:expect("reload_files", "0")
+    server:expect("wake", "woken")
+    server:expect("notes?1", "4")
   end
 )
 
@@ -51,6 +55,9 @@ local WRAPPED = [[
 for name, init in pairs { [""] = "", [", if they were wrapped before"] = WRAPPED } do
   check("coroutines work in callbacks and restores" .. name, { init = init }, function(server)
     server:expect("coroutines", "caught")
+    server:expect("ids", "1 2 3")
+    server:expect("task_status", "suspended")
+    server:expect("task_status", "suspended")
     for _, query in ipairs { "", "?other" } do
       server:expect("restore" .. query, "2")
       server:expect("notes?2", "120 60")
@@ -59,6 +66,7 @@ for name, init in pairs { [""] = "", [", if they were wrapped before"] = WRAPPED
 end
 
 check("requests are served beside timers that are always due", {}, function(server)
+  server:expect("between_rooms", "served")
   server:expect("busy", "started")
   local before = tonumber(server:get "fired")
   for _ = 1, 20 do
@@ -89,10 +97,12 @@ check(
     server:expect(
       "mistakes",
       table.concat({
-        "'ngx.exit'",
+        "'ngx.exit' would end",
         "yield only",
         "API disabled",
         "API disabled",
+        "to a request",
+        "to a request",
         "'ngx.sleep' would block",
         "'tcp:connect' would block",
         "'semaphore:wait' would block",
@@ -156,7 +166,7 @@ check("a repeating timer keeps the old worker only for as long as it may linger"
     linger = 1000,
     on_exit = function() io.open(require("spec.hosts.nginx.handlers").folder .. "/beats", "w"):close() error "in on_exit" end,
   })]],
-  logs = { "leaves 1 timers", "in on_exit" },
+  logs = { "leaves 1 timers", "on_exit failed: .* in on_exit" },
 }, function(server)
   server:expect("add_beat", "added")
   server.wait_until(server:reload())
@@ -171,4 +181,50 @@ check("timers go on when the date steps back or forward", { has_fake_date = true
     server:write("date", step .. "\n")
     assert(answer() == "fired")
   end
+end)
+
+check(
+  "a callback's sockets are closed after it, and blocked ones leave nginx its timers",
+  {},
+  function(server)
+    server:expect("forget_sockets", "600")
+    server:expect("hold", "few")
+  end
+)
+
+check(
+  "a call whose request is cut off ends soon, and no later request is inside it",
+  {},
+  function(server)
+    for _, call in ipairs { "restore", "spawn", "advance" } do
+      server:expect("cut_off?" .. call, "")
+      server:expect("after_cut", "fired")
+    end
+  end
+)
+
+check("a start with many timers leaves nginx its own", {
+  attach = [[
+    require("timer.nginx").attach()
+    for ms = 1100, 1, -1 do require("timer").add(ms, type, false, 1) end
+    assert(ngx.timer.pending_count() == 2)
+  ]],
+}, function(server) server:expect("wait?5", "fired") end)
+
+check("the manual's on_exit saves what requests and blocked callbacks were doing at a reload", {
+  init = [[
+    handlers.game = setmetatable({ players = {}, open_requests = 0, store = handlers.store, timer = require "timer" }, { __index = _G })
+    setfenv(function() ]]
+    .. manual.code("docs/hosts.md", "What happens at a reload?")
+    .. [[ end, handlers.game)()
+    save_players = handlers.game.save_players
+  ]],
+}, function(server)
+  local answer = server:send "buy"
+  server.wait_until(function() return server:read "waiting" == "yes" end)
+  local has_ended = server:reload()
+  assert(answer() == "paid")
+  server.wait_until(has_ended)
+  local rows = server:read "rows"
+  assert(rows == "ann:100:1 bob:7:0 " or rows == "bob:7:0 ann:100:1 ", rows)
 end)
