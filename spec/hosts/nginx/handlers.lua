@@ -247,9 +247,17 @@ function handlers.cut_off(call)
   end
 end
 
--- nginx gives this request the coroutine of the one that was cut off.
+-- nginx gives the coroutine of the request that was cut off to this one, or to one of its timers.
 function handlers.after_cut()
-  local is_in_call = timer.current() or timer.walltime() - timer.when() > 1000
+  local is_in_call
+  local function look()
+    is_in_call = is_in_call or timer.current() or timer.walltime() - timer.when() > 1000
+  end
+  look()
+  for _ = 1, 20 do
+    ngx.timer.at(0, look)
+  end
+  ngx.sleep(0.005)
   handlers.group:clear()
   wait_until(function() return timer.busy() == 0 end)
   return not is_in_call and wait_for_timer(1)
