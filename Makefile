@@ -219,7 +219,7 @@ nginx: deps-nginx ## checks the adapter in nginx; with CHECK=reload, only some c
 	@.ci/unpack $(NGINX_ROOT) nginx libnginx-mod-http-ndk libnginx-mod-http-lua lua-resty-core \
 	  lua-resty-lrucache libluajit2-5.1-2 libpcre3
 	@$(MAKE) -s all LUA=luajit
-	BUILD=build/luajit $(LUA) spec/hosts/nginx/main.lua $(NGINX_ROOT) '$(CHECK)'
+	$(LUA) spec/hosts/nginx/main.lua $(NGINX_ROOT) '$(CHECK)'
 
 TARANTOOL_ROOT ?= $(CURDIR)/build/tarantool
 

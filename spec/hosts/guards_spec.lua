@@ -82,6 +82,16 @@ describe("a host's guarded call #process", function()
     assert.equal("000 110 100 110 101 ", process.lua(HOST .. script))
   end)
 
+  it("turns the game's debug hook off, and on again", function()
+    local script = [[
+      local function watchdog() end
+      debug.sethook(watchdog, "l")
+      s:clock(function() return io.write(debug.gethook() == watchdog and "on " or "off ") and 0 end)
+      io.write(debug.gethook() == watchdog and "on" or "off")
+    ]]
+    assert.matches("^off .*on$", process.lua(HOST .. script))
+  end)
+
   it("blocks in a callback of any scheduler, which finds its method in a class", function()
     local script = [[
       local room, class = timer.new { speed = 0 }, { save = function() wait() io.write "saved" end }

@@ -183,7 +183,7 @@ describe("in the skynet built in SKYNET_ROOT #process #once", function()
     local settings = ("redis = %d console = %d"):format(redis_port, console_port)
     local output = process.check(skynet.command(folder, "tools", settings))
     assert.is_nil(output:find "FAILED", output)
-    assert.equal(17, select(2, output:gsub("passed", "")), output)
+    assert.equal(19, select(2, output:gsub("passed", "")), output)
   end)
 
   real("callbacks block, errors reach the log, and exit is quiet", function()

@@ -288,7 +288,6 @@ function handlers.task_status()
 end
 
 function handlers.reload_files()
-  local pending = ngx.timer.pending_count()
   for name in pairs(package.loaded) do
     if name:find "^timer" and name ~= "timer.core" then
       package.loaded[name] = nil
@@ -296,8 +295,8 @@ function handlers.reload_files()
   end
   require("timer.nginx").attach(require("timer").new())
   handlers.renew()
-  ngx.sleep(0.01)
-  return ngx.timer.pending_count() - pending
+  wait_until(function() return ngx.timer.pending_count() == 1 end)
+  return "one watchdog"
 end
 
 local function numbers()
@@ -463,6 +462,12 @@ function handlers.options()
       select(2, pcall(attach, index < 6 and timer.new() or nil, options)):match "%((.*)%)"
   end
   return table.concat(reasons, "\n")
+end
+
+function handlers.add_and_look()
+  timer.add(0, type, false, 1)
+  ngx.sleep(0.05)
+  return timer.stats().fired
 end
 
 function handlers.fail()

@@ -1,6 +1,7 @@
 -- Usage: main.lua NGINX_ROOT [PATTERN]. Checks the adapter in the nginx that is unpacked there. Each
 -- check has a server of its own, whose log must be empty unless the check says what it holds.
 local manual = require "spec.support.manual"
+local process = require "spec.support.process"
 local with_server = require "spec.hosts.nginx.server"
 
 local root, pattern = arg[1], arg[2] or ""
@@ -38,7 +39,7 @@ check(
       server:expect("notes?1", "3")
     end
     server:expect("missed_wakes", "few")
-    server:expect("reload_files", "0")
+    server:expect("reload_files", "one watchdog")
     server:expect("wake", "woken")
     server:expect("notes?1", "4")
   end
@@ -208,6 +209,7 @@ check("a start with many timers leaves nginx its own", {
     require("timer.nginx").attach()
     for ms = 1100, 1, -1 do require("timer").add(ms, type, false, 1) end
     assert(ngx.timer.pending_count() == 2)
+    require("timer").spawn(function() require("timer").sleep(0) ngx.sleep(0.001) end)
   ]],
 }, function(server) server:expect("wait?5", "fired") end)
 
@@ -228,3 +230,16 @@ check("the manual's on_exit saves what requests and blocked callbacks were doing
   local rows = server:read "rows"
   assert(rows == "ann:100:1 bob:7:0 " or rows == "bob:7:0 ann:100:1 ", rows)
 end)
+
+check("a stop ends the worker at once, without on_exit", {}, function(server)
+  server:expect("add_players", "added")
+  local worker = server:get "pid"
+  process.check("kill -TERM " .. server:read "pid")
+  server.wait_until(function() return select(2, process.run("kill -0 " .. worker)) ~= 0 end)
+  assert(server:read "saves" == "")
+end)
+
+check("with no code cache, a request has a module of its own that nothing drives", {
+  http = "lua_code_cache off;",
+  logs = { "lua_code_cache is off" },
+}, function(server) server:expect("add_and_look", "0") end)

@@ -1,5 +1,5 @@
 -- Runs the nginx that is unpacked in a folder, on a socket of its own, with the module that was
--- built for LuaJIT in $BUILD. A request for /name?text calls that function of handlers.lua.
+-- built for LuaJIT. A request for /name?text calls that function of handlers.lua.
 local manual = require "spec.support.manual"
 local process = require "spec.support.process"
 local socket = require "socket"
@@ -20,8 +20,7 @@ http {
   access_log off;
   client_body_temp_path {folder}; proxy_temp_path {folder}; fastcgi_temp_path {folder};
   uwsgi_temp_path {folder}; scgi_temp_path {folder};
-  lua_package_path "{root}/usr/share/lua/5.1/?.lua;{here}/lua/?.lua;{here}/lua/?/init.lua;{here}/?.lua";
-  lua_package_cpath "{here}/{build}/?.so";
+  {http}
   init_by_lua_block {
     local handlers = require "spec.hosts.nginx.handlers"
     handlers.folder, save_players = "{folder}", handlers.save_players
@@ -46,6 +45,17 @@ local COMMAND = 'LD_LIBRARY_PATH="$(echo {root}/usr/lib/*-gnu*):$(echo {root}/li
 
 local FAKE_DATE = "FAKETIME_TIMESTAMP_FILE=%s/date FAKETIME_NO_CACHE=1 "
   .. "FAKETIME_DONT_FAKE_MONOTONIC=1 LD_PRELOAD=$(faketime -f +0 printenv LD_PRELOAD)"
+
+-- The manual's two lines, with the paths of nginx's own Lua files and of the specs.
+local function package_paths(root, here)
+  local lines = manual.text("docs/hosts.md"):match "```nginx\n(.-)```"
+  local more = (";%s/usr/share/lua/5.1/?.lua;%s/?.lua"):format(root, here)
+  return (
+    lines
+      :gsub("/opt/tickwheel", function() return here end)
+      :gsub(";;", function() return more end, 1)
+  )
+end
 
 local Server = {}
 Server.__index = Server
@@ -97,15 +107,15 @@ function Server:reload()
 end
 
 -- Calls `check(server)`, and returns the log. `settings` may have Lua code for `init` and for
--- `attach`, whose default is the manual's, and `has_fake_date`.
+-- `attach`, whose default is the manual's; lines for `http`; and `has_fake_date`.
 return function(root, settings, check)
   local server = setmetatable({ folder = process.temporary_folder() }, Server)
+  local here = process.check("pwd"):gsub("\n", "")
   local places = {
     root = root,
     folder = server.folder,
-    here = process.check("pwd"):gsub("\n", ""),
     user = process.check("id -un"):gsub("\n", ""),
-    build = os.getenv "BUILD",
+    http = package_paths(root, here) .. (settings.http or ""),
     init = settings.init or "",
     attach = settings.attach or manual.code("docs/hosts.md", "nginx and OpenResty"),
     environment = settings.has_fake_date and FAKE_DATE:format(server.folder) or "",

@@ -215,6 +215,41 @@ checks["a Redis call where nothing can wait is refused before it is sent"] = fun
   wait_until(function() return database:get "written" end)
 end
 
+local function where_nothing_can_yield(call)
+  local group = timer.group(setmetatable({}, { __index = call }))
+  assert(select(2, pcall(group.add, group, 1, "save")):find "would block")
+end
+
+checks["a lock or a bare socket is broken by a wait that is refused"] = function()
+  local lock, has_entered = queue(), false
+  skynet.fork(lock, skynet.sleep, 2)
+  skynet.yield()
+  where_nothing_can_yield(function() lock(type, 1) end)
+  local waiter = skynet.fork(lock, function() has_entered = true end)
+  local connection = assert(socket.open("127.0.0.1", tonumber(skynet.getenv "console")))
+  where_nothing_can_yield(function() socket.readline(connection, "never") end)
+  assert(not pcall(socket.readline, connection, "never"))
+  skynet.timeout(5, function() skynet.killthread(waiter) end)
+  local start = skynet.now()
+  wait_until(function() return skynet.now() > start + 5 end)
+  assert(not has_entered)
+end
+
+checks["sharetable.update does not find an owner that only its group has"] = function()
+  local s, seen = timer.new { speed = 0 }, nil
+  local function start()
+    local owner = { row = sharetable.query("pets").cat }
+    function owner.look(self) seen = self.row.value end
+    s:group(owner):add(1, "look")
+  end
+  sharetable.loadtable("pets", { cat = { value = "old" } })
+  start()
+  sharetable.loadtable("pets", { cat = { value = "new" } })
+  sharetable.update "pets"
+  s:advance(1)
+  assert(seen == "old", seen)
+end
+
 checks["a cluster call or a select that cannot yield is refused before it starts"] = function()
   local cluster = require "skynet.cluster"
   for _, call in ipairs {
