@@ -43,6 +43,16 @@ typedef struct twl_clock {
   twl_clock_state state;
 } twl_clock;
 
+/* What the clock shows at that real time, at most TW_MAX_TIME. */
+static inline tw_time twl_clock_reading_at(const twl_clock *clock, tw_time real) {
+  tw_time elapsed = real - clock->origin;
+  if (clock->speed != 1) {
+    double scaled = (double)elapsed * clock->speed;
+    elapsed = scaled < (double)TW_MAX_TIME ? (tw_time)scaled : TW_MAX_TIME;
+  }
+  return clock->base + elapsed < TW_MAX_TIME ? clock->base + elapsed : TW_MAX_TIME;
+}
+
 /* What a scheduler has if it counts frames, or asks the game for the time: see game_time.c. */
 typedef struct twl_game_time {
   unsigned fps;  /* or 0 */
@@ -433,7 +443,6 @@ TWL_INTERNAL int twl_read_options(lua_State *L, int table, const char *const nam
 
 /* Never past TW_MAX_TIME: a clock that gets there stays there. */
 TWL_INTERNAL tw_time twl_read_clock(const twl_scheduler *scheduler);
-TWL_INTERNAL tw_time twl_clock_reading_at(const twl_clock *clock, tw_time real);
 TWL_INTERNAL void twl_clock_set_speed(twl_scheduler *scheduler, double speed);
 TWL_INTERNAL void twl_clock_skip(twl_clock *clock, tw_time span);
 TWL_INTERNAL void twl_clock_freeze(twl_scheduler *scheduler);

@@ -6,17 +6,6 @@
 /* A system date that is this far ahead of the monotonic clock's count has been stepped. */
 enum { LEAST_FORWARD_STEP = 1000000 };
 
-static tw_time capped(tw_time time) { return time < TW_MAX_TIME ? time : TW_MAX_TIME; }
-
-tw_time twl_clock_reading_at(const twl_clock *clock, tw_time real) {
-  tw_time elapsed = real - clock->origin;
-  if (clock->speed != 1) {
-    double scaled = (double)elapsed * clock->speed;
-    elapsed = scaled < (double)TW_MAX_TIME ? (tw_time)scaled : TW_MAX_TIME;
-  }
-  return capped(clock->base + elapsed);
-}
-
 tw_time twl_source_time(const twl_scheduler *scheduler) {
   const twl_game_time *game = scheduler->game_time;
   return game && game->has_clock ? game->reading : tw_system_monotonic();
@@ -66,7 +55,9 @@ void twl_clock_set_speed(twl_scheduler *scheduler, double speed) {
     clock->base -= clock->base % TW_MILLISECOND;
 }
 
-void twl_clock_skip(twl_clock *clock, tw_time span) { clock->base = capped(clock->base + span); }
+void twl_clock_skip(twl_clock *clock, tw_time span) {
+  clock->base = clock->base + span < TW_MAX_TIME ? clock->base + span : TW_MAX_TIME;
+}
 
 void twl_clock_freeze(twl_scheduler *scheduler) { rebase(scheduler)->state = TWL_FROZEN; }
 
