@@ -1,5 +1,4 @@
 -- What docs/hosts.md says that no host's own spec has run.
-local cqueues = require "cqueues"
 local manual = require "spec.support.manual"
 local process = require "spec.support.process"
 local support = require "spec.support"
@@ -27,8 +26,8 @@ describe("the manual's advice on hosts:", function()
     assert.equal("one second\n", process.lua(script, "timeout 60"))
   end)
 
-  it("after a cancel, cqueues's loop ends at the cancelled timer's time", function()
-    local s, controller, real = timer.new(), cqueues.new(), timer.new()
+  it("after a cancel, cqueues's loop ends at the cancelled timer's time #once", function()
+    local s, controller, real = timer.new(), require("cqueues").new(), timer.new()
     require("timer.cqueues").attach(controller, s)
     s:cancel(s:add(30, error))
     assert(controller:loop())
@@ -81,12 +80,12 @@ describe("the manual's advice on hosts:", function()
     detach()
     assert.same({ "thread", false }, { type(seen), seen == hosts })
   end)
+end)
 
+describe("under the copas in COPAS_PATH, #process #once", function()
   local with_copas = os.getenv "COPAS_PATH" and it or pending
-  with_copas(
-    "under the copas in COPAS_PATH, only its own coroutine gets a lock #process #once",
-    function()
-      local script = [[
+  with_copas("only its own coroutine gets a lock", function()
+    local script = [[
       package.path = os.getenv "COPAS_PATH" .. ";" .. package.path
       local copas = require "copas"
       local lock = copas.lock.new(math.huge)
@@ -113,8 +112,7 @@ describe("the manual's advice on hosts:", function()
       %s
       copas.loop()
     ]]
-      local snippet = manual.code(PAGE, "Another host with coroutines")
-      assert.equal("saved", process.lua(script:format(snippet), "timeout 60"))
-    end
-  )
+    local snippet = manual.code(PAGE, "Another host with coroutines")
+    assert.equal("saved", process.lua(script:format(snippet), "timeout 60"))
+  end)
 end)
