@@ -178,7 +178,10 @@ checks["killthread takes the listing's name, and not the callback's own coroutin
   assert(skynet.killthread(own) == nil and not has_closed)
   skynet.task(tasks)
   for name, traceback in pairs(tasks) do
-    local _ = traceback:find "timer/blocking.lua" and skynet.killthread(name:match "thread: 0x%x+")
+    if traceback:find "timer/blocking.lua" then
+      assert(skynet.killthread(tonumber(name:match "session: (%d+)")) == nil and not has_closed)
+      skynet.killthread(name:match "thread: 0x%x+")
+    end
   end
   assert(has_closed and timer.busy() == 0)
 end
