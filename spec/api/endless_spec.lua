@@ -49,7 +49,9 @@ describe("math.huge", function()
         group:resume()
         assert.equal(ms == math.huge, s:next_due() == nil)
         task:cancel()
-        s:add(5, support.nothing) -- in the slot that the task had
+        local heir = s:add(5, support.nothing) -- in the slot that the task had
+        s:pause(heir)
+        s:resume(heir)
         assert.equal(1, s:advance(5))
       end)
     end)

@@ -148,6 +148,17 @@ describe("looking inside:", function()
       assert.same({}, expected)
     end)
 
+    it("tells apart the functions of one file", function()
+      local lines, random = {}, support.random(9)
+      for index = 1, 500 do
+        lines[index] = ("\n"):rep(random(40)) .. "function() end,"
+      end
+      for _, callback in ipairs((loadstring or load)("return {" .. table.concat(lines) .. "}")()) do
+        s:add(1, callback)
+      end
+      assert.equal(500, #s:summary())
+    end)
+
     it("makes no garbage for each timer", function()
       local make = assert((loadstring or load)("return function() end", "@" .. ("long/"):rep(20)))
       for index = 1, 20000 do
