@@ -58,7 +58,7 @@ bool twl_fail_call(lua_State *L, twl_call *call) {
 /* Gives timer/saving/failures.lua the error, its traceback and the identity, which are on top of
  * the stack. That file was loaded when the group was saved. If it has no memory, the failure must
  * still be reported. */
-static void keep_failure(lua_State *L, int roots, twl_call *call, int job) {
+static void keep_failure(lua_State *L, twl_call *call, int job) {
   unsigned tag = call->due.timer.tag;
   int group = lua_gettop(L);
   if (!(tag & TWL_METHOD) || !lua_isuserdata(L, group) ||
@@ -72,7 +72,7 @@ static void keep_failure(lua_State *L, int roots, twl_call *call, int job) {
   lua_pushvalue(L, group - 1);
   lua_pushboolean(L, (tag & TWL_PACKED) != 0);
   int arguments = (int)(tag & TWL_ARGUMENT_COUNT);
-  int kept = twl_push_call_values(L, roots, call, job);
+  int kept = twl_push_call_values(L, TWL_FRAME_ROOTS, call, job);
   if (kept == arguments)
     lua_pushvalue(L, group - 2);
   if (kept >=
@@ -83,10 +83,10 @@ static void keep_failure(lua_State *L, int roots, twl_call *call, int job) {
   lua_settop(L, group);
 }
 
-void twl_prepare_report(lua_State *L, int roots, twl_call *call, int job) {
+void twl_prepare_report(lua_State *L, twl_call *call, int job) {
   call->state = TWL_RETURNED;
-  twl_push_call_identity(L, roots, call, job);
-  keep_failure(L, roots, call, job);
+  twl_push_call_identity(L, TWL_FRAME_ROOTS, call, job);
+  keep_failure(L, call, job);
   twl_profile_call(L, call, job);
   call->state = TWL_IN_HANDLER;
 }
@@ -119,7 +119,7 @@ int twl_return_next_call(lua_State *L, twl_call_starter *start_next) {
   if (call->state == TWL_FAILED) {
     twl_take_field(L, TWL_ERROR_FIELD);
     twl_take_field(L, TWL_TRACEBACK_FIELD);
-    twl_prepare_report(L, TWL_FRAME_ROOTS, call, 1);
+    twl_prepare_report(L, call, 1);
     return twl_push_report(L, (twl_self){.scheduler = call->scheduler, .roots = TWL_FRAME_ROOTS},
                            call->due.timer.id);
   }

@@ -163,7 +163,7 @@ int twl_call_loop(lua_State *L) {
   twl_call *call = &run->job.call;
   if (call->state == TWL_FAILED) {
     twl_take_traceback(L, call->scheduler->state);
-    twl_prepare_report(L, TWL_FRAME_ROOTS, call, 0);
+    twl_prepare_report(L, call, 0);
     twl_report(L, (twl_self){.scheduler = call->scheduler, .roots = TWL_FRAME_ROOTS},
                call->due.timer.id);
     twl_end_call(L, TWL_FRAME_ROOTS, call);

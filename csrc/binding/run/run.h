@@ -29,9 +29,9 @@ TWL_INTERNAL void twl_suspend_call(twl_call *call);
 /* True if the error on top is the running callback's. The call has then failed, and is counted. */
 TWL_INTERNAL bool twl_fail_call(lua_State *L, twl_call *call);
 
-/* For a call that has failed, whose error and traceback are on top of the stack. Keeps the failure
+/* For a call that has failed, whose error and traceback are on top of its frame. Keeps the failure
  * if its group is saved, and pushes the identity that its report needs. */
-TWL_INTERNAL void twl_prepare_report(lua_State *L, int roots, twl_call *call, int job);
+TWL_INTERNAL void twl_prepare_report(lua_State *L, twl_call *call, int job);
 
 /* Never raises. */
 TWL_INTERNAL void twl_end_call(lua_State *L, int roots, twl_call *call);

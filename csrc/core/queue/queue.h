@@ -174,6 +174,8 @@ TW_INTERNAL tw_tick tw_queue_earliest(tw_queue *queue, tw_tick exact_until);
 /* Of two queued timers with one due tick, the one with the lower rank is first. Below 2^63. */
 TW_INTERNAL uint64_t tw_queue_rank(const tw_queue *queue, const tw_node *node);
 
+static inline tw_tick tw_minimum(tw_tick one, tw_tick other) { return one < other ? one : other; }
+
 /* The ticks in one bucket of `level`. */
 static inline tw_tick tw_span(unsigned level) { return (tw_tick)1 << (level * TW_TURN_BITS); }
 

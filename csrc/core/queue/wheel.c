@@ -36,8 +36,6 @@ static unsigned lowest_bit(uint64_t bits) {
 #endif
 }
 
-static tw_tick minimum(tw_tick one, tw_tick other) { return one < other ? one : other; }
-
 /* Where the cursor's turn of `level` began. */
 static tw_tick turn_start(const tw_wheel *wheel, unsigned level) {
   return wheel->cursor & ~(tw_span(level + 1) - 1);
@@ -121,7 +119,7 @@ tw_tick tw_wheel_earliest(tw_wheel *wheel, tw_tick exact_until) {
   for (unsigned level = 0; level < wheel->level_count; level++) {
     tw_bucket *bucket = first_bucket(wheel, level);
     if (bucket)
-      earliest = minimum(earliest, tw_bucket_earliest(wheel, bucket, exact_until));
+      earliest = tw_minimum(earliest, tw_bucket_earliest(wheel, bucket, exact_until));
     if (earliest < wheel->horizon[level])
       break;
   }
@@ -155,7 +153,7 @@ static uint32_t share(const tw_wheel *wheel, unsigned level, uint32_t chunks, tw
   tw_tick reached = wheel->cursor + tw_span(level);
   if (reached >= wheel->horizon[level])
     return chunks;
-  tw_tick step = minimum(elapsed, wheel->cursor - turn_start(wheel, level) + 1);
+  tw_tick step = tw_minimum(elapsed, wheel->cursor - turn_start(wheel, level) + 1);
   tw_tick steps_left = (wheel->horizon[level] - reached) / step + 1;
   return (uint32_t)(chunks / steps_left) + 1;
 }
@@ -186,7 +184,7 @@ static void cascade(tw_wheel *wheel, tw_tick elapsed) {
   for (unsigned level = TW_LEVELS - 1; level-- > 0;) {
     if (!refill(wheel, level, elapsed))
       return;
-    next = minimum(next, wheel->horizon[level] - tw_span(level + 1));
+    next = tw_minimum(next, wheel->horizon[level] - tw_span(level + 1));
   }
   wheel->next_cascade = next;
 }
@@ -203,7 +201,7 @@ static TW_COLD tw_status seek(tw_wheel *wheel, tw_tick limit) {
     if (wheel->cursor == limit)
       return TW_NONE;
     bool is_dense = wheel->levels[0] && tw_wheel_bucket(wheel, 0, wheel->cursor + 1)->head;
-    tw_tick elapsed = is_dense ? 1 : minimum(tw_wheel_earliest(wheel, 0), limit) - wheel->cursor;
+    tw_tick elapsed = is_dense ? 1 : tw_minimum(tw_wheel_earliest(wheel, 0), limit) - wheel->cursor;
     wheel->cursor += elapsed;
     if (wheel->cursor >= wheel->next_cascade)
       cascade(wheel, elapsed);

@@ -39,7 +39,9 @@ bool tw_inspect(const tw_scheduler *scheduler, tw_time now, tw_id id, tw_info *i
   info->period = tw_node_period(node);
   info->times =
       node->flags & TW_COUNTED ? *tw_pool_times(&scheduler->pool, slot) : !tw_node_repeats(node);
-  info->paused = tw_clock_for_new(scheduler, clock.now, info->timer.group, node->flags).held;
+  info->paused = node->parked
+                     ? tw_clock_for_new(scheduler, clock.now, info->timer.group, node->flags).held
+                     : clock.held;
   info->catchup = node->flags & TW_CATCHUP;
   return true;
 }

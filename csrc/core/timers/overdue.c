@@ -6,8 +6,6 @@
  * So the search goes on below it, through this many entries: the heap's first five levels. */
 enum { MOST_DATES_TO_LOOK_AT = 341 };
 
-static tw_tick earlier(tw_tick one, tw_tick other) { return one < other ? one : other; }
-
 /* The tick since which a dated timer has been due, which its date has reached. */
 static tw_tick date_due_since(const tw_scheduler *scheduler, uint32_t slot) {
   const tw_timeline *timeline = &scheduler->timeline;
@@ -26,7 +24,7 @@ static tw_tick dates_due_since(const tw_scheduler *scheduler, tw_time now) {
   for (uint32_t position = 0; position < dates->count && position < MOST_DATES_TO_LOOK_AT;
        position++)
     if ((tw_date)dates->entries[position].key <= today)
-      since = earlier(since, date_due_since(scheduler, dates->entries[position].slot));
+      since = tw_minimum(since, date_due_since(scheduler, dates->entries[position].slot));
   return since;
 }
 
@@ -37,9 +35,9 @@ static tw_tick joining_due_since(const tw_scheduler *scheduler) {
   for (uint32_t slot = scheduler->timeline.joining.first; slot != TW_NO_SLOT;
        slot = tw_joining_links(pool, slot)->next) {
     const tw_node *node = tw_pool_node(pool, slot);
-    since = earlier(since, tw_date_of(pool, node, slot) == TW_NO_DATE
-                               ? tw_node_due(node)
-                               : date_due_since(scheduler, slot));
+    since = tw_minimum(since, tw_date_of(pool, node, slot) == TW_NO_DATE
+                                  ? tw_node_due(node)
+                                  : date_due_since(scheduler, slot));
     if (since <= scheduler->timeline.joining_hint)
       break;
   }
@@ -49,7 +47,8 @@ static tw_tick joining_due_since(const tw_scheduler *scheduler) {
 tw_time tw_overdue(tw_scheduler *scheduler, tw_time now) {
   now = tw_clamp(scheduler, now);
   tw_tick present = now / TW_MILLISECOND;
-  tw_tick since = earlier(tw_queue_earliest(&scheduler->timeline.queue, present),
-                          earlier(joining_due_since(scheduler), dates_due_since(scheduler, now)));
-  return (present - earlier(since, present)) * TW_MILLISECOND;
+  tw_tick since =
+      tw_minimum(tw_queue_earliest(&scheduler->timeline.queue, present),
+                 tw_minimum(joining_due_since(scheduler), dates_due_since(scheduler, now)));
+  return (present - tw_minimum(since, present)) * TW_MILLISECOND;
 }
