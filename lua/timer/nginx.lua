@@ -30,8 +30,10 @@ end
 ---@return string? reason
 local function check_options(options)
   local reason = arguments.check_fields(options, OPTIONS, "option")
-  local is_in_range = reason or (options.linger or 0) >= 0
-  return reason or not is_in_range and "option 'linger': 0 or more milliseconds expected" or nil
+  if reason or (options.linger or 0) >= 0 then
+    return reason
+  end
+  return "option 'linger': 0 or more milliseconds expected"
 end
 
 ---@param text string

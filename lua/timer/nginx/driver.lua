@@ -54,16 +54,23 @@ local function count_unfinished(request, change)
   held_requests = held_requests + (math.min(before, before + change) == 0 and change or 0)
 end
 
+---Calls `action`, and logs any error with its traceback.
+---@param prefix string For that line of the log.
+---@param action fun()
+local function call_and_log(prefix, action)
+  local ok, err = xpcall(action, debug.traceback)
+  if not ok then
+    ngx.log(ngx.ERR, text.escape(prefix .. text.of_error(err)))
+  end
+end
+
 ---@param request string
 ---@param ring fun()
 local function call(request, ring)
   deadlines[ring] = nil
   count_unfinished(request, 1)
-  local ok, err = xpcall(ring, debug.traceback)
+  call_and_log("timer: ", ring)
   count_unfinished(request, -1)
-  if not ok then
-    ngx.log(ngx.ERR, text.escape("timer: " .. text.of_error(err)))
-  end
 end
 
 ---@return fun()? ring
@@ -85,15 +92,15 @@ end
 ---@param loop timer.NginxLoop
 ---@return boolean
 local function ring_due(loop)
-  local slice_end, count = core.real_ms() + SLICE_MS, 0
+  local slice_end, has_rung = core.real_ms() + SLICE_MS, false
   for ring in take_due do
     ngx.thread.spawn(call, loop.request, ring)
-    count = count + 1
+    has_rung = true
     if core.real_ms() >= slice_end then
       break
     end
   end
-  return count > 0
+  return has_rung
 end
 
 -- ---- The loop ----
@@ -196,7 +203,7 @@ local function watch_over(is_exiting)
 end
 
 ---@class timer.NginxDriver
-local driver = {}
+local driver = { call_and_log = call_and_log }
 
 ---Call this once.
 function driver.start()

@@ -1,7 +1,6 @@
 -- What one scheduler does when its worker is told to exit, as at a reload. The worker's requests go
 -- on, and may wait for timers. It ends once nothing holds it, so the timers hold it for a while.
 local core = require "timer.core"
-local text = require "timer.text"
 
 local DEFAULT_LINGER_MS = 60000
 
@@ -66,11 +65,8 @@ function Exit:begin()
   self.last_moment = core.real_ms() + self.linger
   self:look_soon()
   if self.on_exit then
-    local ok, err = xpcall(self.on_exit, debug.traceback)
+    self.driver.call_and_log("timer: on_exit failed: ", self.on_exit)
     self.on_exit = nil
-    if not ok then
-      ngx.log(ngx.ERR, text.escape("timer: on_exit failed: " .. text.of_error(err)))
-    end
   end
 end
 
