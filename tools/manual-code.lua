@@ -1,10 +1,8 @@
 -- Usage: manual-code.lua FOLDER. Writes the manual's programs there, for the type checker.
 local manual = require "spec.support.manual"
+local process = require "spec.support.process"
 
-local function write(name, code)
-  local file <close> = assert(io.open(arg[1] .. "/" .. name .. ".lua", "w"))
-  file:write(code)
-end
+local function write(name, code) process.write(arg[1] .. "/" .. name .. ".lua", code) end
 
 -- A page's first block comes before the others, and each of those has a scope of its own.
 for _, page in ipairs { "README", "docs/api" } do

@@ -7,11 +7,7 @@ describe("the skynet server #process #once", function()
   local real = skynet.ROOT and it or pending
   local module, folder, nodes, ports
 
-  local function write(path, text)
-    local file = assert(io.open(path, "w"))
-    file:write(text)
-    file:close()
-  end
+  local write = process.write
 
   local function wait_for(test)
     process.check(("timeout 30 sh -c 'until %s; do sleep 0.05; done'"):format(test))

@@ -53,7 +53,7 @@ end
 
 function process.write(path, text)
   local file = assert(io.open(path, "w"))
-  file:write(text)
+  assert(file:write(text))
   file:close()
 end
 

@@ -77,11 +77,6 @@ local function ratio(figure, library, other, size)
   return ratios[(#ratios + 1) // 2], ratios[1], ratios[#ratios]
 end
 
-local function write(path, text)
-  local file <close> = assert(io.open(path, "w"))
-  assert(file:write(text))
-end
-
 for round = 1, plan.runs do
   for index, job in ipairs(plan.jobs) do
     local progress = ("run %d/%d, job %d/%d: %s %s %d"):format(
@@ -101,14 +96,14 @@ io.stderr:write "\n"
 
 local text = report(result, ratio, plan.main, mode ~= "--quick")
 print(text)
-write(
+process.write(
   mode == "--publish" and "docs/performance.svg" or build .. "/performance.svg",
   chart(result, plan.main)
 )
 local blocks = manual(result, ratio, plan.main)
 for _, path in ipairs(mode == "--publish" and { "README.md", "docs/performance.md" } or {}) do
   local file <close> = assert(io.open(path))
-  write(
+  process.write(
     path,
     (
       file:read("a"):gsub(

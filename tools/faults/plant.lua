@@ -11,10 +11,7 @@ local SPECS =
   "timeout 180 make -s test-lua-default EXCLUDE=install BUSTED_FLAGS='--no-keep-going %s'"
 local EVERY_TEST = "timeout 120 make -s -j2 test-c && " .. SPECS:format ""
 
-local function write(path, text)
-  local file <close> = assert(io.open(folder .. "/" .. path, "w"))
-  file:write(text)
-end
+local function write(path, text) process.write(folder .. "/" .. path, text) end
 
 local function tests_fail(spec)
   local tests = spec and SPECS:format(("--pattern=^%s_spec"):format(spec)) or EVERY_TEST
