@@ -3,6 +3,14 @@
 #ifndef TWL_VERSIONS_H
 #define TWL_VERSIONS_H
 
+#include <luaconf.h>
+
+/* A hot call makes some twenty calls of Lua's. This saves each a jump through the linker's table. */
+#if defined(__ELF__) && defined(__GNUC__) && !defined(__clang__)
+#undef LUA_API
+#define LUA_API extern __attribute__((noplt))
+#endif
+
 #include <lauxlib.h>
 #include <lua.h>
 #include <math.h>
