@@ -13,6 +13,7 @@
 
 #include "store/common.c"
 #include "store/keys.c"
+#include "store/quick_keys.c"
 #include "store/values.c"
 
 #include "calls/current.c"

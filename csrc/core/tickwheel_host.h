@@ -75,7 +75,7 @@ TW_INTERNAL void tw_remove_limit(tw_scheduler *scheduler, uint32_t slot);
 /* Replaces a timer of a group by a new one in the same slot, which is quicker than tw_add and
  * tw_cancel. The new one has a new id, and keeps the label. tw_can_renew must be true, the delay
  * not 0, and the options valid, with that group and no data. */
-TW_INTERNAL bool tw_can_renew(const tw_scheduler *scheduler, const tw_timer *timer);
+TW_INTERNAL bool tw_can_renew(const tw_scheduler *scheduler, uint32_t slot, const tw_group *group);
 TW_INTERNAL tw_status tw_renew(tw_scheduler *scheduler, tw_time now, uint32_t slot, tw_time delay,
                                const tw_options *options, tw_id *id);
 
@@ -139,12 +139,11 @@ TW_INTERNAL tw_mark tw_mark_before(tw_mark time, double fraction);
 /* Describes a timer. False if it has ended. */
 TW_INTERNAL bool tw_find(const tw_scheduler *scheduler, tw_id id, tw_timer *timer);
 
-/* Describes the timer of `group` that is known to be in `slot`, without its data. */
-TW_INTERNAL void tw_timer_at(const tw_scheduler *scheduler, uint32_t slot, tw_group *group,
-                             tw_timer *timer);
-
-/* True if the timer in `slot` has a call to come. */
+/* These are for a slot that is known to have a timer. It is pending if it has a call to come. */
+TW_INTERNAL tw_id tw_id_at(const tw_scheduler *scheduler, uint32_t slot);
+TW_INTERNAL uint16_t tw_tag_at(const tw_scheduler *scheduler, uint32_t slot);
 TW_INTERNAL bool tw_is_pending(const tw_scheduler *scheduler, uint32_t slot);
+TW_INTERNAL bool tw_cancel_at(tw_scheduler *scheduler, uint32_t slot, tw_timer *ended);
 
 /* Describes the first timer at or after `slot`. False if there is none. */
 TW_INTERNAL bool tw_scan(const tw_scheduler *scheduler, uint32_t slot, tw_timer *timer);

@@ -155,7 +155,7 @@ static void a_far_move_that_has_no_memory_changes_nothing(void **state) {
   tw_timer timer;
   tw_set_paused(scheduler, 0, paused, true);
   assert_int_equal(tw_reset(scheduler, 0, paused, TW_YEAR, NULL), TW_OK);
-  assert_true(tw_find(scheduler, id, &timer) && tw_can_renew(scheduler, &timer));
+  assert_true(tw_find(scheduler, id, &timer) && tw_can_renew(scheduler, timer.slot, timer.group));
   ledger_fail(&accounts, 1, true);
   assert_int_equal(tw_shorten(scheduler, 0, id, -1e15), TW_NO_MEMORY);
   assert_int_equal(tw_renew(scheduler, 0, timer.slot, TW_YEAR, &options, &id), TW_NO_MEMORY);
@@ -165,7 +165,7 @@ static void a_far_move_that_has_no_memory_changes_nothing(void **state) {
   expect_round(scheduler, 2 * TW_YEAR, &id, 1);
   options.data = &accounts;
   assert_true(tw_find(scheduler, add_timer(scheduler, 2 * TW_YEAR, MS, options), &timer));
-  assert_false(tw_can_renew(scheduler, &timer));
+  assert_false(tw_can_renew(scheduler, timer.slot, timer.group));
   assert_false(tw_group_free(scheduler, options.group));
   assert_null(tw_init(NULL, NULL));
   tw_free(scheduler);

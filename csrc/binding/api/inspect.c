@@ -13,11 +13,12 @@ static tw_time now_with_date(twl_self self) {
 }
 
 tw_id twl_check_keyed(lua_State *L, twl_self *self) {
-  tw_timer timer;
+  tw_scheduler *core = twl_core(self->scheduler);
   twl_key key = twl_check_key(L, self->first);
   *self = twl_with_roots(L, *self);
-  if (twl_find_key(L, *self, key, &timer))
-    return tw_is_pending(twl_core(self->scheduler), timer.slot) ? timer.id : 0;
+  uint32_t slot;
+  if (twl_find_key(L, *self, key, &slot))
+    return tw_is_pending(core, slot) ? tw_id_at(core, slot) : 0;
   twl_refuse_id_as_key(L, *self, key);
   return 0;
 }

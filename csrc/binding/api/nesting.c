@@ -130,8 +130,8 @@ twl_group *twl_push_new_group(lua_State *L, twl_self self, bool is_lasting) {
                                    : TWL_METHODS_FIELD;
   self = twl_with_roots(L, self);
   twl_group *group = twl_new_object(
-      L, sizeof *group + tw_group_size() + (has_methods ? TWL_QUICK_KEYS * sizeof(uint32_t) : 0),
-      self.roots, fields);
+      L, sizeof *group + tw_group_size() + (has_methods ? sizeof(twl_quick_keys) : 0), self.roots,
+      fields);
   int object = lua_gettop(L);
   group->scheduler = self.scheduler;
   if (self.group) {

@@ -112,9 +112,9 @@ int twl_set_in_group(lua_State *L) { return add_or_set(L, true); }
 
 /* The key's old timer goes, as it would have for a rule with occurrences left. */
 static int return_ended_rule(lua_State *L, twl_self self, const twl_request *request) {
-  tw_timer old;
-  if (request->key.index && twl_find_key(L, self, request->key, &old))
-    twl_cancel(L, self, old.id);
+  uint32_t old_slot;
+  if (request->key.index && twl_find_key(L, self, request->key, &old_slot))
+    twl_cancel_at(L, self, old_slot);
   lua_pushnil(L);
   return 1;
 }

@@ -131,7 +131,7 @@ enum {
 /* The most that a failure keeps of its timer: the stored arguments, and a method. */
 enum { TWL_MOST_KEPT_VALUES = 4 };
 
-/* A group's userdata. The core's group follows it, and then any quick keys: see store/keys.c. */
+/* A group's userdata. The core's group follows it, and then any quick keys: see store/store.h. */
 typedef union twl_group {
   twl_scheduler *scheduler;
   uint64_t alignment;
@@ -141,7 +141,6 @@ static inline tw_group *twl_core_group(twl_group *object) { return (tw_group *)(
 
 /* The bits of a group's byte. The others are for its quick keys. */
 enum {
-  TWL_GROUP_STORES_KEYS = 1 << 4, /* a quick key of its may be no common one */
   TWL_GROUP_HAS_OWNER_FIELD = 1 << 5,
   TWL_GROUP_HAS_KEY = 1 << 6,
   TWL_GROUP_WAS_SAVED = 1 << 7

@@ -5,7 +5,8 @@
 
 #include <luaconf.h>
 
-/* A hot call makes some twenty calls of Lua's. This saves each a jump through the linker's table. */
+/* A hot call makes some twenty calls of Lua's. This saves each a jump through the linker's table.
+ */
 #if defined(__ELF__) && defined(__GNUC__) && !defined(__clang__)
 #undef LUA_API
 #define LUA_API extern __attribute__((noplt))

@@ -27,39 +27,37 @@ TW_HOT void twl_take_key(lua_State *L, twl_request *request, int index) {
 
 /* Where a new timer and its values will go. It holds until Lua code runs. */
 typedef struct insertion {
-  uint32_t slot;
-  unsigned tag;
+  uint32_t slot, old_slot;
+  unsigned tag, old_tag;
   unsigned common_key;   /* the cell of a new key, or TWL_NOT_COMMON */
-  bool replaces, renews; /* `old` had its key; and it takes that one's slot */
-  tw_timer old;
+  bool replaces, renews; /* an old timer has its key; and it takes that one's slot */
 } insertion;
 
 static TW_HOT unsigned callback_bits(lua_State *L, twl_self self, const twl_request *request) {
   unsigned cell = twl_find_common(self.scheduler, request->callback, 0, TWL_CALLBACK_BITS);
-  bool is_common = cell != TWL_NOT_COMMON && (request->options.tag & TWL_METHOD ||
-                                              twl_common_is(L, self, cell, request->callback));
+  bool is_common =
+      cell != TWL_NOT_COMMON && (request->options.tag & TWL_METHOD ||
+                                 twl_common_is(L, self, cell, request->callback.address));
   return is_common ? cell << TWL_COMMON_SHIFT : TWL_OWN_CALLBACK;
 }
 
 static TW_HOT tw_status plan_keyed(lua_State *L, twl_self self, const twl_request *request,
                                    insertion *at) {
   tw_scheduler *core = twl_core(self.scheduler);
-  at->replaces = twl_find_key(L, self, request->key, &at->old);
+  at->replaces = twl_find_key(L, self, request->key, &at->old_slot);
   at->renews = at->replaces && request->delay > 0 && request->date == TW_NO_DATE &&
-               !request->options.kept && tw_can_renew(core, &at->old);
+               !request->options.kept && tw_can_renew(core, at->old_slot, self.group);
   if (at->renews) {
-    at->slot = at->old.slot;
-    at->tag |= at->old.tag & TWL_KEYED;
+    at->slot = at->old_slot;
+    at->old_tag = tw_tag_at(core, at->slot);
+    at->tag |= at->old_tag & TWL_KEYED;
     return TW_OK;
   }
   tw_status status = tw_next_slot(core, &at->slot);
-  bool is_quick = twl_has_quick_room(self.group);
-  if (is_quick)
-    at->common_key =
-        twl_find_common(self.scheduler, request->key.text, TWL_FIRST_COMMON_KEY, TWL_KEY_BITS);
-  if (at->common_key == TWL_NOT_COMMON)
-    at->tag |= TWL_KEYED;
-  return status != TW_OK || is_quick || tw_reserve_label(core, at->slot) ? status : TW_NO_MEMORY;
+  if (status != TW_OK)
+    return status;
+  return twl_reserve_key(self, request->key, at->slot, &at->tag, &at->common_key) ? TW_OK
+                                                                                  : TW_NO_MEMORY;
 }
 
 /* Also pushes the store's page. Making room can run finalizers, so all is then worked out again. */
@@ -92,22 +90,19 @@ static TW_HOT void hand_over_key(lua_State *L, twl_self self, const twl_request 
   if (!request->options.period)
     tw_keep_duration(core, at->slot, request->delay);
   if (at->renews) {
-    twl_release_renewed(L, self, &at->old, at->tag);
+    twl_release_renewed(L, self, at->slot, at->old_tag, at->tag);
     return;
   }
   twl_add_key(L, self, request->key, at->slot, at->common_key);
   if (at->replaces)
-    twl_cancel(L, self, at->old.id);
+    twl_cancel_at(L, self, at->old_slot);
 }
 
 /* Once it has room, it runs no Lua code until the timer is whole. */
 static TW_HOT tw_status try_insert(lua_State *L, twl_self self, const twl_request *request,
                                    tw_time *now, tw_id *id) {
   tw_scheduler *core = twl_core(self.scheduler);
-  insertion at;
-  at.old.id = 0;
-  at.old.slot = 0;
-  at.old.tag = 0;
+  insertion at = {0};
   tw_status status = plan_insertion(L, self, request, &at);
   if (status != TW_OK)
     return status;

@@ -99,13 +99,14 @@ TW_HOT void twl_take_callback(lua_State *L, twl_self self, twl_request *request,
   int type = lua_type(L, index);
   request->values.callback = index;
   if (type == LUA_TFUNCTION) {
-    request->callback = lua_topointer(L, index);
+    request->callback = twl_fingerprint_function(lua_topointer(L, index));
   } else if (type == LUA_TSTRING && self.group) {
     size_t length;
-    request->callback = lua_tolstring(L, index, &length);
-    request->options.tag |= TWL_METHOD;
+    const char *name = lua_tolstring(L, index, &length);
     if (length > TWL_MAX_NAME || !has_method(L, self.scheduler->state, self.fields, index))
       refuse_method(L, index);
+    request->callback = twl_fingerprint_text(name, length);
+    request->options.tag |= TWL_METHOD;
   } else {
     twl_check_callable(L, index);
   }

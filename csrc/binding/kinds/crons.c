@@ -162,14 +162,15 @@ void twl_take_cron_entry(twl_request *request, int index) {
  * stands for each that there is not. */
 static void push_replaced_cron(lua_State *L, twl_self self, const twl_request *request) {
   int top = lua_gettop(L);
-  tw_timer old;
+  tw_scheduler *core = twl_core(self.scheduler);
+  uint32_t slot;
   tw_info info;
   if (request->key.index) {
     lua_pushvalue(L, 1);
     lua_pushvalue(L, request->key.index);
-    if (twl_find_key(L, self, request->key, &old) &&
-        tw_inspect(twl_core(self.scheduler), 0, old.id, &info) && info.date != TW_NO_DATE) {
-      twl_push_extra(L, self.roots, &old, TWL_CRON);
+    if (twl_find_key(L, self, request->key, &slot) &&
+        tw_inspect(core, 0, tw_id_at(core, slot), &info) && info.date != TW_NO_DATE) {
+      twl_push_extra(L, self.roots, &info.timer, TWL_CRON);
       twl_push_date(L, info.date);
     }
   }

@@ -17,15 +17,23 @@ static TW_HOT void release_cancelled(sweep *cancelling, const tw_timer *ended) {
   twl_release(cancelling->L, cancelling->self, ended);
 }
 
-static TW_HOT bool cancel(lua_State *L, twl_self self, tw_id id) {
+static TW_HOT bool cancel_at(lua_State *L, twl_self self, uint32_t slot) {
   sweep cancelling = {L, self, false};
   tw_timer ended;
-  bool prevented = tw_cancel(twl_core(self.scheduler), id, &ended);
-  if (ended.id)
-    release_cancelled(&cancelling, &ended);
+  bool prevented = tw_cancel_at(twl_core(self.scheduler), slot, &ended);
+  release_cancelled(&cancelling, &ended);
   if (cancelling.has_tasks)
     twl_close_cancelled_tasks(L, self.scheduler->state);
   return prevented;
+}
+
+static TW_HOT bool cancel(lua_State *L, twl_self self, tw_id id) {
+  tw_timer timer;
+  return tw_find(twl_core(self.scheduler), id, &timer) && cancel_at(L, self, timer.slot);
+}
+
+TW_COLD bool twl_cancel_at(lua_State *L, twl_self self, uint32_t slot) {
+  return cancel_at(L, self, slot);
 }
 
 TW_COLD bool twl_cancel(lua_State *L, twl_self self, tw_id id) { return cancel(L, self, id); }
@@ -44,12 +52,12 @@ int twl_cancel_by_key(lua_State *L) {
   if (given < self.first)
     lua_settop(L, given);
   twl_key key = twl_check_key(L, self.first);
-  tw_timer timer;
-  bool found = twl_find_key(L, self, key, &timer);
+  uint32_t slot;
+  bool found = twl_find_key(L, self, key, &slot);
   if (!found)
     twl_refuse_id_as_key(L, self, key);
-  lua_pushboolean(L, found && tw_is_pending(twl_core(self.scheduler), timer.slot) &&
-                         cancel(L, self, timer.id));
+  lua_pushboolean(L, found && tw_is_pending(twl_core(self.scheduler), slot) &&
+                         cancel_at(L, self, slot));
   return 1;
 }
 

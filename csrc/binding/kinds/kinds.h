@@ -9,10 +9,10 @@
 
 /* A timer whose arguments have been checked. */
 typedef struct twl_request {
-  tw_time delay;        /* with a date: the microseconds until then */
-  tw_date date;         /* or TW_NO_DATE */
-  twl_key key;          /* its index is 0 if there is none */
-  const void *callback; /* its address, if it may be kept among the common ones */
+  tw_time delay;            /* with a date: the microseconds until then */
+  tw_date date;             /* or TW_NO_DATE */
+  twl_key key;              /* its index is 0 if there is none */
+  twl_fingerprint callback; /* with no address, it is not kept among the common ones */
   twl_values values;
   tw_options options;
 } twl_request;
@@ -66,6 +66,7 @@ TWL_INTERNAL void twl_close_cancelled_tasks(lua_State *L, twl_state *state);
 
 /* True if it prevented a call. May close a task. */
 TWL_INTERNAL bool twl_cancel(lua_State *L, twl_self self, tw_id id);
+TWL_INTERNAL bool twl_cancel_at(lua_State *L, twl_self self, uint32_t slot);
 
 /* The public call, which has that inlined. */
 TWL_INTERNAL int twl_cancel_by_id(lua_State *L);

@@ -161,7 +161,7 @@ static tw_time duration_of(const filling *fill, const twl_record *record) {
 
 static void take_entry_values(lua_State *L, twl_request *request) {
   twl_expect(L, lua_getfield(L, PLAN_ENTRY, "method") == LUA_TSTRING, PLAN, "a plan expected");
-  request->callback = lua_tostring(L, -1);
+  request->callback = twl_fingerprint_text(lua_tostring(L, -1), (size_t)lua_rawlen(L, -1));
   request->values.callback = lua_gettop(L);
   if (lua_getfield(L, PLAN_ENTRY, "name") == LUA_TSTRING)
     request->options.tag |= TWL_NAMED;

@@ -1,7 +1,42 @@
 /* Most timers of a server share a few functions, method names and keys. Such a value is kept once,
- * in one of two cells that its address picks, with a count of its timers. It moves in if the cell
+ * in one of two cells that its hash picks, with a count of its timers. It moves in if the cell
  * is free and it has asked for it lately, which keeps out closures that were made for one timer. */
+#include <string.h>
+
 #include "store.h"
+
+/* ---- Fingerprints ---- */
+
+static TW_HOT uint64_t mix_into(uint64_t hash, uint64_t bits) {
+  return (hash ^ hash >> 29 ^ bits) * UINT64_C(0x9E3779B97F4A7C15);
+}
+
+/* The last 1 to 8 bytes of a text, or the NUL of an empty one. The reads may overlap. */
+static TW_HOT uint64_t last_bits(const unsigned char *text, size_t length) {
+  uint32_t halves[2];
+  if (length < sizeof *halves)
+    return text[0] | (uint32_t)text[length / 2] << 8 | (uint32_t)text[length - (length > 0)] << 16;
+  memcpy(&halves[0], text, sizeof *halves);
+  memcpy(&halves[1], text + length - sizeof *halves, sizeof *halves);
+  return (uint64_t)halves[0] << 32 | halves[1];
+}
+
+TW_HOT twl_fingerprint twl_fingerprint_text(const char *text, size_t length) {
+  const unsigned char *rest = (const unsigned char *)text;
+  uint64_t hash = (uint64_t)length << 24;
+  for (uint64_t bits; length > sizeof bits; length -= sizeof bits, rest += sizeof bits) {
+    memcpy(&bits, rest, sizeof bits);
+    hash = mix_into(hash, bits);
+  }
+  hash = mix_into(hash, last_bits(rest, length));
+  return (twl_fingerprint){text, ((uint32_t)(hash >> 32) & ~UINT32_C(1)) | 2};
+}
+
+TW_HOT twl_fingerprint twl_fingerprint_function(const void *address) {
+  return (twl_fingerprint){address, (uint32_t)(uintptr_t)address * UINT32_C(0x9E3779B1)};
+}
+
+/* ---- Cells ---- */
 
 TW_COLD void twl_start_sharing(lua_State *L, twl_self self) {
   lua_createtable(L, TWL_COMMON_COUNT, 0);
@@ -20,21 +55,26 @@ TW_HOT bool twl_common_is(lua_State *L, twl_self self, unsigned cell, const void
   return lua_topointer(L, -1) == address || self.scheduler->common[cell].users == 0;
 }
 
-TW_HOT unsigned twl_find_common(twl_scheduler *scheduler, const void *address, unsigned first,
+static TW_HOT bool holds(const twl_common *cell, twl_fingerprint value) {
+  return cell->address == value.address && cell->hash == value.hash;
+}
+
+TW_HOT unsigned twl_find_common(twl_scheduler *scheduler, twl_fingerprint value, unsigned first,
                                 unsigned bits) {
-  if (!scheduler->common || !address)
+  if (!scheduler->common || !value.address)
     return TWL_NOT_COMMON;
-  unsigned cell = first + ((uint32_t)(uintptr_t)address * UINT32_C(0x9E3779B1) >> (32 - bits));
+  unsigned cell = first + (value.hash >> (32 - bits));
   twl_common *one = &scheduler->common[cell];
   twl_common *other = &scheduler->common[cell ^ 1];
-  if (one->address == address)
+  if (holds(one, value))
     return cell;
-  if (other->address == address)
+  if (holds(other, value))
     return cell ^ 1;
+  twl_common asking = {value.address, value.hash, 0};
   if (other->users == 0)
-    other->address = one->users == 0 ? one->address : address;
+    *other = one->users == 0 ? *one : asking;
   if (one->users == 0)
-    one->address = address;
+    *one = asking;
   return TWL_NOT_COMMON;
 }
 
@@ -57,19 +97,4 @@ TW_HOT void twl_use_common(lua_State *L, twl_self self, unsigned cell, int index
 TW_HOT void twl_leave_common(lua_State *L, twl_self self, unsigned cell) {
   if (--self.scheduler->common[cell].users == 0)
     set_common(L, self.roots, cell, 0);
-}
-
-TW_HOT unsigned twl_common_key_of(const tw_timer *timer, bool removes) {
-  uint32_t *entries = twl_quick_keys(timer->group);
-  for (int index = twl_quick_key_count(timer->group); index-- > 0;) {
-    uint32_t entry = entries[index];
-    if (entry / TWL_KEY_MARKS != timer->slot)
-      continue;
-    if (removes) {
-      --*tw_group_byte(timer->group);
-      entries[index] = entries[twl_quick_key_count(timer->group)];
-    }
-    return timer->tag & TWL_KEYED ? TWL_NOT_COMMON : TWL_FIRST_COMMON_KEY + entry % TWL_KEY_MARKS;
-  }
-  return TWL_NOT_COMMON;
 }

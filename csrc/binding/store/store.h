@@ -9,7 +9,7 @@
 enum {
   TWL_ARGUMENT_COUNT = 3,    /* a mask */
   TWL_OWN_CALLBACK = 1 << 2, /* else the callback is the common one that the top bits name */
-  TWL_KEYED = 1 << 3,        /* its key is not a common one */
+  TWL_KEYED = 1 << 3,        /* it has a key that its group does not hold: see keys.c */
   TWL_CRON = 1 << 4,         /* the value is its entry: see timer/cron.lua */
   TWL_NAMED = 1 << 5,
   TWL_VALUES = (1 << 6) - 1, /* a mask of all the above */
@@ -30,10 +30,21 @@ enum {
   TWL_NOT_COMMON = TWL_COMMON_COUNT
 };
 
+/* Tells values apart with no call of Lua's. The address is compared and never read, since a hot
+ * reloader may replace the value and so free it. */
+typedef struct twl_fingerprint {
+  const void *address; /* of a function or a string, or NULL */
+  uint32_t hash;
+} twl_fingerprint;
+
+/* A string's hash is of its text. It is even, and never 0. */
+TWL_INTERNAL twl_fingerprint twl_fingerprint_text(const char *text, size_t length);
+TWL_INTERNAL twl_fingerprint twl_fingerprint_function(const void *address);
+
 typedef struct twl_common {
   const void *address; /* of the value that it holds; or, with no users, of the last that asked */
+  uint32_t hash;
   uint32_t users;
-  uint32_t length; /* of a key */
 } twl_common;
 
 /* Gives a scheduler its common values. Leaves values on the stack. */
@@ -44,16 +55,51 @@ TWL_INTERNAL void twl_start_sharing(lua_State *L, twl_self self);
 TWL_INTERNAL bool twl_common_is(lua_State *L, twl_self self, unsigned cell, const void *address);
 
 /* The value's cell among the 2^bits from `first` on, or TWL_NOT_COMMON. It holds until Lua code
- * runs. `address` may be NULL. */
-TWL_INTERNAL unsigned twl_find_common(twl_scheduler *scheduler, const void *address, unsigned first,
-                                      unsigned bits);
+ * runs. */
+TWL_INTERNAL unsigned twl_find_common(twl_scheduler *scheduler, twl_fingerprint value,
+                                      unsigned first, unsigned bits);
 
 /* Counts one more user, whose value is at `index`; or one fewer. Neither allocates. */
 TWL_INTERNAL void twl_use_common(lua_State *L, twl_self self, unsigned cell, int index);
 TWL_INTERNAL void twl_leave_common(lua_State *L, twl_self self, unsigned cell);
 
-/* The cell of a timer's key, or TWL_NOT_COMMON. With `removes`, its entry goes. */
-TWL_INTERNAL unsigned twl_common_key_of(const tw_timer *timer, bool removes);
+/* ---- quick_keys.c: the first keys of a group with an owner, which the group itself holds ---- */
+
+enum { TWL_QUICK_KEYS = 6, TWL_NO_QUICK_KEY = -1 };
+
+/* This follows the core's group. The keys come first in the arrays, and the hashes after them are
+ * 0. A place is a timer's slot, with its key's cell among the common keys in the low bits. */
+typedef struct twl_quick_keys {
+  uint32_t hashes[TWL_QUICK_KEYS];
+  uint32_t places[TWL_QUICK_KEYS];
+} twl_quick_keys;
+
+static inline twl_quick_keys *twl_quick_keys_of(tw_group *group) {
+  return (twl_quick_keys *)((char *)group + tw_group_size());
+}
+
+/* The low bits of the group's byte are this plus 1. It is -1 for a group with no room for any. */
+static inline int twl_quick_key_count(tw_group *group) {
+  return *tw_group_byte(group) % TWL_GROUP_HAS_OWNER_FIELD - 1;
+}
+
+TWL_INTERNAL void twl_allow_quick_keys(tw_group *group);
+TWL_INTERNAL bool twl_has_quick_room(tw_group *group);
+
+/* `cell` is TWL_NOT_COMMON unless the key is a common one. */
+TWL_INTERNAL void twl_add_quick_key(tw_group *group, uint32_t hash, uint32_t slot, unsigned cell);
+TWL_INTERNAL void twl_remove_quick_key(tw_group *group, int position);
+
+/* Each returns a key's position, or TWL_NO_QUICK_KEY. The first gives the last key with that hash.
+ */
+TWL_INTERNAL int twl_quick_key_by_hash(tw_group *group, uint32_t hash);
+TWL_INTERNAL int twl_quick_key_by_slot(tw_group *group, uint32_t slot);
+
+TWL_INTERNAL uint32_t twl_quick_slot(tw_group *group, int position);
+TWL_INTERNAL unsigned twl_quick_cell(tw_group *group, int position);
+
+/* An integer from 0 to 2^31 - 1 is small. Its hash is twice itself plus 1, and so says all. */
+static inline bool twl_is_small_integer(uint32_t hash) { return hash % 2 == 1; }
 
 /* ---- values.c ---- */
 
@@ -77,7 +123,7 @@ TWL_INTERNAL void twl_store(lua_State *L, twl_self self, uint32_t slot, unsigned
                             const twl_values *values);
 
 /* Lets go of a renewed timer's old values, once its new ones are stored, under `tag`. */
-TWL_INTERNAL void twl_release_renewed(lua_State *L, twl_self self, const tw_timer *old,
+TWL_INTERNAL void twl_release_renewed(lua_State *L, twl_self self, uint32_t slot, unsigned old_tag,
                                       unsigned tag);
 
 /* Stores a name that is given later. */
@@ -133,9 +179,8 @@ TWL_INTERNAL void twl_drop_store(lua_State *L, int roots);
 /* ---- keys.c ---- */
 
 typedef struct twl_key {
-  int index;        /* on the stack */
-  const char *text; /* or NULL for an integer */
-  uint64_t number;  /* that integer, or the text's length */
+  int index;                   /* on the stack */
+  twl_fingerprint fingerprint; /* with no address for an integer */
 } twl_key;
 
 /* Checks a key, which is the first argument of a method. */
@@ -144,27 +189,17 @@ TWL_INTERNAL twl_key twl_check_key(lua_State *L, int index);
 /* Raises if a key that was not found is a timer's id. */
 TWL_INTERNAL void twl_refuse_id_as_key(lua_State *L, twl_self self, twl_key key);
 
-/* A group with an owner has room for this many entries, of one uint32_t each, behind it. */
-enum { TWL_QUICK_KEYS = 4, TWL_KEY_MARKS = 1 << TWL_KEY_BITS };
+/* Decides where a new timer's key will be: sets its `cell` among the common values, or
+ * TWL_NOT_COMMON; and adds TWL_KEYED to `tag` if the timer must store it. False if memory is short.
+ */
+TWL_INTERNAL bool twl_reserve_key(twl_self self, twl_key key, uint32_t slot, unsigned *tag,
+                                  unsigned *cell);
 
-static inline uint32_t *twl_quick_keys(tw_group *group) {
-  return (uint32_t *)((char *)group + tw_group_size());
-}
-
-/* The low bits of the group's byte are this plus 1. It is -1 for a group with no room. */
-static inline int twl_quick_key_count(tw_group *group) {
-  return *tw_group_byte(group) % TWL_GROUP_STORES_KEYS - 1;
-}
-
-TWL_INTERNAL void twl_allow_quick_keys(tw_group *group);
-TWL_INTERNAL bool twl_has_quick_room(tw_group *group);
-
-/* Lets twl_find_key find a new timer, and never allocates. `cell` is the key's among the common
- * values, which needs quick room; or TWL_NOT_COMMON, which needs that or a reserved label. */
+/* After that, lets twl_find_key find the timer. Never allocates. */
 TWL_INTERNAL void twl_add_key(lua_State *L, twl_self self, twl_key key, uint32_t slot,
                               unsigned cell);
 
-/* Finds the timer that has the key, even during its last callback. */
-TWL_INTERNAL bool twl_find_key(lua_State *L, twl_self self, twl_key key, tw_timer *timer);
+/* Finds the slot of the timer that has the key, even during its last callback. */
+TWL_INTERNAL bool twl_find_key(lua_State *L, twl_self self, twl_key key, uint32_t *slot);
 
 #endif

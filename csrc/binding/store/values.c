@@ -269,14 +269,24 @@ int twl_push_arguments(lua_State *L, int roots, const tw_timer *timer) {
   return count;
 }
 
+/* The position of a timer's key among its group's quick ones, or TWL_NO_QUICK_KEY. */
+static TW_HOT int quick_key_of(const tw_timer *timer) {
+  return timer->group ? twl_quick_key_by_slot(timer->group, timer->slot) : TWL_NO_QUICK_KEY;
+}
+
+static void push_quick_key(lua_State *L, int roots, tw_group *group, int position) {
+  uint32_t hash = twl_quick_keys_of(group)->hashes[position];
+  if (twl_is_small_integer(hash))
+    twl_push_integer(L, hash / 2);
+  else
+    push_common(L, roots, twl_quick_cell(group, position));
+}
+
 void twl_push_extra(lua_State *L, int roots, const tw_timer *timer, unsigned which) {
-  unsigned cell = which == TWL_KEYED && !(timer->tag & TWL_KEYED) && timer->group
-                      ? twl_common_key_of(timer, false)
-                      : TWL_NOT_COMMON;
-  if (cell != TWL_NOT_COMMON)
-    push_common(L, roots, cell);
-  else if (timer->tag & which)
+  if (timer->tag & which)
     push_value(L, roots, timer->slot, value_count(timer->tag & (which - 1)));
+  else if (which == TWL_KEYED && quick_key_of(timer) != TWL_NO_QUICK_KEY)
+    push_quick_key(L, roots, timer->group, quick_key_of(timer));
   else
     lua_pushnil(L);
 }
@@ -358,10 +368,11 @@ static TW_COLD void drop_group(lua_State *L, twl_scheduler *scheduler, int roots
 }
 
 /* `page` is the index that the timer's page has once a value is pushed. */
-static TW_HOT void clear_values(lua_State *L, int page, const tw_timer *ended, unsigned plain) {
-  int length = column_length(ended->slot);
-  int position = position_of(ended->slot);
-  for (int left = value_count(ended->tag); left > 0; left--, position += length, plain >>= 1) {
+static TW_HOT void clear_values(lua_State *L, int page, uint32_t slot, unsigned tag,
+                                unsigned plain) {
+  int length = column_length(slot);
+  int position = position_of(slot);
+  for (int left = value_count(tag); left > 0; left--, position += length, plain >>= 1) {
     if (plain & 1)
       continue;
     lua_pushnil(L);
@@ -369,12 +380,20 @@ static TW_HOT void clear_values(lua_State *L, int page, const tw_timer *ended, u
   }
 }
 
+static TW_HOT void release_quick_key(lua_State *L, twl_self self, const tw_timer *ended) {
+  int position = quick_key_of(ended);
+  if (position == TWL_NO_QUICK_KEY)
+    return;
+  if (!(ended->tag & TWL_KEYED) &&
+      !twl_is_small_integer(twl_quick_keys_of(ended->group)->hashes[position]))
+    twl_leave_common(L, self, twl_quick_cell(ended->group, position));
+  twl_remove_quick_key(ended->group, position);
+}
+
 static TW_HOT void release_the_rest(lua_State *L, twl_self self, const tw_timer *ended) {
   if (!(ended->tag & TWL_OWN_CALLBACK))
     twl_leave_common(L, self, ended->tag >> TWL_COMMON_SHIFT);
-  unsigned common_key = ended->group ? twl_common_key_of(ended, true) : TWL_NOT_COMMON;
-  if (common_key != TWL_NOT_COMMON)
-    twl_leave_common(L, self, common_key);
+  release_quick_key(L, self, ended);
   if (ended->emptied_group)
     drop_group(L, self.scheduler, self.roots, ended->group);
   if (ended->emptied_page)
@@ -385,25 +404,26 @@ TW_HOT void twl_release(lua_State *L, twl_self self, const tw_timer *ended) {
   self.scheduler->changes++;
   if (ended->tag & TWL_VALUES) {
     push_page(L, self.roots, ended->slot, 1);
-    clear_values(L, -2, ended, 0);
+    clear_values(L, -2, ended->slot, ended->tag, 0);
     lua_pop(L, 1);
   }
   release_the_rest(L, self, ended);
 }
 
-TW_HOT void twl_release_renewed(lua_State *L, twl_self self, const tw_timer *old, unsigned tag) {
-  if ((old->tag ^ tag) & TWL_VALUES && value_count(old->tag) > value_count(tag)) {
-    push_page(L, self.roots, old->slot, 1);
-    clear_values(L, -2, old, (1U << value_count(tag)) - 1);
+TW_HOT void twl_release_renewed(lua_State *L, twl_self self, uint32_t slot, unsigned old_tag,
+                                unsigned tag) {
+  if ((old_tag ^ tag) & TWL_VALUES && value_count(old_tag) > value_count(tag)) {
+    push_page(L, self.roots, slot, 1);
+    clear_values(L, -2, slot, old_tag, (1U << value_count(tag)) - 1);
   }
-  if (!(old->tag & TWL_OWN_CALLBACK))
-    twl_leave_common(L, self, old->tag >> TWL_COMMON_SHIFT);
+  if (!(old_tag & TWL_OWN_CALLBACK))
+    twl_leave_common(L, self, old_tag >> TWL_COMMON_SHIFT);
 }
 
 TW_HOT void twl_release_frame(lua_State *L, twl_scheduler *scheduler, const tw_timer *ended,
                               unsigned plain) {
   if (ended->tag & TWL_VALUES)
-    clear_values(L, TWL_FRAME_PAGE, ended, plain);
+    clear_values(L, TWL_FRAME_PAGE, ended->slot, ended->tag, plain);
   release_the_rest(L, (twl_self){.scheduler = scheduler, .roots = TWL_FRAME_ROOTS}, ended);
 }
 

@@ -65,12 +65,12 @@ void tw_remove_limit(tw_scheduler *scheduler, uint32_t slot) {
   tw_pool_node(&scheduler->pool, slot)->flags &= (uint8_t)~TW_COUNTED;
 }
 
-TW_HOT bool tw_can_renew(const tw_scheduler *scheduler, const tw_timer *timer) {
-  const tw_node *node = tw_pool_node(&scheduler->pool, timer->slot);
+TW_HOT bool tw_can_renew(const tw_scheduler *scheduler, uint32_t slot, const tw_group *group) {
+  const tw_node *node = tw_pool_node(&scheduler->pool, slot);
   return node->state == TW_QUEUED && !node->busy && !node->scaled &&
          !(node->flags & (TW_DATED | TW_HAS_DATA)) &&
-         (node->generation + 1) % TW_GENERATIONS != 0 && scheduler->running != timer->slot &&
-         !(timer->group->flags & TW_UNUSUAL_GROUP);
+         (node->generation + 1) % TW_GENERATIONS != 0 && scheduler->running != slot &&
+         !(group->flags & TW_UNUSUAL_GROUP);
 }
 
 TW_HOT tw_status tw_renew(tw_scheduler *scheduler, tw_time now, uint32_t slot, tw_time delay,

@@ -178,8 +178,8 @@ TW_HOT void tw_release(tw_scheduler *scheduler, tw_node *node, uint32_t slot, tw
   }
 }
 
-static TW_HOT bool cancel_node(tw_scheduler *scheduler, tw_node *node, uint32_t slot,
-                               tw_timer *ended) {
+TW_HOT bool tw_cancel_at(tw_scheduler *scheduler, uint32_t slot, tw_timer *ended) {
+  tw_node *node = tw_pool_node(&scheduler->pool, slot);
   bool prevented = tw_node_pending(node);
   if (prevented) {
     tw_count(scheduler, node, slot, -1);
@@ -193,9 +193,8 @@ static TW_HOT bool cancel_node(tw_scheduler *scheduler, tw_node *node, uint32_t 
 
 TW_HOT bool tw_cancel(tw_scheduler *scheduler, tw_id id, tw_timer *ended) {
   uint32_t slot;
-  tw_node *node = tw_pool_find(&scheduler->pool, id, &slot);
-  if (node)
-    return cancel_node(scheduler, node, slot, ended);
+  if (tw_pool_find(&scheduler->pool, id, &slot))
+    return tw_cancel_at(scheduler, slot, ended);
   if (ended)
     ended->id = 0;
   return false;
@@ -203,7 +202,7 @@ TW_HOT bool tw_cancel(tw_scheduler *scheduler, tw_id id, tw_timer *ended) {
 
 bool tw_cancel_slot(tw_scheduler *scheduler, uint32_t slot, tw_visitor *visit, void *context) {
   tw_timer ended;
-  bool prevented = cancel_node(scheduler, tw_pool_node(&scheduler->pool, slot), slot, &ended);
+  bool prevented = tw_cancel_at(scheduler, slot, &ended);
   if (visit)
     visit(context, &ended);
   return prevented;

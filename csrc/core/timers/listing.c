@@ -96,13 +96,12 @@ TW_HOT bool tw_find(const tw_scheduler *scheduler, tw_id id, tw_timer *timer) {
   return node != NULL;
 }
 
-TW_HOT void tw_timer_at(const tw_scheduler *scheduler, uint32_t slot, tw_group *group,
-                        tw_timer *timer) {
-  const tw_node *node = tw_pool_node(&scheduler->pool, slot);
-  *timer = (tw_timer){.id = tw_pool_id(&scheduler->pool, node, slot),
-                      .slot = slot,
-                      .tag = node->tag,
-                      .group = group};
+TW_HOT tw_id tw_id_at(const tw_scheduler *scheduler, uint32_t slot) {
+  return tw_pool_id(&scheduler->pool, tw_pool_node(&scheduler->pool, slot), slot);
+}
+
+TW_HOT uint16_t tw_tag_at(const tw_scheduler *scheduler, uint32_t slot) {
+  return tw_pool_node(&scheduler->pool, slot)->tag;
 }
 
 TW_HOT bool tw_is_pending(const tw_scheduler *scheduler, uint32_t slot) {
