@@ -12,6 +12,7 @@
 #include "base/zones.c"
 
 #include "store/common.c"
+#include "store/hints.c"
 #include "store/keys.c"
 #include "store/quick_keys.c"
 #include "store/values.c"

@@ -61,20 +61,27 @@ void tw_free(tw_scheduler *scheduler) {
   scheduler->memory.allocate(scheduler->memory.context, scheduler, sizeof(tw_scheduler), 0);
 }
 
-void tw_hint_page(tw_scheduler *scheduler, uint32_t slot, uintptr_t address) {
-  if (!tw_pool_has(&scheduler->pool, slot))
-    return;
-  uintptr_t *hints = tw_pool_page(&scheduler->pool, slot)->hints;
-  for (unsigned hint = 0; hint < TW_MAX_HINTS; hint++) {
-    if (address == 0 || hints[hint] == 0)
-      hints[hint] = address;
-    if (address != 0 && hints[hint] == address)
-      return;
-  }
+/* ---- Cache hints ---- */
+
+void tw_hint_page(tw_scheduler *scheduler, uint32_t slot, tw_page_hint hint) {
+  if (tw_pool_has(&scheduler->pool, slot))
+    tw_pool_page(&scheduler->pool, slot)->hint = hint;
+}
+
+void tw_hint_groups(tw_scheduler *scheduler, tw_group_hint *hint) {
+  scheduler->pool.hint_group = hint;
 }
 
 TW_HOT void tw_hint_timer(const tw_scheduler *scheduler, tw_id id) {
   uint32_t slot = tw_pool_slot(&scheduler->pool, id);
   if (tw_pool_has(&scheduler->pool, slot))
     TW_PREFETCH(tw_pool_node(&scheduler->pool, slot));
+}
+
+TW_HOT void tw_hint_slot(const tw_scheduler *scheduler, uint32_t slot) {
+  tw_prefetch_timer(&scheduler->pool, slot);
+}
+
+TW_HOT bool tw_is_large(const tw_scheduler *scheduler) {
+  return tw_pool_is_large(&scheduler->pool);
 }

@@ -24,6 +24,13 @@
 #define TW_COLD
 #endif
 
+/* Comes before a loop that has a few turns, and a constant number of them. */
+#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
+#define TW_UNROLLED _Pragma("GCC unroll 8")
+#else
+#define TW_UNROLLED
+#endif
+
 TW_INTERNAL bool tw_is_closed(const tw_scheduler *scheduler);
 
 /* For a new scheduler: makes the core's millisecond stand for a frame of 1/fps second, so that its
@@ -163,21 +170,33 @@ TW_INTERNAL bool tw_group_has_labels(const tw_group *group);
 /* Describes the timer with this label that follows `timer`, or the first if its id is 0. */
 TW_INTERNAL bool tw_next_labelled(const tw_scheduler *scheduler, uint32_t label, tw_timer *timer);
 
-/* ---- Cache hints ---- */
+/* ---- Cache hints. Their addresses are prefetched and never read, so a wrong one costs only speed
+ * ---- */
 
+/* The address may be a pointer or a number. A function that only prefetches must be TW_HOT, or be
+ * called through a pointer: see queue/prefetch.c. */
 #ifdef __GNUC__
-#define TW_PREFETCH(address) __builtin_prefetch(address)
+#define TW_PREFETCH(address) __builtin_prefetch((const void *)(address)) /* NOLINT: a guess */
 #else
 #define TW_PREFETCH(address) ((void)(address))
 #endif
 
-enum { TW_HINT_STRIDE = 16 };
+/* An array of the host's for one page: its columns in turn, each with an entry for every slot. */
+typedef struct tw_page_hint {
+  uintptr_t address;
+  uint32_t entry_size, columns;
+} tw_page_hint;
 
-/* Names an array of the host's with TW_HINT_STRIDE bytes for each slot of the page of `slot`. The
- * entries of timers that are about to be due are prefetched, and never read. 0 forgets all. */
-TW_INTERNAL void tw_hint_page(tw_scheduler *scheduler, uint32_t slot, uintptr_t address);
+TW_INTERNAL void tw_hint_page(tw_scheduler *scheduler, uint32_t slot, tw_page_hint hint);
 
-/* Starts loading a timer that the next call will be about. */
+/* Prefetches what the host keeps for a group, one of whose timers will soon be called. */
+typedef void tw_group_hint(tw_group *group);
+TW_INTERNAL void tw_hint_groups(tw_scheduler *scheduler, tw_group_hint *hint);
+
+/* Each starts loading a timer that the next call will be about. The second loads its columns too,
+ * which pays only if tw_is_large. */
 TW_INTERNAL void tw_hint_timer(const tw_scheduler *scheduler, tw_id id);
+TW_INTERNAL void tw_hint_slot(const tw_scheduler *scheduler, uint32_t slot);
+TW_INTERNAL bool tw_is_large(const tw_scheduler *scheduler);
 
 #endif

@@ -106,7 +106,7 @@ SCHEDULER_TEST(what_is_out_of_range_or_closed_is_refused) {
   assert_int_equal(tw_group_init(scheduler, NULL, memory), TW_OK);
   assert_false(tw_group_free(scheduler, memory));
   tw_close(scheduler);
-  tw_hint_page(scheduler, 0, 0);
+  tw_hint_page(scheduler, 0, (tw_page_hint){0});
   assert_int_equal(tw_group_new(scheduler, NULL, &group), TW_CLOSED);
   assert_int_equal(tw_group_set_speed(scheduler, 0, memory, 2), TW_CLOSED);
   assert_int_equal(tw_group_move(scheduler, 0, memory, NULL), TW_CLOSED);

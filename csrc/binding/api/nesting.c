@@ -129,9 +129,11 @@ twl_group *twl_push_new_group(lua_State *L, twl_self self, bool is_lasting) {
                : needs_owner       ? TWL_OWNER_FIELD
                                    : TWL_METHODS_FIELD;
   self = twl_with_roots(L, self);
-  twl_group *group = twl_new_object(
-      L, sizeof *group + tw_group_size() + (has_methods ? sizeof(twl_quick_keys) : 0), self.roots,
-      fields);
+  twl_group *group =
+      twl_new_object(L,
+                     sizeof *group + tw_group_size() +
+                         (has_methods ? sizeof(twl_quick_keys) + sizeof(twl_hints) : 0),
+                     self.roots, fields);
   int object = lua_gettop(L);
   group->scheduler = self.scheduler;
   if (self.group) {
@@ -155,6 +157,7 @@ twl_group *twl_push_new_group(lua_State *L, twl_self self, bool is_lasting) {
     twl_raise(L, status);
   if (has_methods)
     twl_allow_quick_keys(twl_core_group(group));
+  twl_hint_owner(L, object, owner);
   if (fields == TWL_OWNER_FIELD)
     *tw_group_byte(twl_core_group(group)) |= TWL_GROUP_HAS_OWNER_FIELD;
   mark_own(L, self, twl_core_group(group), owner);

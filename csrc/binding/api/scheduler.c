@@ -109,6 +109,7 @@ static twl_scheduler *push_scheduler(lua_State *L, twl_state *state, settings ch
   chosen.config.context = scheduler;
   chosen.config.seed = ((uint64_t)(uintptr_t)scheduler << 20) ^ scheduler->clock.origin;
   tw_init(twl_core(scheduler), &chosen.config);
+  tw_hint_groups(twl_core(scheduler), twl_prefetch_owner);
   twl_set_class(L, state, TWL_SCHEDULER_CLASS);
   lua_pushvalue(L, -1);
   lua_rawseti(L, roots, TWL_SELF);

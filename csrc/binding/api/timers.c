@@ -76,8 +76,10 @@ static TW_HOT int add_countdown(lua_State *L, twl_self self, int given, bool key
   twl_request request = {.date = TW_NO_DATE};
   if (given < callback) /* it will be refused, and the error must not name what lies above */
     lua_settop(L, given);
-  if (keyed)
+  if (keyed) {
     twl_take_key(L, &request, self.first);
+    twl_prefetch_keyed(self, request.key.fingerprint.hash);
+  }
   request.delay = twl_check_delay(L, self.scheduler, callback - 1);
   twl_take_callback(L, self, &request, callback);
   twl_check_addition(L, self, &request, callback + 2, given);

@@ -328,14 +328,23 @@ static inline bool twl_reset_thread(lua_State *thread, lua_State *from) {
 
 /* ---- Addresses ---- */
 
-/* Where the array of the table on top of the stack begins, or 0 in a version whose arrays are not
- * TW_HINT_STRIDE bytes for each entry. In 5.3 and 5.4 that pointer follows 16 bytes of header. The
- * address is only ever prefetched, so a wrong one costs only speed. */
-static inline uintptr_t twl_array_address(lua_State *L) {
-  uintptr_t address = 0;
-  if ((LUA_VERSION_NUM == 503 || LUA_VERSION_NUM == 504) && sizeof address == 8)
-    memcpy(&address, (const char *)lua_topointer(L, -1) + 16, sizeof address);
-  return address;
+/* The bytes of one value in a table's array, or 0 where the layout is not known. Of the two 5.1s,
+ * only LuaJIT has luaL_newlib. */
+#if UINTPTR_MAX > UINT32_MAX && (LUA_VERSION_NUM == 503 || LUA_VERSION_NUM == 504)
+enum { TWL_VALUE_SIZE = 16, TWL_FIRST_INDEX = 1 };
+#elif UINTPTR_MAX > UINT32_MAX && LUA_VERSION_NUM == 501 && defined(luaL_newlib)
+enum { TWL_VALUE_SIZE = 8, TWL_FIRST_INDEX = 0 };
+#else
+enum { TWL_VALUE_SIZE = 0, TWL_FIRST_INDEX = 1 };
+#endif
+
+/* Where the table on top of the stack keeps the value at `index`. In each known layout, the pointer
+ * to a table's array follows 16 bytes of header. The result is a guess, to be prefetched only. */
+static inline uintptr_t twl_array_address(lua_State *L, int index) {
+  uintptr_t array = 0;
+  if (TWL_VALUE_SIZE > 0)
+    memcpy(&array, (const char *)lua_topointer(L, -1) + 16, sizeof array);
+  return array + (uintptr_t)(index - TWL_FIRST_INDEX) * TWL_VALUE_SIZE;
 }
 
 #endif

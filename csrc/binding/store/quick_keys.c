@@ -35,7 +35,7 @@ TW_HOT int twl_quick_key_by_hash(tw_group *group, uint32_t hash) {
   int found = TWL_NO_QUICK_KEY;
   if (twl_quick_key_count(group) <= 0)
     return found;
-#pragma GCC unroll 8
+  TW_UNROLLED
   for (int position = 0; position < TWL_QUICK_KEYS; position++)
     found = twl_quick_keys_of(group)->hashes[position] == hash ? position : found;
   return found;

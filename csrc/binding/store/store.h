@@ -101,6 +101,22 @@ TWL_INTERNAL unsigned twl_quick_cell(tw_group *group, int position);
 /* An integer from 0 to 2^31 - 1 is small. Its hash is twice itself plus 1, and so says all. */
 static inline bool twl_is_small_integer(uint32_t hash) { return hash % 2 == 1; }
 
+/* ---- hints.c: where the Lua objects of a group with an owner probably are ---- */
+
+/* They follow the quick keys. Only before Lua 5.4 are a group's fields in a table of their own. */
+enum { TWL_PLACE_HINT, TWL_OWNER_HINT, TWL_FIELDS_HINT };
+typedef int32_t twl_hints[TWL_FIELDS_HINT + TWL_OPENING];
+
+/* Notes where the group at `object` has its fields, and its owner, which is at that index. */
+TWL_INTERNAL void twl_hint_owner(lua_State *L, int object, int owner);
+
+/* Notes that the page on top of the stack keeps the group alive, at `position`. */
+TWL_INTERNAL void twl_hint_place(lua_State *L, tw_group *group, int position);
+TWL_INTERNAL tw_group_hint twl_prefetch_owner;
+
+/* Starts loading the timer that a key with this hash probably names. */
+TWL_INTERNAL void twl_prefetch_keyed(twl_self self, uint32_t hash);
+
 /* ---- values.c ---- */
 
 /* The stack indexes of what a new timer is to keep. Its tag says which are used. */

@@ -128,14 +128,11 @@ static void widen_page(lua_State *L, twl_self self, uint32_t slot, int columns) 
   if (holds_table(L, self.roots, page_key(slot, columns)))
     return; /* a finalizer made it first */
   take_over_values(L, self.roots, slot);
-  uintptr_t values = twl_array_address(L);
-  uintptr_t column = (uintptr_t)column_length(slot) * TW_HINT_STRIDE;
-  tw_hint_page(twl_core(self.scheduler), slot, 0);
+  tw_hint_page(twl_core(self.scheduler), slot,
+               (tw_page_hint){twl_array_address(L, 1), TWL_VALUE_SIZE, (uint32_t)columns});
   for (int count = 1; count <= columns; count++) {
     lua_pushvalue(L, -1);
     lua_rawseti(L, self.roots, page_key(slot, count));
-    if (values)
-      tw_hint_page(twl_core(self.scheduler), slot, values + (uintptr_t)(count - 1) * column);
   }
   self.scheduler->changes++;
 }
@@ -192,6 +189,7 @@ static TW_COLD void keep_group(lua_State *L, twl_scheduler *scheduler, int roots
     scheduler->new_group++;
   }
   store_value(L, position_of(number), 1);
+  twl_hint_place(L, group, position_of(number));
   *tw_group_word(group) += number + 1;
 }
 
@@ -351,7 +349,7 @@ TW_HOT int twl_frame_arguments(lua_State *L, const tw_timer *timer, unsigned *pl
 static TW_COLD void drop_page(lua_State *L, twl_scheduler *scheduler, int roots, uint32_t slot) {
   if (slot / TW_PAGE_SLOTS < TW_SMALL_PAGES)
     return;
-  tw_hint_page(twl_core(scheduler), slot, 0);
+  tw_hint_page(twl_core(scheduler), slot, (tw_page_hint){0});
   for (int count = 1; count <= MOST_COLUMNS && holds_table(L, roots, page_key(slot, count));
        count++)
     twl_set_false(L, roots, page_key(slot, count));

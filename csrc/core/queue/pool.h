@@ -97,7 +97,6 @@ enum {
   TW_GENERATION_BITS = 20,
   TW_GENERATIONS = 1 << TW_GENERATION_BITS, /* as a bit of `generation`: the slot is retired */
   TW_ALIASED = TW_GENERATIONS << 1,         /* another such bit */
-  TW_MAX_HINTS = 4,
   TW_MAX_PAGES = (1 << TW_SLOT_BITS) / TW_PAGE_SLOTS,
 };
 
@@ -145,7 +144,7 @@ typedef struct tw_page {
   uint32_t least_generation, width;
   uint8_t *generations;
   void *columns[TW_COLUMNS];
-  uintptr_t hints[TW_MAX_HINTS]; /* see tw_hint_page; the unused ones are 0 */
+  tw_page_hint hint;
 } tw_page;
 
 /* Finds the slot of an alias by the alias's low bits. An alias whose entry is taken is skipped, so
@@ -163,7 +162,8 @@ typedef struct tw_pool {
   uint32_t open;  /* the top of a stack of the pages that have a slot to give, or TW_NO_SLOT */
   uint32_t spare; /* the page last emptied, kept so that one add and cancel cannot thrash it */
   uint64_t salt;
-  tw_aliases *aliases; /* or NULL */
+  tw_aliases *aliases;       /* or NULL */
+  tw_group_hint *hint_group; /* or NULL */
   bool closed;
 } tw_pool;
 

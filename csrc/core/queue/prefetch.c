@@ -1,108 +1,143 @@
 /* Asking for memory before it is needed. Nothing here changes what the wheel does.
  *
  * A second cursor goes through the due timers ahead of the calls, across chunks and buckets, one
- * step for each call. It asks for a timer's node and columns; and some steps later, when those have
- * arrived, for what they point to. A whole chunk at once is more than a processor takes on.
+ * timer for each call. What a call touches is a chain of pointers, so it is fetched in stages, each
+ * when the one before has arrived:
+ *
+ *   16 calls ahead   the timer's node, its columns and the host's values
+ *   12 calls ahead   its group, and its neighbours there
+ *    8 calls ahead   what the host keeps for that group, such as its owner
  *
  * The functions that only prefetch must stay TW_HOT. Unless they are inlined, gcc finds that they
  * have no effect and deletes them: firing a million timers then takes twice as long, though no
  * count of instructions shows it. */
 #include "queue.h"
 
-enum { FETCH_AHEAD = 16, CACHE_LINE = 64 };
+enum { FETCH_AHEAD = 16, STAGE = 4, CACHE_LINE = 64, MOST_HINTED_COLUMNS = 4 };
 
-/* With fewer pages than this, which is about 60,000 timers, timers tend to stay in the cache. */
-enum { PAGES_THAT_MISS = 36 };
+/* With fewer pages than this, which is about 6,000 timers, timers tend to stay in the cache. */
+enum { PAGES_THAT_MISS = 9 };
 
-/* About how far a group, and what a host keeps behind it, reach past its address. */
-enum { GROUP_END = 95 };
+/* The cursor looks past this many empty buckets at most. */
+enum { LONGEST_GAP = 4 };
+
+/* About how far the host's object around a group reaches, before and after the group's address. */
+enum { GROUP_START = -96, GROUP_END = 160 };
+
+TW_HOT bool tw_pool_is_large(const tw_pool *pool) { return pool->page_count > PAGES_THAT_MISS; }
 
 static TW_HOT void prefetch_chunk(const tw_chunk *chunk) {
-  for (size_t line = 0; chunk && line < sizeof(tw_chunk); line += CACHE_LINE)
-    TW_PREFETCH((const char *)chunk + line);
+  TW_UNROLLED
+  for (size_t line = 0; line < sizeof(tw_chunk); line += CACHE_LINE)
+    TW_PREFETCH((uintptr_t)chunk + line);
 }
 
-static TW_HOT void prefetch_timer(const tw_pool *pool, uint32_t slot) {
+TW_HOT void tw_prefetch_timer(const tw_pool *pool, uint32_t slot) {
   const tw_page *page = tw_pool_page(pool, slot);
-  uintptr_t offset = slot % TW_PAGE_SLOTS;
   TW_PREFETCH(tw_pool_node(pool, slot));
   if (page->columns[TW_MEMBER_COLUMN])
     TW_PREFETCH(tw_pool_member(pool, slot));
   if (page->columns[TW_LABEL_COLUMN])
     TW_PREFETCH(tw_pool_label(pool, slot));
-  for (unsigned hint = 0; hint < TW_MAX_HINTS && page->hints[hint];
-       hint++) /* NOLINTNEXTLINE: only ever a guess */
-    TW_PREFETCH((const void *)(page->hints[hint] + offset * TW_HINT_STRIDE));
+  uintptr_t entry = slot % TW_PAGE_SLOTS;
+  for (unsigned column = 0; column < page->hint.columns && column < MOST_HINTED_COLUMNS; column++)
+    TW_PREFETCH(page->hint.address + (entry + column * page->capacity) * page->hint.entry_size);
 }
 
-/* The timer's group and its neighbours there. A host that embeds groups in objects of its own has
- * their headers in the lines before. The timer may have ended since the cursor passed it. */
-static TW_HOT void prefetch_group(const tw_pool *pool, uint32_t slot) {
-  if (!tw_pool_page(pool, slot)->columns[TW_MEMBER_COLUMN])
-    return;
+/* The timer that the cursor passed `steps` ago, if it is in a group and has not ended since. */
+static TW_HOT const tw_member *passed_member(const tw_pool *pool, const tw_prefetcher *ahead,
+                                             unsigned steps) {
+  uint32_t slot = ahead->passed[(ahead->steps - steps) % TW_PREFETCH_MEMORY];
+  if (slot == TW_NO_SLOT || !tw_pool_page(pool, slot)->columns[TW_MEMBER_COLUMN])
+    return NULL;
   const tw_node *node = tw_pool_node(pool, slot);
-  if (node->state != TW_QUEUED || !(node->flags & TW_GROUPED))
-    return;
-  const tw_member *member = tw_pool_member(pool, slot);
-  for (uintptr_t line = 0; line < 4; line++) /* NOLINTNEXTLINE: only ever a guess */
-    TW_PREFETCH((const void *)((uintptr_t)member->group + GROUP_END - line * CACHE_LINE));
+  return node->state == TW_QUEUED && node->flags & TW_GROUPED ? tw_pool_member(pool, slot) : NULL;
+}
+
+static TW_HOT void prefetch_group(const tw_pool *pool, const tw_member *member) {
+  TW_UNROLLED
+  for (intptr_t offset = GROUP_START; offset <= GROUP_END; offset += CACHE_LINE)
+    TW_PREFETCH((intptr_t)member->group + offset);
   if (member->links.previous != TW_NO_SLOT)
     TW_PREFETCH(tw_pool_member(pool, member->links.previous));
   if (member->links.next != TW_NO_SLOT)
     TW_PREFETCH(tw_pool_member(pool, member->links.next));
 }
 
-/* The chunk whose timers follow these, if it is near. */
-static const tw_chunk *chunk_after(const tw_wheel *wheel, const tw_chunk *chunk) {
-  const tw_chunk *next = chunk->next;
-  for (unsigned step = 1; !next && step <= 4; step++)
-    next = wheel->levels[0]->buckets[(chunk->bucket->index + step) % TW_LEVEL_BUCKETS].head;
-  return next;
+static TW_HOT const tw_chunk *head_at(const tw_wheel *wheel, tw_tick tick) {
+  return tw_wheel_bucket(wheel, 0, tick)->head;
 }
 
-static TW_HOT void step_ahead(tw_wheel *wheel) {
+/* Moves the cursor to the next chunk that is due by `limit`. False if none is near. */
+static TW_HOT bool enter_next_chunk(tw_wheel *wheel, tw_tick limit) {
   tw_prefetcher *ahead = &wheel->prefetcher;
-  if (ahead->offset >= ahead->chunk->end) {
-    ahead->chunk = chunk_after(wheel, ahead->chunk);
-    if (!ahead->chunk)
-      return;
-    ahead->offset = ahead->chunk->first;
-    prefetch_chunk(chunk_after(wheel, ahead->chunk));
-  }
-  uint32_t slot = ahead->chunk->entries[ahead->offset++];
-  if (slot == TW_NO_SLOT)
+  const tw_chunk *chunk = ahead->chunk->next;
+  tw_tick tick = ahead->tick;
+  for (limit = tw_minimum(limit, tick + LONGEST_GAP); !chunk && tick < limit;)
+    chunk = head_at(wheel, ++tick);
+  if (!chunk)
+    return false;
+  ahead->chunk = chunk;
+  ahead->tick = tick;
+  ahead->offset = chunk->first;
+  const tw_chunk *following = chunk->next ? chunk->next : head_at(wheel, tick + 1);
+  if (following)
+    prefetch_chunk(following);
+  return true;
+}
+
+/* Moves the cursor to the next timer, or returns TW_NO_SLOT. It passes blanks at once, as the calls
+ * do: otherwise its lead would wear away. */
+static TW_HOT uint32_t next_ahead(tw_wheel *wheel, tw_tick limit) {
+  tw_prefetcher *ahead = &wheel->prefetcher;
+  uint32_t slot = TW_NO_SLOT;
+  while (slot == TW_NO_SLOT &&
+         (ahead->offset < ahead->chunk->end || enter_next_chunk(wheel, limit)))
+    slot = ahead->chunk->entries[ahead->offset++];
+  return slot;
+}
+
+/* Takes each stage one timer further. False if the cursor has found no more. */
+static TW_COLD bool step_ahead(tw_wheel *wheel, tw_tick limit) {
+  const tw_pool *pool = wheel->pool;
+  tw_prefetcher *ahead = &wheel->prefetcher;
+  uint32_t slot = next_ahead(wheel, limit);
+  if (slot != TW_NO_SLOT)
+    tw_prefetch_timer(pool, slot);
+  ahead->passed[++ahead->steps % TW_PREFETCH_MEMORY] = slot;
+  const tw_member *member = passed_member(pool, ahead, STAGE);
+  if (member)
+    prefetch_group(pool, member);
+  member = passed_member(pool, ahead, 2 * STAGE);
+  if (member && pool->hint_group)
+    pool->hint_group(member->group);
+  return slot != TW_NO_SLOT;
+}
+
+/* The cursor's chunk goes when the calls have caught up, as they do at the end of each round. */
+static TW_COLD void take_lead(tw_wheel *wheel, const tw_chunk *front, tw_tick limit) {
+  wheel->prefetcher.chunk = front;
+  wheel->prefetcher.tick = wheel->cursor;
+  wheel->prefetcher.offset = front->first;
+  for (int lead = 0; lead < FETCH_AHEAD && step_ahead(wheel, limit);)
+    lead++;
+}
+
+TW_HOT void tw_prefetch_due(tw_wheel *wheel, const tw_chunk *front, tw_tick limit) {
+  if (!tw_pool_is_large(wheel->pool))
     return;
-  uint32_t *passed = &ahead->passed[ahead->steps++ % TW_PREFETCH_DELAY];
-  prefetch_timer(wheel->pool, slot);
-  prefetch_group(wheel->pool, *passed);
-  *passed = slot;
+  if (wheel->prefetcher.chunk)
+    step_ahead(wheel, limit);
+  else
+    take_lead(wheel, front, limit);
 }
 
-/* Restarts the cursor from the front if its chunk was freed; extra steps then regain its lead. */
-static TW_COLD void run_ahead(tw_wheel *wheel, const tw_chunk *front) {
-  tw_prefetcher *ahead = &wheel->prefetcher;
-  if (!ahead->chunk) {
-    ahead->chunk = front;
-    ahead->offset = front->first;
-    ahead->lead = 0;
-  }
-  step_ahead(wheel);
-  for (int extra = 0; extra < 3 && ahead->chunk && ahead->lead < FETCH_AHEAD;
-       extra++, ahead->lead++)
-    step_ahead(wheel);
-}
-
-TW_HOT void tw_prefetch_due(tw_wheel *wheel, const tw_chunk *front) {
-  if (wheel->pool->page_count > PAGES_THAT_MISS)
-    run_ahead(wheel, front);
-}
-
-TW_HOT void tw_prefetch_moving(const tw_pool *pool, const tw_chunk *chunk, unsigned offset) {
-  bool is_first = offset == chunk->first;
-  if (is_first)
+TW_HOT void tw_prefetch_moving(const tw_pool *pool, const tw_chunk *chunk) {
+  if (!tw_pool_is_large(pool))
+    return;
+  if (chunk->next)
     prefetch_chunk(chunk->next);
-  unsigned last = offset + FETCH_AHEAD;
-  for (offset = is_first ? offset : last; offset <= last && offset < chunk->end; offset++)
+  for (unsigned offset = chunk->first; offset < chunk->end; offset++)
     if (chunk->entries[offset] != TW_NO_SLOT)
       TW_PREFETCH(tw_pool_node(pool, chunk->entries[offset]));
 }

@@ -69,13 +69,14 @@ typedef struct tw_level {
   tw_bucket buckets[TW_LEVEL_BUCKETS];
 } tw_level;
 
-enum { TW_PREFETCH_DELAY = 8 };
+enum { TW_PREFETCH_MEMORY = 16 };
 
 /* A cursor that runs ahead of the calls: see prefetch.c. */
 typedef struct tw_prefetcher {
   const tw_chunk *chunk; /* or NULL */
-  uint8_t offset, lead, steps;
-  uint32_t passed[TW_PREFETCH_DELAY]; /* the last slots that it has asked for */
+  tw_tick tick;          /* of that chunk */
+  unsigned offset, steps;
+  uint32_t passed[TW_PREFETCH_MEMORY]; /* the last slots that it has asked for */
 } tw_prefetcher;
 
 typedef struct tw_wheel {
@@ -120,9 +121,13 @@ TW_INTERNAL void tw_bucket_pop(tw_wheel *wheel, const tw_node *node);
 
 /* ---- prefetch.c ---- */
 
-/* For each call, and for each entry of a chunk that a cascade moves. */
-TW_INTERNAL void tw_prefetch_due(tw_wheel *wheel, const tw_chunk *front);
-TW_INTERNAL void tw_prefetch_moving(const tw_pool *pool, const tw_chunk *chunk, unsigned offset);
+/* True if its timers are too many to stay in the cache. */
+TW_INTERNAL bool tw_pool_is_large(const tw_pool *pool);
+TW_INTERNAL void tw_prefetch_timer(const tw_pool *pool, uint32_t slot);
+
+/* For each call, and for each chunk that a cascade moves. */
+TW_INTERNAL void tw_prefetch_due(tw_wheel *wheel, const tw_chunk *front, tw_tick limit);
+TW_INTERNAL void tw_prefetch_moving(const tw_pool *pool, const tw_chunk *chunk);
 
 /* ---- wheel.c: the algorithm. These work as the queue's calls do, for ticks from the cursor on */
 

@@ -130,9 +130,9 @@ tw_tick tw_wheel_earliest(tw_wheel *wheel, tw_tick exact_until) {
 
 /* Moves a chunk's timers down to `level`. False if memory ran out on the way. */
 static bool move_down(tw_wheel *wheel, tw_chunk *chunk, unsigned level) {
+  tw_prefetch_moving(wheel->pool, chunk);
   for (unsigned offset = chunk->first; offset < chunk->end; offset++) {
     uint32_t slot = chunk->entries[offset];
-    tw_prefetch_moving(wheel->pool, chunk, offset);
     if (slot == TW_NO_SLOT)
       continue;
     if (!wheel->spares && !tw_reserve_chunks(wheel, 1))
@@ -219,6 +219,6 @@ TW_HOT tw_status tw_wheel_front(tw_wheel *wheel, tw_tick limit, uint32_t *slot) 
     chunk = due_chunk(wheel);
   }
   *slot = tw_chunk_front(chunk);
-  tw_prefetch_due(wheel, chunk);
+  tw_prefetch_due(wheel, chunk, limit);
   return TW_OK;
 }
