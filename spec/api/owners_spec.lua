@@ -313,7 +313,7 @@ describe("an owner's timers:", function()
       return (support.memory(s) - before) / COUNT
     end
     bytes_each(function(index) groups[index] = false end)
-    local most_for_a_group = _VERSION >= "Lua 5.4" and 200 or 290 -- older ones need a table
+    local most_for_a_group = 240
     assert.is_true(
       bytes_each(function(index) groups[index] = s:group(player) end) <= most_for_a_group
     )

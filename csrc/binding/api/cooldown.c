@@ -65,7 +65,7 @@ void twl_change_cooldown(lua_State *L, twl_cooldown *object, int period) {
 }
 
 static twl_cooldown *own_cooldown(lua_State *L) {
-  twl_cooldown *object = twl_check_object(L, "cooldown");
+  twl_cooldown *object = twl_check_object(L, TWL_COOLDOWN_CLASS);
   twl_ask_game_time(L, object->scheduler);
   return object;
 }

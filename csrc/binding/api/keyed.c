@@ -124,12 +124,10 @@ int twl_set_group(lua_State *L) {
     give_key(L, SIBLINGS, HELD_KEY, NEW_GROUP);
   }
   lua_settop(L, NEW_GROUP);
-  if ((old = lua_touserdata(L, OLD_VALUE)) != NULL) {
+  if (lua_touserdata(L, OLD_VALUE)) {
     take_key(L, SIBLINGS, OLD_VALUE);
     note_removal(L, self.scheduler->state);
-    twl_self cleared = twl_self_of(L, OLD_VALUE, self.scheduler);
-    cleared.group = twl_core_group(old);
-    twl_clear(L, cleared, false);
+    twl_clear(L, twl_self_of_group(L, OLD_VALUE), false);
   }
   lua_settop(L, NEW_GROUP);
   return 1;
@@ -169,7 +167,7 @@ static tw_group *check_parent(lua_State *L, twl_self self) {
     twl_expect(L, !lua_toboolean(L, NEW_KEY), NEW_KEY, "a group at the top has no key");
     return NULL;
   }
-  twl_group *parent = twl_test_object(L, self.scheduler->state, NEW_PARENT, TWL_GROUP_CLASS);
+  twl_group *parent = twl_test_object(L, NEW_PARENT, TWL_GROUP_CLASS);
   if (!parent)
     twl_refuse_type(L, twl_argument(NEW_PARENT), "group");
   else if (parent->scheduler != self.scheduler)

@@ -8,22 +8,21 @@
 #endif
 
 /* The stack, while the table of shared.h is built. */
-enum { CORE_TABLE = 1, STATE, CLASSES, CALLS, BOUND_VALUE, CONTEXT_VALUE, COMMON_VALUE };
+enum { CORE_TABLE = 1, STATE, CLASSES, CALLS, BOUND_VALUE, ROOTS_VALUE };
+enum { METATABLE = BOUND_VALUE + 1 };
 
-/* Sets the calls in CALLS, with the values above it as their upvalues. A class's
- * metamethods go into its metatable, which is the context. The module has none, and cannot be
- * closed. */
+/* Sets the calls in CALLS, with the values above it as their upvalues. A class's metamethods go
+ * into its metatable. The module has none, and cannot be closed. */
 static void set_calls(lua_State *L, const luaL_Reg *calls, bool is_class) {
   for (; calls->name; calls++) {
     bool is_event = calls->name[0] == '_';
     if (!is_class && (is_event || strcmp(calls->name, "close") == 0))
       continue;
-    lua_pushvalue(L, BOUND_VALUE);
-    lua_pushvalue(L, CONTEXT_VALUE);
-    if (!is_class)
-      lua_pushvalue(L, COMMON_VALUE);
-    lua_pushcclosure(L, calls->func, is_class ? 2 : 3);
-    lua_setfield(L, is_event ? CONTEXT_VALUE : CALLS, calls->name);
+    int upvalues = is_class ? 1 : 3;
+    for (int upvalue = 0; upvalue < upvalues; upvalue++)
+      lua_pushvalue(L, BOUND_VALUE + upvalue);
+    lua_pushcclosure(L, calls->func, upvalues);
+    lua_setfield(L, is_event ? METATABLE : CALLS, calls->name);
   }
 }
 
@@ -33,11 +32,12 @@ static void define_class(lua_State *L, const twl_state *state, twl_shared class,
   lua_newtable(L);
   lua_pushboolean(L, class == TWL_GROUP_CLASS);
   luaL_newmetatable(L, name);
+  twl_mark_class(L, class);
   set_calls(L, calls, true);
   lua_pushstring(L, name);
-  lua_setfield(L, CONTEXT_VALUE, "__metatable");
+  lua_setfield(L, METATABLE, "__metatable");
   lua_pushvalue(L, CALLS);
-  lua_setfield(L, CONTEXT_VALUE, "__index");
+  lua_setfield(L, METATABLE, "__index");
   twl_set_shared(L, state, class);
   lua_settop(L, CALLS);
   lua_setfield(L, CLASSES, name);
@@ -69,8 +69,7 @@ static int call_core_function(lua_State *L) {
                      : letter == 's' ? LUA_TSTRING
                                      : LUA_TNUMBER);
     else if (!twl_test_object(
-                 L, twl_own_state(L), index,
-                 (twl_shared)(TWL_SCHEDULER_CLASS + (strchr(classes, letter) - classes))))
+                 L, index, (twl_shared)(TWL_SCHEDULER_CLASS + (strchr(classes, letter) - classes))))
       luaL_argerror(L, index, "not the module's object of that kind");
   }
   return function->call(L);
@@ -121,7 +120,7 @@ static void define_module(lua_State *L, twl_state *state) {
   set_functions(L, CALLS, functions);
   twl_push_default(L, state);
   twl_start_sharing(L, twl_self_of(L, BOUND_VALUE, lua_touserdata(L, BOUND_VALUE)));
-  lua_rawgeti(L, CONTEXT_VALUE, TWL_COMMON_PAGE);
+  lua_rawgeti(L, ROOTS_VALUE, TWL_COMMON_PAGE);
   set_calls(L, twl_scheduler_calls(), false);
   lua_settop(L, BOUND_VALUE);
   lua_setfield(L, CORE_TABLE, "default");

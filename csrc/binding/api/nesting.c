@@ -120,47 +120,26 @@ static void mark_own(lua_State *L, twl_self self, tw_group *group, int owner) {
 }
 
 twl_group *twl_push_new_group(lua_State *L, twl_self self, bool is_lasting) {
-  const twl_state *state = self.scheduler->state;
   choose_owner(L, self);
   int owner = lua_gettop(L) - 1;
   bool has_methods = can_be_indexed(L, owner + 1);
-  bool needs_owner = is_lasting || !has_methods || !lua_rawequal(L, owner, owner + 1);
-  int fields = lua_isnil(L, owner) ? (self.group ? TWL_LINK_FIELD : 1)
-               : needs_owner       ? TWL_OWNER_FIELD
-                                   : TWL_METHODS_FIELD;
   self = twl_with_roots(L, self);
-  twl_group *group =
-      twl_new_object(L,
-                     sizeof *group + tw_group_size() +
-                         (has_methods ? sizeof(twl_quick_keys) + sizeof(twl_hints) : 0),
-                     self.roots, fields);
-  int object = lua_gettop(L);
-  group->scheduler = self.scheduler;
+  size_t size = sizeof(twl_group) + tw_group_size() + (has_methods ? sizeof(twl_quick_part) : 0);
+  uint8_t bits = twl_push_group_object(L, self, size, owner, has_methods, is_lasting);
+  twl_group *object = memset(lua_touserdata(L, -1), 0, size);
+  tw_group *group = twl_core_group(object);
+  object->scheduler = self.scheduler;
   if (self.group) {
     twl_check_group_open(L, self);
-    note_tall_groups(L, state, 1, 1);
-    lua_pushvalue(L, 1);
-    twl_set_field(L, object, TWL_LINK_FIELD);
+    note_tall_groups(L, self.scheduler->state, 1, 1);
   }
-  if (fields == TWL_OWNER_FIELD) {
-    lua_pushvalue(L, owner);
-    twl_set_field(L, object, TWL_OWNER_FIELD);
-  }
-  if (has_methods) {
-    lua_pushvalue(L, owner + 1);
-    twl_set_field(L, object, TWL_METHODS_FIELD);
-  }
-  tw_status status = tw_group_init(twl_core(self.scheduler), self.group, twl_core_group(group));
+  tw_status status = tw_group_init(twl_core(self.scheduler), self.group, group);
   if (status == TW_LIMIT)
     twl_refuse_depth(L);
   if (status != TW_OK)
     twl_raise(L, status);
-  if (has_methods)
-    twl_allow_quick_keys(twl_core_group(group));
-  twl_hint_owner(L, object, owner);
-  if (fields == TWL_OWNER_FIELD)
-    *tw_group_byte(twl_core_group(group)) |= TWL_GROUP_HAS_OWNER_FIELD;
-  mark_own(L, self, twl_core_group(group), owner);
-  twl_set_class(L, state, TWL_GROUP_CLASS);
-  return group;
+  *tw_group_byte(group) = bits;
+  mark_own(L, self, group, owner);
+  twl_set_group_class(L, self);
+  return object;
 }

@@ -93,7 +93,7 @@ static void push_roots(lua_State *L) {
   lua_createtable(L, TWL_FIRST_PAGE - 1, 0);
   lua_pushvalue(L, -1);
   lua_rawseti(L, -2, 1); /* see TWL_RESERVED_ROOTS */
-  for (int key = TWL_SELF; key < TWL_FIRST_PAGE; key++)
+  for (int key = TWL_CLASS_MARK; key < TWL_FIRST_PAGE; key++)
     twl_set_false(L, lua_gettop(L), key);
 }
 
@@ -167,7 +167,7 @@ int twl_new_scheduler(lua_State *L) {
 /* ---- Closing ---- */
 
 static int finalize_scheduler(lua_State *L) {
-  twl_scheduler *scheduler = twl_check_object(L, "scheduler");
+  twl_scheduler *scheduler = twl_check_object(L, TWL_SCHEDULER_CLASS);
   tw_close(twl_core(scheduler));
   if (scheduler != default_scheduler(L))
     return 0;

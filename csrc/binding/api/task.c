@@ -8,7 +8,7 @@ static tw_status try_wake(const twl_task *task) {
 }
 
 static int wake_task(lua_State *L) {
-  twl_task *task = twl_check_object(L, "task");
+  twl_task *task = twl_check_object(L, TWL_TASK_CLASS);
   twl_scheduler *scheduler = task->scheduler;
   twl_ask_game_time(L, scheduler);
   if (lua_gettop(L) > 1)
@@ -26,7 +26,7 @@ static int wake_task(lua_State *L) {
 }
 
 static int cancel_task(lua_State *L) {
-  const twl_task *task = twl_check_object(L, "task");
+  const twl_task *task = twl_check_object(L, TWL_TASK_CLASS);
   bool alive = task->state != TWL_TASK_ENDED;
   twl_cancel(L, twl_self_of(L, 1, task->scheduler), task->id);
   lua_pushboolean(L, alive);

@@ -107,11 +107,12 @@ static inline bool twl_is_closed(twl_scheduler *scheduler) {
 
 /* Every Lua value of a scheduler hangs from one table, its roots, which the userdata keeps alive.
  * The registry is not used, so a dropped scheduler is collected with its callbacks. An unused entry
- * holds false, so setting one never allocates. */
+ * holds false, so setting one never allocates. The roots are also the metatable of its groups. */
 enum {
-  TWL_SELF = TWL_RESERVED_ROOTS + 1, /* the userdata */
-  TWL_COMMON_PAGE,                   /* the callbacks that are kept once */
-  TWL_RUNNING_IDENTITY,              /* three entries: see twl_remember_running */
+  TWL_CLASS_MARK = TWL_RESERVED_ROOTS + 1, /* in any object's metatable: see objects.c */
+  TWL_SELF,                                /* the userdata */
+  TWL_COMMON_PAGE,                         /* the callbacks that are kept once */
+  TWL_RUNNING_IDENTITY,                    /* three entries: see twl_remember_running */
   TWL_FIRST_PAGE = TWL_RUNNING_IDENTITY + 3,
   /* These are nil until they are set, which keeps a small scheduler small. */
   TWL_SPARE_PAGES = -1,     /* a weak table of the store's empty pages */
@@ -139,9 +140,11 @@ typedef union twl_group {
 
 static inline tw_group *twl_core_group(twl_group *object) { return (tw_group *)(object + 1); }
 
-/* The bits of a group's byte. The others are for its quick keys. */
+/* The bits of a group's byte. */
 enum {
-  TWL_GROUP_HAS_OWNER_FIELD = 1 << 5,
+  TWL_QUICK_KEY_COUNT = 7,        /* a mask */
+  TWL_GROUP_HAS_METHODS = 1 << 4, /* it was made with them, and so has room for quick keys */
+  TWL_GROUP_IS_WIDE = 1 << 5,     /* it has every field: see groups.c */
   TWL_GROUP_HAS_KEY = 1 << 6,
   TWL_GROUP_WAS_SAVED = 1 << 7
 };
@@ -162,9 +165,8 @@ static inline void twl_mark(tw_group *group, uint32_t mark, bool is_set) {
   *tw_group_word(group) = is_set ? *tw_group_word(group) | mark : *tw_group_word(group) & ~mark;
 }
 
-/* Field 1 of every object is its scheduler's roots. A group is made with as many of these as it
- * needs: it has no field for an owner that is its own methods. */
-enum { TWL_ROOTS_FIELD = 1, TWL_LINK_FIELD, TWL_METHODS_FIELD, TWL_OWNER_FIELD };
+/* Field 1 of every object but a group is its scheduler's roots. */
+enum { TWL_ROOTS_FIELD = 1, TWL_METHODS_FIELD = 1, TWL_LINK_FIELD, TWL_OWNER_FIELD };
 
 /* What a call is for. A group's userdata is first on the stack. */
 typedef struct twl_self {
@@ -172,7 +174,6 @@ typedef struct twl_self {
   tw_group *group; /* or NULL */
   int roots;       /* a stack index, once they have been pushed */
   int first;       /* the stack index of the first argument proper */
-  int fields;      /* a group's, if they are open */
 } twl_self;
 
 /* ---- shared.c: the values of shared.h ---- */
@@ -214,15 +215,17 @@ TWL_INTERNAL void twl_keep_reachable(lua_State *L, const twl_state *state, int i
 /* ---- objects.c ---- */
 
 /* One C function can serve as `timer.f`, `s:f` and `g:f`; its upvalues tell which. For the
- * module they are the default scheduler and its roots, and a third is its page of common values.
- * For a method they are whether its class is that of groups, and the metatable. */
+ * module they are the default scheduler, its roots, and its page of common values. A method has
+ * one, which is true if its class is that of groups. */
 enum {
   TWL_BOUND = lua_upvalueindex(1),
-  TWL_CONTEXT = lua_upvalueindex(2),
+  TWL_BOUND_ROOTS = lua_upvalueindex(2),
   TWL_BOUND_COMMON = lua_upvalueindex(3)
 };
 
-TWL_INTERNAL void *twl_check_object(lua_State *L, const char *class_name);
+/* Marks the table on top of the stack as a metatable of that class. */
+TWL_INTERNAL void twl_mark_class(lua_State *L, twl_shared class);
+TWL_INTERNAL void *twl_check_object(lua_State *L, twl_shared class);
 
 /* The quick checks are for calls whose first argument cannot be a table: they report a colon when
  * they refuse it. The one for a group leaves values above the call's `given` arguments, with its
@@ -235,21 +238,34 @@ TWL_INTERNAL twl_self twl_quick_group(lua_State *L, int given);
 TWL_INTERNAL twl_self twl_find_self(lua_State *L);
 
 /* Each pushes the roots, unless they are an upvalue, so it comes after the checks of arguments. The
- * second is for any object. */
+ * second is for any object but a group. */
 TWL_INTERNAL twl_self twl_with_roots(lua_State *L, twl_self self);
 TWL_INTERNAL twl_self twl_self_of(lua_State *L, int object, twl_scheduler *scheduler);
+TWL_INTERNAL twl_self twl_self_of_group(lua_State *L, int object);
 
 /* The userdata at `index` if it is of that class, or NULL. */
-TWL_INTERNAL void *twl_test_object(lua_State *L, const twl_state *state, int index,
-                                   twl_shared class);
+TWL_INTERNAL void *twl_test_object(lua_State *L, int index, twl_shared class);
 
-/* Gives the object on top of the stack its class. */
+/* Gives the object on top of the stack its class. The second is for a group. */
 TWL_INTERNAL void twl_set_class(lua_State *L, const twl_state *state, twl_shared class);
+TWL_INTERNAL void twl_set_group_class(lua_State *L, twl_self self);
 
 /* Pushes the group or the scheduler that a call is for. */
 TWL_INTERNAL void twl_push_self(lua_State *L, twl_self self);
 
 /* ---- groups.c. `object` is the stack index of a group ---- */
+
+/* Pushes a group's userdata of `size` bytes, inside `self` if that is a group. Its owner and its
+ * methods, or nil for each, are at the stack index `owner` and after it. Returns the bits for its
+ * byte. */
+TWL_INTERNAL uint8_t twl_push_group_object(lua_State *L, twl_self self, size_t size, int owner,
+                                           bool has_methods, bool is_lasting);
+
+/* Pushes the group's methods, perhaps above another value. False if it has none. */
+TWL_INTERNAL bool twl_push_methods(lua_State *L, int object, tw_group *group);
+
+/* Pushes the owner, once one value lies above those. `was_wide` is from before they were pushed. */
+TWL_INTERNAL void twl_push_owner_of_method(lua_State *L, int object, bool was_wide);
 
 /* Pushes one of a group's fields, or nil, and returns its type. */
 TWL_INTERNAL int twl_push_group_field(lua_State *L, int object, int field);

@@ -1,8 +1,10 @@
 /* What a group's userdata refers to: its parent, its owner and its methods; and whether it is
  * saved.
  *
- * Groups are many, so each is made with only the fields that it needs then. One that needs more
- * later is widened. Where the version cannot add fields, TWL_LATE_FIELDS has them in a table. */
+ * Groups are many, so most are narrow: they have only the fields that they were made with, and
+ * their owner is their methods. Before Lua 5.4 a narrow group has no table of fields, and keeps its
+ * methods in that table's place. One that needs more is widened. From 5.4 on a userdata cannot gain
+ * fields, so TWL_LATE_FIELDS then has them in a table. */
 #include "base.h"
 
 static tw_group *group_at(lua_State *L, int object) {
@@ -11,24 +13,95 @@ static tw_group *group_at(lua_State *L, int object) {
 
 /* ---- Fields ---- */
 
+static TW_HOT bool is_wide(tw_group *group) { return *tw_group_byte(group) & TWL_GROUP_IS_WIDE; }
+
+static TW_HOT bool was_made_with_methods(tw_group *group) {
+  return *tw_group_byte(group) & TWL_GROUP_HAS_METHODS;
+}
+
+/* Copies the value at `index` to a field. */
+static void give_field(lua_State *L, int object, int field, int index) {
+  lua_pushvalue(L, index);
+  twl_set_field(L, object, field);
+}
+
+uint8_t twl_push_group_object(lua_State *L, twl_self self, size_t size, int owner, bool has_methods,
+                              bool is_lasting) {
+  int methods = owner + 1;
+  bool wide =
+      !lua_isnil(L, owner) && (is_lasting || !has_methods || !lua_rawequal(L, owner, methods));
+  wide |= TWL_HAS_FIELD_TABLES && (self.group || (has_methods && !lua_istable(L, methods)));
+  twl_new_userdata(L, size,
+                   wide                        ? TWL_OWNER_FIELD
+                   : has_methods || self.group ? TWL_LINK_FIELD
+                                               : 0);
+  int object = lua_gettop(L);
+  if (TWL_HAS_FIELD_TABLES && wide) {
+    lua_createtable(L, TWL_OWNER_FIELD, 0);
+    twl_set_field_table(L, object);
+  }
+  if (has_methods && TWL_HAS_FIELD_TABLES && !wide) {
+    lua_pushvalue(L, methods);
+    twl_set_field_table(L, object);
+  } else if (has_methods) {
+    give_field(L, object, TWL_METHODS_FIELD, methods);
+  }
+  if (self.group)
+    give_field(L, object, TWL_LINK_FIELD, 1);
+  if (wide)
+    give_field(L, object, TWL_OWNER_FIELD, owner);
+  return (uint8_t)((has_methods ? TWL_GROUP_HAS_METHODS : 0) | (wide ? TWL_GROUP_IS_WIDE : 0));
+}
+
 static void push_late_fields(lua_State *L, int object) {
   twl_push_shared(L, ((twl_group *)lua_touserdata(L, object))->scheduler->state, TWL_LATE_FIELDS);
   lua_pushvalue(L, object);
   lua_rawget(L, -2);
 }
 
-TW_COLD int twl_push_group_field(lua_State *L, int object, int field) {
-  int type = twl_get_field(L, object, field);
-  if (type != LUA_TNONE)
-    return type;
+/* Replaces the nil on top of the stack. */
+static TW_COLD int find_late_field(lua_State *L, int object, int field) {
   int result = lua_gettop(L);
-  if (*tw_group_byte(group_at(L, object)) & TWL_GROUP_HAS_OWNER_FIELD) {
+  if (is_wide(group_at(L, object))) {
     push_late_fields(L, object);
     lua_rawgeti(L, -1, field);
     lua_copy(L, -1, result);
     lua_settop(L, result);
   }
   return lua_type(L, result);
+}
+
+static TW_HOT int push_field(lua_State *L, int object, int field) {
+  int type = twl_get_field(L, object, field);
+  return type == LUA_TNONE ? find_late_field(L, object, field) : type;
+}
+
+TW_COLD int twl_push_group_field(lua_State *L, int object, int field) {
+  tw_group *group = group_at(L, object);
+  if (!TWL_HAS_FIELD_TABLES || is_wide(group))
+    return push_field(L, object, field);
+  if (field == TWL_METHODS_FIELD && was_made_with_methods(group))
+    twl_get_field_table(L, object);
+  else
+    lua_pushnil(L);
+  return lua_type(L, -1);
+}
+
+TW_HOT bool twl_push_methods(lua_State *L, int object, tw_group *group) {
+  if (!TWL_HAS_FIELD_TABLES)
+    return push_field(L, object, TWL_METHODS_FIELD) > LUA_TNIL;
+  twl_get_field_table(L, object);
+  return is_wide(group) ? lua_rawgeti(L, -1, TWL_METHODS_FIELD) > LUA_TNIL
+                        : was_made_with_methods(group);
+}
+
+TW_HOT void twl_push_owner_of_method(lua_State *L, int object, bool was_wide) {
+  if (!was_wide)
+    lua_pushvalue(L, -2);
+  else if (TWL_HAS_FIELD_TABLES)
+    lua_rawgeti(L, -3, TWL_OWNER_FIELD);
+  else
+    push_field(L, object, TWL_OWNER_FIELD);
 }
 
 /* Pops the value of a field that the group has. Never allocates. */
@@ -46,26 +119,30 @@ static void set_group_field(lua_State *L, int object, int field) {
 }
 
 int twl_push_owner(lua_State *L, int object) {
-  bool has_field = *tw_group_byte(group_at(L, object)) & TWL_GROUP_HAS_OWNER_FIELD;
-  return twl_push_group_field(L, object, has_field ? TWL_OWNER_FIELD : TWL_METHODS_FIELD);
+  return twl_push_group_field(L, object,
+                              is_wide(group_at(L, object)) ? TWL_OWNER_FIELD : TWL_METHODS_FIELD);
 }
 
 /* Gives a group every field. Making the table may run a finalizer that does so first. */
 static void widen(lua_State *L, int object) {
-  uint8_t *byte = tw_group_byte(group_at(L, object));
-  if (*byte & TWL_GROUP_HAS_OWNER_FIELD)
+  tw_group *group = group_at(L, object);
+  if (is_wide(group))
     return;
   int table = lua_gettop(L) + 1;
   lua_createtable(L, TWL_OWNER_FIELD, 0);
   twl_push_owner(L, object);
   lua_rawseti(L, table, TWL_OWNER_FIELD);
-  if (!(*byte & TWL_GROUP_HAS_OWNER_FIELD) && !twl_move_fields(L, object, TWL_METHODS_FIELD)) {
+  if (!is_wide(group) && TWL_HAS_FIELD_TABLES) {
+    twl_push_owner(L, object);
+    lua_rawseti(L, table, TWL_METHODS_FIELD);
+    twl_set_field_table(L, object);
+  } else if (!is_wide(group)) {
     push_late_fields(L, object);
     lua_pushvalue(L, object);
     lua_pushvalue(L, table);
     lua_rawset(L, -4);
   }
-  *byte |= TWL_GROUP_HAS_OWNER_FIELD;
+  *tw_group_byte(group) |= TWL_GROUP_IS_WIDE;
   lua_settop(L, table - 1);
 }
 
@@ -104,13 +181,11 @@ int twl_core_renew_group(lua_State *L) {
 
 /* ---- The link ---- */
 
-/* Only a group with an owner or a parent is made with a link. */
 void twl_reserve_link(lua_State *L, int object) {
-  bool has_link = twl_push_group_field(L, object, TWL_METHODS_FIELD) > LUA_TNIL;
-  has_link |= twl_push_group_field(L, object, TWL_LINK_FIELD) > LUA_TNIL;
-  lua_pop(L, 2);
-  if (!has_link)
+  int top = lua_gettop(L);
+  if (TWL_HAS_FIELD_TABLES || twl_get_field(L, object, TWL_LINK_FIELD) == LUA_TNONE)
     widen(L, object);
+  lua_settop(L, top);
 }
 
 void twl_set_parent(lua_State *L, int object) {
@@ -208,10 +283,9 @@ static void prepare_for_failures(lua_State *L, const twl_state *state, int roots
 /* mark_saved(group, is_saved). With false, it only makes sure that true will need no memory. */
 int twl_core_mark_saved(lua_State *L) {
   bool is_saved = lua_toboolean(L, 2);
-  const twl_group *object = lua_touserdata(L, 1);
-  twl_get_field(L, 1, TWL_ROOTS_FIELD);
-  prepare_for_failures(L, object->scheduler->state, lua_gettop(L));
+  twl_self self = twl_self_of_group(L, 1);
+  prepare_for_failures(L, self.scheduler->state, self.roots);
   if (is_saved)
-    *tw_group_byte(group_at(L, 1)) |= TWL_GROUP_WAS_SAVED;
+    *tw_group_byte(self.group) |= TWL_GROUP_WAS_SAVED;
   return 0;
 }

@@ -149,25 +149,22 @@ static inline void twl_push_number(lua_State *L, double value) {
     lua_pushnumber(L, value);
 }
 
-/* ---- An object is a userdata that keeps some values alive, its fields. Field 1 is a scheduler's
- * roots. `object` is never a negative index. twl_get_field returns the type of what it pushes, and
- * pushes nil for a field that the object lacks. twl_set_field never allocates. twl_move_fields
- * makes the table on top of the stack hold the object's fields, and copies the first `count` to it;
- * or returns false if the version cannot. There, a field that is lacking has the type LUA_TNONE.
- *
- * Hot code opens an object's fields once, which pushes TWL_OPENING values, and then reads them with
- * the index that it gets. ---- */
+/* ---- An object is a userdata that keeps some values alive, its fields. `object` is never a
+ * negative index. twl_get_field returns the type of what it pushes, and pushes nil for a field that
+ * the object lacks. twl_set_field never allocates. ---- */
 
 #if LUA_VERSION_NUM >= 504
 
-enum { TWL_RESERVED_ROOTS = 0, TWL_OPENING = 0, TWL_HAS_LATE_FIELDS = 1 };
+/* A field that is lacking has the type LUA_TNONE. */
+enum { TWL_RESERVED_ROOTS = 0, TWL_HAS_FIELD_TABLES = 0 };
 
-static inline int twl_open_fields(lua_State *L, int object, int top) {
-  (void)L, (void)top;
-  return object;
-}
+#define twl_new_userdata lua_newuserdatauv
+#define twl_get_field lua_getiuservalue
+#define twl_set_field lua_setiuservalue
 
-#define twl_get_open_field lua_getiuservalue
+/* These two are never called. */
+#define twl_get_field_table(L, object) lua_getiuservalue(L, object, 1)
+#define twl_set_field_table(L, object) lua_setiuservalue(L, object, 1)
 
 static inline void *twl_new_object(lua_State *L, size_t size, int roots, int fields) {
   void *object = lua_newuserdatauv(L, size, fields);
@@ -176,36 +173,21 @@ static inline void *twl_new_object(lua_State *L, size_t size, int roots, int fie
   return object;
 }
 
-static inline int twl_get_field(lua_State *L, int object, int field) {
-  return lua_getiuservalue(L, object, field);
-}
-
-static inline void twl_set_field(lua_State *L, int object, int field) {
-  lua_setiuservalue(L, object, field);
-}
-
-static inline bool twl_move_fields(lua_State *L, int object, int count) {
-  (void)L, (void)object, (void)count;
-  return false;
-}
-
 #else
 
-/* The fields are in a table. An object with only one has the roots in that table's place, so the
- * roots begin as such a table would: with themselves, and then nil for a group's other fields. */
-enum { TWL_RESERVED_ROOTS = 4, TWL_OPENING = 1, TWL_HAS_LATE_FIELDS = 0 };
+/* A userdata keeps one table alive, so the fields are in that. An object with only one field has
+ * the roots in that table's place, so the roots begin as such a table would: with themselves, and
+ * then nil. */
+enum { TWL_RESERVED_ROOTS = 2, TWL_HAS_FIELD_TABLES = 1 };
 
+#define twl_new_userdata(L, size, fields) ((void)(fields), lua_newuserdata(L, size))
 #if LUA_VERSION_NUM == 501
-#define lua_getuservalue lua_getfenv
-#define lua_setuservalue lua_setfenv
+#define twl_get_field_table lua_getfenv
+#define twl_set_field_table lua_setfenv
+#else
+#define twl_get_field_table lua_getuservalue
+#define twl_set_field_table lua_setuservalue
 #endif
-
-static inline int twl_open_fields(lua_State *L, int object, int top) {
-  lua_getuservalue(L, object);
-  return top + 1;
-}
-
-#define twl_get_open_field lua_rawgeti
 
 static inline void *twl_new_object(lua_State *L, size_t size, int roots, int fields) {
   void *object = lua_newuserdata(L, size);
@@ -214,31 +196,22 @@ static inline void *twl_new_object(lua_State *L, size_t size, int roots, int fie
   lua_pushvalue(L, roots);
   if (fields > 1)
     lua_rawseti(L, -2, 1);
-  lua_setuservalue(L, -2);
+  twl_set_field_table(L, -2);
   return object;
 }
 
 static inline int twl_get_field(lua_State *L, int object, int field) {
-  lua_getuservalue(L, object);
+  twl_get_field_table(L, object);
   int type = lua_rawgeti(L, -1, field);
   lua_replace(L, -2);
   return type;
 }
 
 static inline void twl_set_field(lua_State *L, int object, int field) {
-  lua_getuservalue(L, object);
+  twl_get_field_table(L, object);
   lua_insert(L, -2);
   lua_rawseti(L, -2, field);
   lua_pop(L, 1);
-}
-
-static inline bool twl_move_fields(lua_State *L, int object, int count) {
-  for (int field = 1; field <= count; field++) {
-    twl_get_field(L, object, field);
-    lua_rawseti(L, -2, field);
-  }
-  lua_setuservalue(L, object);
-  return true;
 }
 
 #endif
@@ -328,23 +301,29 @@ static inline bool twl_reset_thread(lua_State *thread, lua_State *from) {
 
 /* ---- Addresses ---- */
 
-/* The bytes of one value in a table's array, or 0 where the layout is not known. Of the two 5.1s,
- * only LuaJIT has luaL_newlib. */
+/* Where a table keeps the pointers to its array and to its other entries, and the bytes of a value
+ * in the array; or 0, where the layout is not known. Of the two 5.1s, only LuaJIT has luaL_newlib.
+ */
 #if UINTPTR_MAX > UINT32_MAX && (LUA_VERSION_NUM == 503 || LUA_VERSION_NUM == 504)
-enum { TWL_VALUE_SIZE = 16, TWL_FIRST_INDEX = 1 };
+enum { TWL_ARRAY_AT = 16, TWL_ENTRIES_AT = 24, TWL_VALUE_SIZE = 16, TWL_FIRST_INDEX = 1 };
 #elif UINTPTR_MAX > UINT32_MAX && LUA_VERSION_NUM == 501 && defined(luaL_newlib)
-enum { TWL_VALUE_SIZE = 8, TWL_FIRST_INDEX = 0 };
+enum { TWL_ARRAY_AT = 16, TWL_ENTRIES_AT = 40, TWL_VALUE_SIZE = 8, TWL_FIRST_INDEX = 0 };
 #else
-enum { TWL_VALUE_SIZE = 0, TWL_FIRST_INDEX = 1 };
+enum { TWL_ARRAY_AT = 0, TWL_ENTRIES_AT = 0, TWL_VALUE_SIZE = 0, TWL_FIRST_INDEX = 1 };
 #endif
 
-/* Where the table on top of the stack keeps the value at `index`. In each known layout, the pointer
- * to a table's array follows 16 bytes of header. The result is a guess, to be prefetched only. */
+static inline uintptr_t twl_pointer_in(const void *table, int offset) {
+  uintptr_t address = 0;
+  if (offset > 0)
+    memcpy(&address, (const char *)table + offset, sizeof address);
+  return address;
+}
+
+/* Where the table on top of the stack keeps the value at `index`: a guess, to be prefetched only.
+ */
 static inline uintptr_t twl_array_address(lua_State *L, int index) {
-  uintptr_t array = 0;
-  if (TWL_VALUE_SIZE > 0)
-    memcpy(&array, (const char *)lua_topointer(L, -1) + 16, sizeof array);
-  return array + (uintptr_t)(index - TWL_FIRST_INDEX) * TWL_VALUE_SIZE;
+  return twl_pointer_in(lua_topointer(L, -1), TWL_ARRAY_AT) +
+         (uintptr_t)(index - TWL_FIRST_INDEX) * TWL_VALUE_SIZE;
 }
 
 #endif

@@ -41,7 +41,7 @@ int twl_core_container_of(lua_State *L) {
 }
 
 int twl_close_job(lua_State *L) {
-  twl_job *job = twl_check_object(L, "job");
+  twl_job *job = twl_check_object(L, TWL_JOB_CLASS);
   const twl_job_steps *steps = job->steps;
   if (!steps)
     return 0;

@@ -71,18 +71,19 @@ static void call_hook(lua_State *L, twl_self self) {
 }
 
 /* A run tells the hook later: when it blocks or ends. */
-static TW_COLD void check_alarm(lua_State *L, twl_scheduler *scheduler, int roots) {
+static TW_COLD void check_alarm(lua_State *L, twl_scheduler *scheduler, tw_group *group,
+                                int roots) {
   if (scheduler->hook != TWL_HOOK_ARMED || scheduler->call ||
       (tw_next_due(twl_core(scheduler)) >= scheduler->alarm_due &&
        next_date(scheduler) >= scheduler->alarm_date))
     return;
   scheduler->hook = TWL_HOOK_SPENT;
   scheduler->alarm_due = 0;
-  call_hook(L, (twl_self){.scheduler = scheduler, .roots = roots});
+  call_hook(L, (twl_self){.scheduler = scheduler, .group = group, .roots = roots});
 }
 
 TW_HOT void twl_check_alarm(lua_State *L, twl_self self) {
-  check_alarm(L, self.scheduler, self.roots);
+  check_alarm(L, self.scheduler, self.group, self.roots);
 }
 
 TW_HOT void twl_timer_started(lua_State *L, twl_self self, tw_time deadline) {

@@ -57,21 +57,9 @@ static TW_HOT bool look_up(lua_State *L, twl_state *state) {
   return type == LUA_TFUNCTION || top_is_callable(L);
 }
 
-static TW_COLD int replace_by_field(lua_State *L, int object, int field) {
-  lua_pop(L, 1);
-  return twl_push_group_field(L, object, field);
-}
-
-/* twl_push_group_field, for a group whose fields are open. */
-static TW_HOT int push_open_field(lua_State *L, int fields, int field) {
-  int type = twl_get_open_field(L, fields, field);
-  return TWL_HAS_LATE_FIELDS && type == LUA_TNONE ? replace_by_field(L, fields, field) : type;
-}
-
 /* A group's methods are nil unless it has an owner and they can be indexed. */
-static TW_HOT bool has_method(lua_State *L, twl_state *state, int fields, int name) {
-  if ((fields ? push_open_field(L, fields, TWL_METHODS_FIELD)
-              : twl_push_group_field(L, 1, TWL_METHODS_FIELD)) <= LUA_TNIL)
+static TW_HOT bool has_method(lua_State *L, twl_state *state, tw_group *group, int name) {
+  if (!twl_push_methods(L, 1, group))
     return false;
   lua_pushvalue(L, name);
   return look_up(L, state);
@@ -79,7 +67,7 @@ static TW_HOT bool has_method(lua_State *L, twl_state *state, int fields, int na
 
 /* has_method(group, name) */
 int twl_core_has_method(lua_State *L) {
-  lua_pushboolean(L, has_method(L, twl_own_state(L), 0, 2));
+  lua_pushboolean(L, has_method(L, twl_own_state(L), twl_core_group(lua_touserdata(L, 1)), 2));
   return 1;
 }
 
@@ -103,7 +91,7 @@ TW_HOT void twl_take_callback(lua_State *L, twl_self self, twl_request *request,
   } else if (type == LUA_TSTRING && self.group) {
     size_t length;
     const char *name = lua_tolstring(L, index, &length);
-    if (length > TWL_MAX_NAME || !has_method(L, self.scheduler->state, self.fields, index))
+    if (length > TWL_MAX_NAME || !has_method(L, self.scheduler->state, self.group, index))
       refuse_method(L, index);
     request->callback = twl_fingerprint_text(name, length);
     request->options.tag |= TWL_METHOD;
@@ -128,8 +116,8 @@ static TW_HOT bool push_method_and_owner(lua_State *L, twl_call *call) {
   const tw_timer *timer = &call->due.timer;
   twl_push_group(L, TWL_FRAME_ROOTS, timer->group);
   int object = TWL_FRAME_PAGE + (timer->tag & TWL_VALUES ? 2 : 1);
-  int fields = twl_open_fields(L, object, object);
-  push_open_field(L, fields, TWL_METHODS_FIELD);
+  bool is_wide = *tw_group_byte(timer->group) & TWL_GROUP_IS_WIDE;
+  twl_push_methods(L, object, timer->group);
   twl_frame_callback(L, timer);
   bool found = look_up(L, call->scheduler->state);
   if (call->changes != call->scheduler->changes && !reopen_frame(L, call))
@@ -138,10 +126,9 @@ static TW_HOT bool push_method_and_owner(lua_State *L, twl_call *call) {
     twl_frame_callback(L, timer);
     luaL_error(L, "the group's owner no longer has a method '%s'", twl_push_quote(L, -1));
   }
-  if (*tw_group_byte(timer->group) & TWL_GROUP_HAS_OWNER_FIELD)
-    push_open_field(L, fields, TWL_OWNER_FIELD);
-  else
-    lua_pushvalue(L, -2);
+  twl_push_owner_of_method(L, object, is_wide);
+  if (tw_is_large(twl_core(call->scheduler)))
+    twl_hint_owner(L, object, timer->group);
   return true;
 }
 

@@ -29,7 +29,7 @@ static void push_history(lua_State *L, twl_self self) {
 
 /* cron_history(group): that of its scheduler. */
 int twl_core_cron_history(lua_State *L) {
-  push_history(L, twl_self_of(L, 1, ((twl_group *)lua_touserdata(L, 1))->scheduler));
+  push_history(L, twl_self_of_group(L, 1));
   return 1;
 }
 

@@ -38,7 +38,7 @@ static void *open_plan_entry(lua_State *L, const filling *fill, size_t index, tw
   lua_settop(L, PLAN_LIST);
   twl_expect(L, lua_rawgeti(L, PLAN_LIST, (int)index + 1) == LUA_TTABLE, PLAN, "a plan expected");
   lua_getfield(L, PLAN_ENTRY, "object");
-  twl_group *object = twl_test_object(L, fill->scheduler->state, -1, class);
+  twl_group *object = twl_test_object(L, -1, class);
   twl_expect(L, object && object->scheduler == fill->scheduler, PLAN, "a plan expected");
   return object;
 }
@@ -199,7 +199,7 @@ static const char *add_timer(lua_State *L, filling *fill, size_t index) {
   }
   take_entry_values(L, &request);
   tw_timing timing = timing_of(fill, &record, index);
-  timing.id = twl_insert(L, (twl_self){fill->scheduler, group, FILL_ROOTS, 2, 0}, &request);
+  timing.id = twl_insert(L, (twl_self){fill->scheduler, group, FILL_ROOTS, 2}, &request);
   fill->restore->timings[(size_t)record.order - 1] = timing;
   return NULL;
 }

@@ -49,7 +49,7 @@ TW_HOT void twl_check_addition(lua_State *L, twl_self self, const twl_request *r
  * allocates. */
 int twl_core_set_arguments(lua_State *L) {
   enum { PACKED = 3 };
-  twl_self self = twl_self_of(L, 1, ((twl_group *)lua_touserdata(L, 1))->scheduler);
+  twl_self self = twl_self_of_group(L, 1);
   const twl_call *call = twl_current_call(L, self.scheduler);
   tw_timer timer;
   if (!tw_find(twl_core(self.scheduler), twl_check_id(L, 2), &timer) || !(timer.tag & TWL_METHOD) ||

@@ -111,7 +111,7 @@ static int finish_restore(lua_State *L) {
   tw_time now = twl_read_clock(self.scheduler);
   twl_get_field(L, 1, TWL_MEMBERS_FIELD);
   for (int position = 1; lua_rawgeti(L, -1, position) != LUA_TNIL; position++, lua_pop(L, 1)) {
-    twl_cooldown *cooldown = twl_test_object(L, self.scheduler->state, -1, TWL_COOLDOWN_CLASS);
+    twl_cooldown *cooldown = twl_test_object(L, -1, TWL_COOLDOWN_CLASS);
     if (cooldown)
       return_cooldown(cooldown, now);
     else if (restore->succeeds)
@@ -264,7 +264,7 @@ static bool prepare_restore(lua_State *L, const twl_state *state) {
 /* Until a restore has succeeded, the group does not hold what is stored, and a save of it must not
  * replace that. So it counts as failed before anything else can raise. */
 int twl_restore_group(lua_State *L) {
-  tw_group *group = twl_core_group(twl_check_object(L, "group"));
+  tw_group *group = twl_core_group(twl_check_object(L, TWL_GROUP_CLASS));
   if (!twl_is_marked(group, TWL_GROUP_WAS_RESTORED))
     twl_mark(group, TWL_GROUP_RESTORE_FAILED, true);
   twl_self self = twl_check_self(L);

@@ -214,7 +214,7 @@ void twl_join_restore(lua_State *L, twl_self self) {
   tw_scheduler *core = twl_core(self.scheduler);
   int member = lua_gettop(L);
   tw_group *top = tw_replay_top(core, self.group);
-  twl_cooldown *cooldown = twl_test_object(L, self.scheduler->state, member, TWL_COOLDOWN_CLASS);
+  twl_cooldown *cooldown = twl_test_object(L, member, TWL_COOLDOWN_CLASS);
   tw_group *group = cooldown ? NULL : twl_core_group(lua_touserdata(L, member));
   bool is_lacking = cooldown
                         ? cooldown->group == self.group && !cooldown->is_restoring
@@ -241,8 +241,7 @@ int twl_core_join_restore(lua_State *L) {
   tw_date date =
       lua_toboolean(L, 3) ? twl_date_of(twl_check_seconds(L, twl_argument(3))) : TW_NO_DATE;
   lua_settop(L, 2);
-  if (twl_test_object(L, self.scheduler->state, 2, TWL_GROUP_CLASS) ||
-      twl_test_object(L, self.scheduler->state, 2, TWL_COOLDOWN_CLASS)) {
+  if (twl_test_object(L, 2, TWL_GROUP_CLASS) || twl_test_object(L, 2, TWL_COOLDOWN_CLASS)) {
     twl_join_restore(L, self);
   } else {
     tw_id id = twl_check_id(L, 2);

@@ -30,8 +30,8 @@ typedef struct snapshot {
 /* The object at a position of one of the lists, from 0. Each object starts with its scheduler. */
 static void *listed_object(lua_State *L, const snapshot *taken, int list, size_t index) {
   lua_rawgeti(L, list, (int)index + 1);
-  twl_group *object = twl_test_object(L, twl_own_state(L), -1,
-                                      list == SAVED_GROUPS ? TWL_GROUP_CLASS : TWL_COOLDOWN_CLASS);
+  twl_group *object =
+      twl_test_object(L, -1, list == SAVED_GROUPS ? TWL_GROUP_CLASS : TWL_COOLDOWN_CLASS);
   twl_expect(L, object && (!taken || object->scheduler == taken->scheduler), list, "a wrong list");
   lua_pop(L, 1);
   return object;
@@ -238,7 +238,7 @@ int twl_core_snapshot(lua_State *L) {
                     .cooldown_count = (size_t)lua_rawlen(L, SAVED_COOLDOWNS)};
   lua_settop(L, SAVED_COOLDOWNS);
   lua_rawgeti(L, SAVED_GROUPS, 1);
-  twl_get_field(L, TOP_GROUP, TWL_ROOTS_FIELD);
+  lua_getmetatable(L, TOP_GROUP); /* the roots */
   if (!push_snapshot_room(L, &taken))
     return 0;
   taken.now = twl_read_clock(taken.scheduler);

@@ -49,9 +49,9 @@ TW_COLD void twl_start_sharing(lua_State *L, twl_self self) {
 }
 
 TW_HOT bool twl_common_is(lua_State *L, twl_self self, unsigned cell, const void *address) {
-  if (self.roots != TWL_CONTEXT)
+  if (self.roots != TWL_BOUND_ROOTS)
     lua_rawgeti(L, self.roots, TWL_COMMON_PAGE);
-  lua_rawgeti(L, self.roots == TWL_CONTEXT ? TWL_BOUND_COMMON : -1, (int)cell + 1);
+  lua_rawgeti(L, self.roots == TWL_BOUND_ROOTS ? TWL_BOUND_COMMON : -1, (int)cell + 1);
   return lua_topointer(L, -1) == address || self.scheduler->common[cell].users == 0;
 }
 

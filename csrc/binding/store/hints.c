@@ -1,60 +1,50 @@
 /* In a large game, the call of a method would wait for memory at each step: the group's place in
- * the store, its fields, and its owner. So a group notes where those are, and the core has them
- * fetched some calls ahead.
+ * the store, its owner, and the owner's entries. So a group notes where its last call found those,
+ * and the core has them fetched some calls ahead of its next.
  *
- * A hint may be wrong: a move or a hot reloader can replace an owner, which is then freed. So its
- * address is only ever prefetched. It is kept in 32 bits, as a distance of up to 32 GiB from the
- * group. */
+ * A hint may be wrong: an owner can grow, and a move or a hot reloader can replace it. So its
+ * address is only ever prefetched. */
 #include "store.h"
 
-enum { HINT_UNIT = 16 };
+enum { PLACE_HINT, OWNER_HINT, ENTRIES_HINT, FIELDS_HINT };
 
-/* NULL for a group that was made with no owner. */
-static TW_HOT int32_t *hints_of(tw_group *group) {
-  return twl_quick_key_count(group) >= 0 ? (int32_t *)(twl_quick_keys_of(group) + 1) : NULL;
+TW_HOT void twl_hint_place(lua_State *L, tw_group *group, int position) {
+  if (twl_has_quick_part(group))
+    twl_quick_part_of(group)->hints[PLACE_HINT] = twl_array_address(L, position);
 }
 
-static TW_HOT int32_t distance_to(const tw_group *group, uintptr_t address) {
-  return (int32_t)(uint32_t)(address / HINT_UNIT - (uintptr_t)group / HINT_UNIT);
-}
-
-static TW_HOT uintptr_t address_at(const tw_group *group, int32_t distance) {
-  return ((uintptr_t)group / HINT_UNIT + (uintptr_t)distance) * HINT_UNIT;
-}
-
-void twl_hint_owner(lua_State *L, int object, int owner) {
-  tw_group *group = twl_core_group(lua_touserdata(L, object));
-  int32_t *hints = hints_of(group);
-  if (!hints)
+TW_HOT void twl_hint_owner(lua_State *L, int object, tw_group *group) {
+  if (!twl_has_quick_part(group))
     return;
-  hints[TWL_OWNER_HINT] = distance_to(group, (uintptr_t)lua_topointer(L, owner));
-  if (TWL_OPENING) {
-    int fields = twl_open_fields(L, object, lua_gettop(L));
-    hints[TWL_FIELDS_HINT] = distance_to(group, (uintptr_t)lua_topointer(L, fields));
+  uintptr_t *hints = twl_quick_part_of(group)->hints;
+  const void *owner = lua_topointer(L, -1);
+  hints[OWNER_HINT] = (uintptr_t)owner;
+  hints[ENTRIES_HINT] = lua_istable(L, -1) ? twl_pointer_in(owner, TWL_ENTRIES_AT) : 0;
+  if (TWL_HAS_FIELD_TABLES && *tw_group_byte(group) & TWL_GROUP_IS_WIDE) {
+    twl_get_field_table(L, object);
+    hints[FIELDS_HINT] = (uintptr_t)lua_topointer(L, -1);
     lua_pop(L, 1);
   }
 }
 
-TW_HOT void twl_hint_place(lua_State *L, tw_group *group, int position) {
-  if (hints_of(group))
-    hints_of(group)[TWL_PLACE_HINT] = distance_to(group, twl_array_address(L, position));
-}
-
-/* A table's header, and the start of its contents, which are often right behind it. */
-static TW_HOT void prefetch_table(uintptr_t address) {
-  TW_PREFETCH(address + 16);
-  TW_PREFETCH(address + 48);
-  TW_PREFETCH(address + 95);
+static TW_HOT void prefetch_span(uintptr_t address, uintptr_t size) {
+  if (!address)
+    return;
+  TW_UNROLLED
+  for (uintptr_t offset = 0; offset < size; offset += 64)
+    TW_PREFETCH(address + offset);
+  TW_PREFETCH(address + size - 1);
 }
 
 void twl_prefetch_owner(tw_group *group) {
-  const int32_t *hints = hints_of(group);
-  if (!hints)
+  if (!twl_has_quick_part(group))
     return;
-  TW_PREFETCH(address_at(group, hints[TWL_PLACE_HINT]));
-  prefetch_table(address_at(group, hints[TWL_OWNER_HINT]));
-  if (TWL_OPENING)
-    prefetch_table(address_at(group, hints[TWL_FIELDS_HINT]));
+  const uintptr_t *hints = twl_quick_part_of(group)->hints;
+  TW_PREFETCH(hints[PLACE_HINT]);
+  prefetch_span(hints[OWNER_HINT], 56);
+  prefetch_span(hints[ENTRIES_HINT], 192);
+  if (TWL_HAS_FIELD_TABLES)
+    prefetch_span(hints[FIELDS_HINT], 96);
 }
 
 TW_HOT void twl_prefetch_keyed(twl_self self, uint32_t hash) {

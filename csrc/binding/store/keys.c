@@ -97,7 +97,7 @@ static TW_COLD int32_t search(lua_State *L, twl_scheduler *scheduler, tw_group *
                               int key, uint32_t hash) {
   twl_self self = {.scheduler = scheduler, .group = group, .roots = roots};
   for (int position = twl_quick_key_count(group); position-- > 0;)
-    if (twl_quick_keys_of(group)->hashes[position] == hash &&
+    if (twl_quick_part_of(group)->hashes[position] == hash &&
         has_key(L, self, key, twl_quick_slot(group, position)))
       return (int32_t)twl_quick_slot(group, position);
   if (!tw_group_has_labels(group))

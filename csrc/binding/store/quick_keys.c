@@ -4,17 +4,12 @@
 
 enum { KEY_CELLS = 1 << TWL_KEY_BITS };
 
-void twl_allow_quick_keys(tw_group *group) {
-  *twl_quick_keys_of(group) = (twl_quick_keys){0};
-  *tw_group_byte(group) = 1;
-}
-
 TW_HOT bool twl_has_quick_room(tw_group *group) {
-  return twl_quick_key_count(group) >= 0 && twl_quick_key_count(group) < TWL_QUICK_KEYS;
+  return twl_has_quick_part(group) && twl_quick_key_count(group) < TWL_QUICK_KEYS;
 }
 
 TW_HOT void twl_add_quick_key(tw_group *group, uint32_t hash, uint32_t slot, unsigned cell) {
-  twl_quick_keys *keys = twl_quick_keys_of(group);
+  twl_quick_part *keys = twl_quick_part_of(group);
   int position = twl_quick_key_count(group);
   keys->hashes[position] = hash;
   keys->places[position] = slot * KEY_CELLS + cell % KEY_CELLS;
@@ -22,7 +17,7 @@ TW_HOT void twl_add_quick_key(tw_group *group, uint32_t hash, uint32_t slot, uns
 }
 
 TW_HOT void twl_remove_quick_key(tw_group *group, int position) {
-  twl_quick_keys *keys = twl_quick_keys_of(group);
+  twl_quick_part *keys = twl_quick_part_of(group);
   int last = twl_quick_key_count(group) - 1;
   keys->places[position] = keys->places[last];
   keys->hashes[position] = keys->hashes[last];
@@ -33,11 +28,11 @@ TW_HOT void twl_remove_quick_key(tw_group *group, int position) {
 /* It looks at every hash. That needs no branch, where a loop that stops would be mispredicted. */
 TW_HOT int twl_quick_key_by_hash(tw_group *group, uint32_t hash) {
   int found = TWL_NO_QUICK_KEY;
-  if (twl_quick_key_count(group) <= 0)
+  if (twl_quick_key_count(group) == 0)
     return found;
   TW_UNROLLED
   for (int position = 0; position < TWL_QUICK_KEYS; position++)
-    found = twl_quick_keys_of(group)->hashes[position] == hash ? position : found;
+    found = twl_quick_part_of(group)->hashes[position] == hash ? position : found;
   return found;
 }
 
@@ -49,9 +44,9 @@ TW_HOT int twl_quick_key_by_slot(tw_group *group, uint32_t slot) {
 }
 
 TW_HOT uint32_t twl_quick_slot(tw_group *group, int position) {
-  return twl_quick_keys_of(group)->places[position] / KEY_CELLS;
+  return twl_quick_part_of(group)->places[position] / KEY_CELLS;
 }
 
 TW_HOT unsigned twl_quick_cell(tw_group *group, int position) {
-  return TWL_FIRST_COMMON_KEY + twl_quick_keys_of(group)->places[position] % KEY_CELLS;
+  return TWL_FIRST_COMMON_KEY + twl_quick_part_of(group)->places[position] % KEY_CELLS;
 }

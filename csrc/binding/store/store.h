@@ -67,23 +67,25 @@ TWL_INTERNAL void twl_leave_common(lua_State *L, twl_self self, unsigned cell);
 
 enum { TWL_QUICK_KEYS = 6, TWL_NO_QUICK_KEY = -1 };
 
-/* This follows the core's group. The keys come first in the arrays, and the hashes after them are
- * 0. A place is a timer's slot, with its key's cell among the common keys in the low bits. */
-typedef struct twl_quick_keys {
-  uint32_t hashes[TWL_QUICK_KEYS];
-  uint32_t places[TWL_QUICK_KEYS];
-} twl_quick_keys;
+/* What follows the core's group, if that was made with methods. It starts as zeros. */
+typedef struct twl_quick_part {
+  uint32_t hashes[TWL_QUICK_KEYS]; /* of its keys, and then 0 */
+  uint32_t places[TWL_QUICK_KEYS]; /* each one's slot, with its common cell in the low bits */
+  uintptr_t hints[3 + TWL_HAS_FIELD_TABLES]; /* see hints.c */
+} twl_quick_part;
 
-static inline twl_quick_keys *twl_quick_keys_of(tw_group *group) {
-  return (twl_quick_keys *)((char *)group + tw_group_size());
+static inline bool twl_has_quick_part(tw_group *group) {
+  return *tw_group_byte(group) & TWL_GROUP_HAS_METHODS;
 }
 
-/* The low bits of the group's byte are this plus 1. It is -1 for a group with no room for any. */
+static inline twl_quick_part *twl_quick_part_of(tw_group *group) {
+  return (twl_quick_part *)((char *)group + tw_group_size());
+}
+
 static inline int twl_quick_key_count(tw_group *group) {
-  return *tw_group_byte(group) % TWL_GROUP_HAS_OWNER_FIELD - 1;
+  return *tw_group_byte(group) & TWL_QUICK_KEY_COUNT;
 }
 
-TWL_INTERNAL void twl_allow_quick_keys(tw_group *group);
 TWL_INTERNAL bool twl_has_quick_room(tw_group *group);
 
 /* `cell` is TWL_NOT_COMMON unless the key is a common one. */
@@ -103,12 +105,9 @@ static inline bool twl_is_small_integer(uint32_t hash) { return hash % 2 == 1; }
 
 /* ---- hints.c: where the Lua objects of a group with an owner probably are ---- */
 
-/* They follow the quick keys. Only before Lua 5.4 are a group's fields in a table of their own. */
-enum { TWL_PLACE_HINT, TWL_OWNER_HINT, TWL_FIELDS_HINT };
-typedef int32_t twl_hints[TWL_FIELDS_HINT + TWL_OPENING];
-
-/* Notes where the group at `object` has its fields, and its owner, which is at that index. */
-TWL_INTERNAL void twl_hint_owner(lua_State *L, int object, int owner);
+/* For a method that is about to be called: notes where the group at `object` has its owner, which
+ * is on top of the stack. */
+TWL_INTERNAL void twl_hint_owner(lua_State *L, int object, tw_group *group);
 
 /* Notes that the page on top of the stack keeps the group alive, at `position`. */
 TWL_INTERNAL void twl_hint_place(lua_State *L, tw_group *group, int position);

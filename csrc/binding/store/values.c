@@ -273,7 +273,7 @@ static TW_HOT int quick_key_of(const tw_timer *timer) {
 }
 
 static void push_quick_key(lua_State *L, int roots, tw_group *group, int position) {
-  uint32_t hash = twl_quick_keys_of(group)->hashes[position];
+  uint32_t hash = twl_quick_part_of(group)->hashes[position];
   if (twl_is_small_integer(hash))
     twl_push_integer(L, hash / 2);
   else
@@ -383,7 +383,7 @@ static TW_HOT void release_quick_key(lua_State *L, twl_self self, const tw_timer
   if (position == TWL_NO_QUICK_KEY)
     return;
   if (!(ended->tag & TWL_KEYED) &&
-      !twl_is_small_integer(twl_quick_keys_of(ended->group)->hashes[position]))
+      !twl_is_small_integer(twl_quick_part_of(ended->group)->hashes[position]))
     twl_leave_common(L, self, twl_quick_cell(ended->group, position));
   twl_remove_quick_key(ended->group, position);
 }
