@@ -80,8 +80,9 @@ TW_INTERNAL void tw_forget_lateness(tw_scheduler *scheduler);
 TW_INTERNAL void tw_remove_limit(tw_scheduler *scheduler, uint32_t slot);
 
 /* Replaces a timer of a group by a new one in the same slot, which is quicker than tw_add and
- * tw_cancel. The new one has a new id, and keeps the label. tw_can_renew must be true, the delay
- * not 0, and the options valid, with that group and no data. */
+ * tw_cancel. The new one has a new id, keeps the label, and as a one-shot keeps its duration.
+ * tw_can_renew must be true, the delay not 0, and the options valid, with that group and no data.
+ */
 TW_INTERNAL bool tw_can_renew(const tw_scheduler *scheduler, uint32_t slot, const tw_group *group);
 TW_INTERNAL tw_status tw_renew(tw_scheduler *scheduler, tw_time now, uint32_t slot, tw_time delay,
                                const tw_options *options, tw_id *id);

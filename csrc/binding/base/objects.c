@@ -57,11 +57,15 @@ TW_HOT twl_self twl_quick_group(lua_State *L, int given) {
   return self;
 }
 
-TW_HOT twl_self twl_find_self(lua_State *L) {
-  twl_scheduler *bound = lua_touserdata(L, TWL_BOUND);
+/* `bound` is NULL for a method. */
+static TW_HOT twl_self self_of_scheduler(lua_State *L, twl_scheduler *bound) {
   if (bound)
     return (twl_self){.scheduler = bound, .roots = TWL_BOUND_ROOTS, .first = 1};
   return (twl_self){.scheduler = twl_check_object(L, TWL_SCHEDULER_CLASS), .first = 2};
+}
+
+TW_HOT twl_self twl_find_self(lua_State *L) {
+  return self_of_scheduler(L, lua_touserdata(L, TWL_BOUND));
 }
 
 TW_HOT twl_self twl_quick_self(lua_State *L) {
@@ -71,13 +75,12 @@ TW_HOT twl_self twl_quick_self(lua_State *L) {
 }
 
 twl_self twl_check_self(lua_State *L) {
-  if (lua_isboolean(L, TWL_BOUND) && lua_toboolean(L, TWL_BOUND)) {
-    twl_self self = self_of_group(twl_check_object(L, TWL_GROUP_CLASS));
-    twl_ask_game_time(L, self.scheduler);
-    return self;
-  }
-  twl_self self = twl_quick_self(L);
-  if (self.first == 1)
+  twl_scheduler *bound = lua_touserdata(L, TWL_BOUND);
+  twl_self self = !bound && lua_toboolean(L, TWL_BOUND)
+                      ? self_of_group(twl_check_object(L, TWL_GROUP_CLASS))
+                      : self_of_scheduler(L, bound);
+  twl_ask_game_time(L, self.scheduler);
+  if (self.first == 1 && lua_gettop(L) > 0)
     twl_refuse_colon(L);
   return self;
 }

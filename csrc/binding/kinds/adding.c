@@ -25,14 +25,6 @@ TW_HOT void twl_take_key(lua_State *L, twl_request *request, int index) {
   request->values.key = index;
 }
 
-/* Where a new timer and its values will go. It holds until Lua code runs. */
-typedef struct insertion {
-  uint32_t slot, old_slot;
-  unsigned tag, old_tag;
-  unsigned common_key;   /* the cell of a new key, or TWL_NOT_COMMON */
-  bool replaces, renews; /* an old timer has its key; and it takes that one's slot */
-} insertion;
-
 static TW_HOT unsigned callback_bits(lua_State *L, twl_self self, const twl_request *request) {
   unsigned cell = twl_find_common(self.scheduler, request->callback, 0, TWL_CALLBACK_BITS);
   bool is_common =
@@ -41,41 +33,34 @@ static TW_HOT unsigned callback_bits(lua_State *L, twl_self self, const twl_requ
   return is_common ? cell << TWL_COMMON_SHIFT : TWL_OWN_CALLBACK;
 }
 
-static TW_HOT tw_status plan_keyed(lua_State *L, twl_self self, const twl_request *request,
-                                   insertion *at) {
-  tw_scheduler *core = twl_core(self.scheduler);
-  at->replaces = twl_find_key(L, self, request->key, &at->old_slot);
-  at->renews = at->replaces && request->delay > 0 && request->date == TW_NO_DATE &&
-               !request->options.kept && tw_can_renew(core, at->old_slot, self.group);
-  if (at->renews) {
-    at->slot = at->old_slot;
-    at->old_tag = tw_tag_at(core, at->slot);
-    at->tag |= at->old_tag & TWL_KEYED;
-    return TW_OK;
-  }
-  tw_status status = tw_next_slot(core, &at->slot);
-  if (status != TW_OK)
-    return status;
-  return twl_reserve_key(self, request->key, at->slot, &at->tag, &at->common_key) ? TW_OK
-                                                                                  : TW_NO_MEMORY;
+/* One attempt to add a timer. It runs no Lua code, unless the store lacks room. It then makes some,
+ * which may run finalizers, and returns TW_NONE: all must be worked out again. */
+typedef struct attempt {
+  tw_options options; /* with the tag that the timer will have */
+  tw_time now;
+  tw_id id;
+} attempt;
+
+static TW_HOT bool push_room(lua_State *L, twl_self self, uint32_t slot, unsigned tag) {
+  if (twl_push_room(L, self, slot, tag))
+    return true;
+  twl_make_room(L, self, slot, tag);
+  return false;
 }
 
-/* Also pushes the store's page. Making room can run finalizers, so all is then worked out again. */
-static TW_HOT tw_status plan_insertion(lua_State *L, twl_self self, const twl_request *request,
-                                       insertion *at) {
-  for (;;) {
-    unsigned callback = callback_bits(L, self, request);
-    at->slot = 0;
-    at->tag = request->options.tag | callback;
-    at->common_key = TWL_NOT_COMMON;
-    at->replaces = at->renews = false;
-    tw_status status = request->key.index     ? plan_keyed(L, self, request, at)
-                       : at->tag & TWL_VALUES ? tw_next_slot(twl_core(self.scheduler), &at->slot)
-                                              : TW_OK;
-    if (status != TW_OK || twl_push_room(L, self, at->slot, at->tag))
-      return status;
-    twl_make_room(L, self, at->slot, at->tag);
-  }
+/* The new timer takes the slot of the one that had its key. The key stays where it is. */
+static TW_HOT tw_status renew(lua_State *L, twl_self self, const twl_request *request,
+                              uint32_t slot, attempt *made) {
+  tw_scheduler *core = twl_core(self.scheduler);
+  unsigned old_tag = tw_tag_at(core, slot);
+  made->options.tag |= old_tag & TWL_KEYED;
+  if (!push_room(L, self, slot, made->options.tag))
+    return TW_NONE;
+  made->now = twl_read_clock(self.scheduler);
+  tw_status status = tw_renew(core, made->now, slot, request->delay, &made->options, &made->id);
+  if (status == TW_OK)
+    twl_store_renewed(L, self, slot, old_tag, made->options.tag, &request->values);
+  return status;
 }
 
 static TW_COLD tw_status add_dated(tw_scheduler *core, tw_time now, tw_date date,
@@ -83,64 +68,70 @@ static TW_COLD tw_status add_dated(tw_scheduler *core, tw_time now, tw_date date
   return tw_add_at(core, now, date, &options, id);
 }
 
-/* Gives the key to the new timer, and ends the old one. */
-static TW_HOT void hand_over_key(lua_State *L, twl_self self, const twl_request *request,
-                                 const insertion *at) {
+static TW_HOT tw_status add_new(lua_State *L, twl_self self, const twl_request *request,
+                                attempt *made) {
   tw_scheduler *core = twl_core(self.scheduler);
-  if (!request->options.period)
-    tw_keep_duration(core, at->slot, request->delay);
-  if (at->renews) {
-    twl_release_renewed(L, self, at->slot, at->old_tag, at->tag);
-    return;
-  }
-  twl_add_key(L, self, request->key, at->slot, at->common_key);
-  if (at->replaces)
-    twl_cancel_at(L, self, at->old_slot);
-}
-
-/* Once it has room, it runs no Lua code until the timer is whole. */
-static TW_HOT tw_status try_insert(lua_State *L, twl_self self, const twl_request *request,
-                                   tw_time *now, tw_id *id) {
-  tw_scheduler *core = twl_core(self.scheduler);
-  insertion at = {0};
-  tw_status status = plan_insertion(L, self, request, &at);
+  bool has_key = request->key.index;
+  uint32_t slot = 0;
+  unsigned key_cell = TWL_NOT_COMMON;
+  tw_status status = has_key || made->options.tag & TWL_VALUES ? tw_next_slot(core, &slot) : TW_OK;
   if (status != TW_OK)
     return status;
-  tw_options options = request->options;
-  options.tag = (uint16_t)at.tag;
-  options.group = self.group;
-  options.data = NULL;
-  *now = twl_read_clock(self.scheduler);
-  status = at.renews ? tw_renew(core, *now, at.slot, request->delay, &options, id)
-           : request->date == TW_NO_DATE ? tw_add(core, *now, request->delay, &options, id)
-                                         : add_dated(core, *now, request->date, options, id);
+  if (has_key && !twl_reserve_key(self, request->key, slot, &made->options.tag, &key_cell))
+    return TW_NO_MEMORY;
+  if (!push_room(L, self, slot, made->options.tag))
+    return TW_NONE;
+  made->now = twl_read_clock(self.scheduler);
+  status = request->date == TW_NO_DATE
+               ? tw_add(core, made->now, request->delay, &made->options, &made->id)
+               : add_dated(core, made->now, request->date, made->options, &made->id);
   if (status != TW_OK)
     return status;
-  twl_store(L, self, at.slot, at.tag, &request->values);
-  if (request->key.index)
-    hand_over_key(L, self, request, &at);
+  twl_store(L, self, slot, made->options.tag, &request->values);
+  if (has_key && !request->options.period)
+    tw_keep_duration(core, slot, request->delay);
+  if (has_key)
+    twl_add_key(L, self, request->key, slot, key_cell);
   return TW_OK;
 }
 
-static TW_HOT tw_id insert(lua_State *L, twl_self self, const twl_request *request, tw_time *now) {
-  tw_status status;
-  tw_id id = 0;
-  TWL_ATTEMPT(L, status, try_insert(L, self, request, now, &id));
-  if (status != TW_OK)
-    twl_raise(L, status);
-  return id;
+static TW_HOT tw_status try_insert(lua_State *L, twl_self self, const twl_request *request,
+                                   attempt *made) {
+  made->options = request->options;
+  made->options.tag |= (uint16_t)callback_bits(L, self, request);
+  made->options.group = self.group;
+  made->options.data = NULL;
+  uint32_t old_slot = 0;
+  bool replaces = request->key.index && twl_find_key(L, self, request->key, &old_slot);
+  if (replaces && request->delay > 0 && request->date == TW_NO_DATE && !request->options.kept &&
+      tw_can_renew(twl_core(self.scheduler), old_slot, self.group))
+    return renew(L, self, request, old_slot, made);
+  tw_status status = add_new(L, self, request, made);
+  if (status == TW_OK && replaces)
+    twl_cancel_at(L, self, old_slot);
+  return status;
 }
 
-TW_COLD tw_id twl_insert(lua_State *L, twl_self self, const twl_request *request) {
-  tw_time now;
-  return insert(L, self, request, &now);
+static TW_COLD attempt keep_trying(lua_State *L, twl_self self, twl_request request) {
+  attempt made = {0};
+  bool collected = false;
+  for (tw_status status; (status = try_insert(L, self, &request, &made)) != TW_OK;)
+    if (status != TW_NONE && !twl_collects_for(L, status, &collected))
+      twl_raise(L, status);
+  return made;
 }
 
-/* A timer in a group may have a speed, so only its start is known without asking the core. */
+tw_id twl_insert(lua_State *L, twl_self self, const twl_request *request) {
+  return keep_trying(L, self, *request).id;
+}
+
+/* The first attempt is outside the loop, which makes it much shorter. A timer in a group may have a
+ * speed, so only its start is known without asking the core. */
 TW_HOT int twl_return_inserted(lua_State *L, twl_self self, const twl_request *request) {
-  tw_time now = 0;
-  tw_id id = insert(L, self, request, &now);
-  twl_timer_started(L, self, self.group ? now : now + request->delay);
-  twl_push_integer(L, id);
+  attempt made = {0};
+  if (try_insert(L, self, request, &made) != TW_OK)
+    made = keep_trying(L, self, *request);
+  twl_timer_started(L, self, self.group ? made.now : made.now + request->delay);
+  twl_push_integer(L, made.id);
   return 1;
 }

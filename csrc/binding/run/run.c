@@ -190,6 +190,7 @@ static bool loop_to_end(lua_State *L, int roots, twl_run *run) {
     lua_pushlightuserdata(L, run);
     lua_pushvalue(L, roots);
     lua_rawgeti(L, roots, TWL_COMMON_PAGE);
+    run->job.call.common = run->job.call.scheduler->common;
     lua_pushvalue(L, error);
     if (twl_guarded_call(L, state, TWL_FRAME_COMMON + 1, 0, error - 1) == LUA_OK)
       return false;

@@ -7,15 +7,14 @@
 
 /* ---- Fingerprints ---- */
 
-static TW_HOT uint64_t mix_into(uint64_t hash, uint64_t bits) {
-  return (hash ^ hash >> 29 ^ bits) * UINT64_C(0x9E3779B97F4A7C15);
-}
+#define SCRAMBLER UINT64_C(0x9E3779B97F4A7C15)
 
 /* The last 1 to 8 bytes of a text, or the NUL of an empty one. The reads may overlap. */
 static TW_HOT uint64_t last_bits(const unsigned char *text, size_t length) {
   uint32_t halves[2];
   if (length < sizeof *halves)
-    return text[0] | (uint32_t)text[length / 2] << 8 | (uint32_t)text[length - (length > 0)] << 16;
+    return (uint32_t)text[0] << 8 | (uint32_t)text[length / 2] << 16 |
+           (uint32_t)text[length - (length > 0)] << 24;
   memcpy(&halves[0], text, sizeof *halves);
   memcpy(&halves[1], text + length - sizeof *halves, sizeof *halves);
   return (uint64_t)halves[0] << 32 | halves[1];
@@ -23,12 +22,13 @@ static TW_HOT uint64_t last_bits(const unsigned char *text, size_t length) {
 
 TW_HOT twl_fingerprint twl_fingerprint_text(const char *text, size_t length) {
   const unsigned char *rest = (const unsigned char *)text;
-  uint64_t hash = (uint64_t)length << 24;
+  uint64_t hash = length;
   for (uint64_t bits; length > sizeof bits; length -= sizeof bits, rest += sizeof bits) {
     memcpy(&bits, rest, sizeof bits);
-    hash = mix_into(hash, bits);
+    hash = (hash + bits) * SCRAMBLER;
+    hash ^= hash >> 29;
   }
-  hash = mix_into(hash, last_bits(rest, length));
+  hash = (hash + last_bits(rest, length)) * SCRAMBLER;
   return (twl_fingerprint){text, ((uint32_t)(hash >> 32) & ~UINT32_C(1)) | 2};
 }
 

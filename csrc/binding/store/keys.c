@@ -58,7 +58,7 @@ static TW_HOT uint32_t label_of(uint32_t hash, const tw_group *group) {
   return (uint32_t)(mixed >> 32) | UINT32_C(1) << 31;
 }
 
-TW_HOT bool twl_reserve_key(twl_self self, twl_key key, uint32_t slot, unsigned *tag,
+TW_HOT bool twl_reserve_key(twl_self self, twl_key key, uint32_t slot, uint16_t *tag,
                             unsigned *cell) {
   if (!twl_has_quick_room(self.group)) {
     *cell = TWL_NOT_COMMON;

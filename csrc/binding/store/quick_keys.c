@@ -21,19 +21,14 @@ TW_HOT void twl_remove_quick_key(tw_group *group, int position) {
   int last = twl_quick_key_count(group) - 1;
   keys->places[position] = keys->places[last];
   keys->hashes[position] = keys->hashes[last];
-  keys->hashes[last] = 0;
   --*tw_group_byte(group);
 }
 
-/* It looks at every hash. That needs no branch, where a loop that stops would be mispredicted. */
 TW_HOT int twl_quick_key_by_hash(tw_group *group, uint32_t hash) {
-  int found = TWL_NO_QUICK_KEY;
-  if (twl_quick_key_count(group) == 0)
-    return found;
-  TW_UNROLLED
-  for (int position = 0; position < TWL_QUICK_KEYS; position++)
-    found = twl_quick_part_of(group)->hashes[position] == hash ? position : found;
-  return found;
+  for (int position = 0; position < twl_quick_key_count(group); position++)
+    if (twl_quick_part_of(group)->hashes[position] == hash)
+      return position;
+  return TWL_NO_QUICK_KEY;
 }
 
 TW_HOT int twl_quick_key_by_slot(tw_group *group, uint32_t slot) {

@@ -69,7 +69,7 @@ enum { TWL_QUICK_KEYS = 6, TWL_NO_QUICK_KEY = -1 };
 
 /* What follows the core's group, if that was made with methods. It starts as zeros. */
 typedef struct twl_quick_part {
-  uint32_t hashes[TWL_QUICK_KEYS]; /* of its keys, and then 0 */
+  uint32_t hashes[TWL_QUICK_KEYS]; /* of its keys */
   uint32_t places[TWL_QUICK_KEYS]; /* each one's slot, with its common cell in the low bits */
   uintptr_t hints[3 + TWL_HAS_FIELD_TABLES]; /* see hints.c */
 } twl_quick_part;
@@ -92,7 +92,7 @@ TWL_INTERNAL bool twl_has_quick_room(tw_group *group);
 TWL_INTERNAL void twl_add_quick_key(tw_group *group, uint32_t hash, uint32_t slot, unsigned cell);
 TWL_INTERNAL void twl_remove_quick_key(tw_group *group, int position);
 
-/* Each returns a key's position, or TWL_NO_QUICK_KEY. The first gives the last key with that hash.
+/* Each returns a key's position, or TWL_NO_QUICK_KEY. Several keys may have one hash.
  */
 TWL_INTERNAL int twl_quick_key_by_hash(tw_group *group, uint32_t hash);
 TWL_INTERNAL int twl_quick_key_by_slot(tw_group *group, uint32_t slot);
@@ -137,9 +137,9 @@ TWL_INTERNAL void twl_make_room(lua_State *L, twl_self self, uint32_t slot, unsi
 TWL_INTERNAL void twl_store(lua_State *L, twl_self self, uint32_t slot, unsigned tag,
                             const twl_values *values);
 
-/* Lets go of a renewed timer's old values, once its new ones are stored, under `tag`. */
-TWL_INTERNAL void twl_release_renewed(lua_State *L, twl_self self, uint32_t slot, unsigned old_tag,
-                                      unsigned tag);
+/* The same for a timer that is renewed. It also lets go of the old values. */
+TWL_INTERNAL void twl_store_renewed(lua_State *L, twl_self self, uint32_t slot, unsigned old_tag,
+                                    unsigned tag, const twl_values *values);
 
 /* Stores a name that is given later. */
 TWL_INTERNAL void twl_store_name(lua_State *L, twl_self self, const tw_timer *timer, int index);
@@ -207,7 +207,7 @@ TWL_INTERNAL void twl_refuse_id_as_key(lua_State *L, twl_self self, twl_key key)
 /* Decides where a new timer's key will be: sets its `cell` among the common values, or
  * TWL_NOT_COMMON; and adds TWL_KEYED to `tag` if the timer must store it. False if memory is short.
  */
-TWL_INTERNAL bool twl_reserve_key(twl_self self, twl_key key, uint32_t slot, unsigned *tag,
+TWL_INTERNAL bool twl_reserve_key(twl_self self, twl_key key, uint32_t slot, uint16_t *tag,
                                   unsigned *cell);
 
 /* After that, lets twl_find_key find the timer. Never allocates. */

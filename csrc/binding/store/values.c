@@ -193,27 +193,32 @@ static TW_COLD void keep_group(lua_State *L, twl_scheduler *scheduler, int roots
   *tw_group_word(group) += number + 1;
 }
 
+/* A loop over the arguments is measurably slower. */
+static TW_HOT void store_values(lua_State *L, uint32_t slot, unsigned tag,
+                                const twl_values *values) {
+  int length = column_length(slot);
+  int position = position_of(slot) - length;
+  if (tag & TWL_OWN_CALLBACK)
+    store_value(L, position += length, values->callback);
+  unsigned arguments = tag & TWL_ARGUMENT_COUNT;
+  if (arguments > 0)
+    store_value(L, position += length, values->arguments);
+  if (arguments > 1)
+    store_value(L, position += length, values->arguments + 1);
+  if (arguments > 2)
+    store_value(L, position += length, values->arguments + 2);
+  if (tag & TWL_KEYED)
+    store_value(L, position += length, values->key);
+  if (tag & TWL_CRON)
+    store_value(L, position += length, values->entry);
+  if (tag & TWL_NAMED)
+    store_value(L, position + length, values->name);
+}
+
 TW_HOT void twl_store(lua_State *L, twl_self self, uint32_t slot, unsigned tag,
                       const twl_values *values) {
-  if (tag & TWL_VALUES) {
-    int length = column_length(slot);
-    int position = position_of(slot) - length;
-    if (tag & TWL_OWN_CALLBACK)
-      store_value(L, position += length, values->callback);
-    unsigned arguments = tag & TWL_ARGUMENT_COUNT; /* a loop over them is measurably slower */
-    if (arguments > 0)
-      store_value(L, position += length, values->arguments);
-    if (arguments > 1)
-      store_value(L, position += length, values->arguments + 1);
-    if (arguments > 2)
-      store_value(L, position += length, values->arguments + 2);
-    if (tag & TWL_KEYED)
-      store_value(L, position += length, values->key);
-    if (tag & TWL_CRON)
-      store_value(L, position += length, values->entry);
-    if (tag & TWL_NAMED)
-      store_value(L, position + length, values->name);
-  }
+  if (tag & TWL_VALUES)
+    store_values(L, slot, tag, values);
   if (!(tag & TWL_OWN_CALLBACK))
     twl_use_common(L, self, tag >> TWL_COMMON_SHIFT, values->callback);
   if (self.group && !group_word(self.group))
@@ -408,12 +413,18 @@ TW_HOT void twl_release(lua_State *L, twl_self self, const tw_timer *ended) {
   release_the_rest(L, self, ended);
 }
 
-TW_HOT void twl_release_renewed(lua_State *L, twl_self self, uint32_t slot, unsigned old_tag,
-                                unsigned tag) {
-  if ((old_tag ^ tag) & TWL_VALUES && value_count(old_tag) > value_count(tag)) {
+TW_HOT void twl_store_renewed(lua_State *L, twl_self self, uint32_t slot, unsigned old_tag,
+                              unsigned tag, const twl_values *values) {
+  if (tag & TWL_VALUES)
+    store_values(L, slot, tag, values);
+  if (tag == old_tag)
+    return;
+  if (value_count(old_tag) > value_count(tag)) {
     push_page(L, self.roots, slot, 1);
     clear_values(L, -2, slot, old_tag, (1U << value_count(tag)) - 1);
   }
+  if (!(tag & TWL_OWN_CALLBACK))
+    twl_use_common(L, self, tag >> TWL_COMMON_SHIFT, values->callback);
   if (!(old_tag & TWL_OWN_CALLBACK))
     twl_leave_common(L, self, old_tag >> TWL_COMMON_SHIFT);
 }

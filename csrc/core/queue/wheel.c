@@ -191,6 +191,13 @@ static void cascade(tw_wheel *wheel, tw_tick elapsed) {
 
 /* ---- Moving the cursor ---- */
 
+/* The first tick that has a timer. Most often it is in the cursor's own word of the bitmap. */
+static TW_HOT tw_tick next_tick(tw_wheel *wheel) {
+  unsigned index = tw_ring_index(0, wheel->cursor);
+  uint64_t ahead = wheel->levels[0] ? wheel->levels[0]->occupied[index / 64] >> index % 64 : 0;
+  return ahead ? wheel->cursor + lowest_bit(ahead) : tw_wheel_earliest(wheel, 0);
+}
+
 /* Moves the cursor to the first tick that has a timer, but not past `limit`. */
 static TW_COLD tw_status seek(tw_wheel *wheel, tw_tick limit) {
   if (wheel->cursor >= wheel->horizon[0])
@@ -200,8 +207,7 @@ static TW_COLD tw_status seek(tw_wheel *wheel, tw_tick limit) {
       return TW_NO_MEMORY;
     if (wheel->cursor == limit)
       return TW_NONE;
-    bool is_dense = wheel->levels[0] && tw_wheel_bucket(wheel, 0, wheel->cursor + 1)->head;
-    tw_tick elapsed = is_dense ? 1 : tw_minimum(tw_wheel_earliest(wheel, 0), limit) - wheel->cursor;
+    tw_tick elapsed = tw_minimum(next_tick(wheel), limit) - wheel->cursor;
     wheel->cursor += elapsed;
     if (wheel->cursor >= wheel->next_cascade)
       cascade(wheel, elapsed);

@@ -88,7 +88,7 @@ TW_HOT tw_status tw_renew(tw_scheduler *scheduler, tw_time now, uint32_t slot, t
   }
   node->generation++; /* NOLINT(bugprone-narrowing-conversions): it stops well inside its field */
   node->deadline = deadline;
-  node->period = 0;
+  node->period = TW_DURATION | delay;
   node->tag = 0;
   node->flags = TW_GROUPED;
   tw_apply_options(pool, node, slot, options);
