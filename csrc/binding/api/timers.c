@@ -98,10 +98,11 @@ static TW_HOT int add_countdown(lua_State *L, twl_self self, int given, bool key
 /* The first branch is the same code, which the compiler shortens for `timer.add(ms, fn)`. */
 int twl_add_to_scheduler(lua_State *L) {
   twl_self self = twl_quick_self(L);
-  if (self.roots == TWL_BOUND_ROOTS && lua_gettop(L) == 2)
+  int given = lua_gettop(L);
+  if (self.roots == TWL_BOUND_ROOTS && given == 2)
     return add_countdown(
         L, (twl_self){.scheduler = self.scheduler, .roots = TWL_BOUND_ROOTS, .first = 1}, 2, false);
-  return add_countdown(L, self, lua_gettop(L), false);
+  return add_countdown(L, self, given, false);
 }
 
 static TW_HOT int add_or_set(lua_State *L, bool keyed) {

@@ -108,10 +108,11 @@ static TW_HOT tw_time floor_ns(double ms) {
 /* Text with a digit in it (0xBC is part of each full-width one) was probably meant as a
  * duration. */
 double twl_check_ms(lua_State *L, twl_value value) {
+  int type = lua_type(L, value.index);
   double ms = lua_tonumber(L, value.index);
-  if (ms > 0 && ms <= DBL_MAX)
+  if (type == LUA_TNUMBER && isfinite(ms))
     return ms;
-  if (lua_type(L, value.index) == LUA_TSTRING && !lua_isnumber(L, value.index) &&
+  if (type == LUA_TSTRING && !lua_isnumber(L, value.index) &&
       strpbrk(lua_tostring(L, value.index), "0123456789\xBC"))
     twl_refuse(L, value,
                "number expected, got string; for text such as \"15m\", use "

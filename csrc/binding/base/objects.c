@@ -32,17 +32,18 @@ static TW_COLD _Noreturn void refuse_self(lua_State *L, int given, twl_shared cl
   abort(); /* Lua does not declare that its errors never return */
 }
 
-/* Leaves the object's metatable and its mark on the stack. */
-static TW_HOT void *recognize(lua_State *L, int given, twl_shared class) {
-  void *object = lua_touserdata(L, 1);
-  if (!object || !lua_getmetatable(L, 1) || !has_mark(L, class))
-    refuse_self(L, given, class);
-  return object;
+TW_HOT void *twl_test_object(lua_State *L, int index, twl_shared class) {
+  if (!lua_getmetatable(L, index))
+    return NULL;
+  bool matches = has_mark(L, class);
+  lua_pop(L, 2);
+  return matches ? lua_touserdata(L, index) : NULL;
 }
 
 TW_COLD void *twl_check_object(lua_State *L, twl_shared class) {
-  void *object = recognize(L, lua_gettop(L), class);
-  lua_pop(L, 2);
+  void *object = twl_test_object(L, 1, class);
+  if (!object)
+    refuse_self(L, lua_gettop(L), class);
   return object;
 }
 
@@ -51,7 +52,10 @@ static TW_HOT twl_self self_of_group(twl_group *object) {
 }
 
 TW_HOT twl_self twl_quick_group(lua_State *L, int given) {
-  twl_self self = self_of_group(recognize(L, given, TWL_GROUP_CLASS));
+  twl_group *object = lua_touserdata(L, 1);
+  if (!object || !lua_getmetatable(L, 1) || !has_mark(L, TWL_GROUP_CLASS))
+    refuse_self(L, given, TWL_GROUP_CLASS);
+  twl_self self = self_of_group(object);
   self.roots = given + 1;
   twl_ask_game_time(L, self.scheduler);
   return self;
@@ -106,14 +110,6 @@ twl_self twl_self_of_group(lua_State *L, int object) {
   lua_getmetatable(L, object);
   self.roots = lua_gettop(L);
   return self;
-}
-
-void *twl_test_object(lua_State *L, int index, twl_shared class) {
-  if (!lua_getmetatable(L, index))
-    return NULL;
-  bool matches = has_mark(L, class);
-  lua_pop(L, 2);
-  return matches ? lua_touserdata(L, index) : NULL;
 }
 
 void twl_set_class(lua_State *L, const twl_state *state, twl_shared class) {

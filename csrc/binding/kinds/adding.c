@@ -112,25 +112,22 @@ static TW_HOT tw_status try_insert(lua_State *L, twl_self self, const twl_reques
   return status;
 }
 
-static TW_COLD attempt keep_trying(lua_State *L, twl_self self, twl_request request) {
+static TW_HOT attempt insert(lua_State *L, twl_self self, const twl_request *request) {
   attempt made = {0};
   bool collected = false;
-  for (tw_status status; (status = try_insert(L, self, &request, &made)) != TW_OK;)
+  for (tw_status status; (status = try_insert(L, self, request, &made)) != TW_OK;)
     if (status != TW_NONE && !twl_collects_for(L, status, &collected))
       twl_raise(L, status);
   return made;
 }
 
-tw_id twl_insert(lua_State *L, twl_self self, const twl_request *request) {
-  return keep_trying(L, self, *request).id;
+TW_COLD tw_id twl_insert(lua_State *L, twl_self self, const twl_request *request) {
+  return insert(L, self, request).id;
 }
 
-/* The first attempt is outside the loop, which makes it much shorter. A timer in a group may have a
- * speed, so only its start is known without asking the core. */
+/* A timer in a group may have a speed, so only its start is known without asking the core. */
 TW_HOT int twl_return_inserted(lua_State *L, twl_self self, const twl_request *request) {
-  attempt made = {0};
-  if (try_insert(L, self, request, &made) != TW_OK)
-    made = keep_trying(L, self, *request);
+  attempt made = insert(L, self, request);
   twl_timer_started(L, self, self.group ? made.now : made.now + request->delay);
   twl_push_integer(L, made.id);
   return 1;

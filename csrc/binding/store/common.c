@@ -26,7 +26,7 @@ TW_HOT twl_fingerprint twl_fingerprint_text(const char *text, size_t length) {
   for (uint64_t bits; length > sizeof bits; length -= sizeof bits, rest += sizeof bits) {
     memcpy(&bits, rest, sizeof bits);
     hash = (hash + bits) * SCRAMBLER;
-    hash ^= hash >> 29;
+    hash = hash << 32 | hash >> 32;
   }
   hash = (hash + last_bits(rest, length)) * SCRAMBLER;
   return (twl_fingerprint){text, ((uint32_t)(hash >> 32) & ~UINT32_C(1)) | 2};
