@@ -4,9 +4,6 @@ local attachments = require "timer.attachments"
 local core = require "timer.core"
 local timer = require "timer.init"
 
--- On a stopped clock `next_due` is not real time, and only calendar timers can come due.
-local STOPPED_CLOCK_WAIT = 1000
-
 local ATTACHED = "the scheduler is attached already"
 
 local adapter = {}
@@ -46,14 +43,6 @@ function adapter.claim(scheduler, hook, is_stale)
     scheduler:on_earlier(previous)
     error(arguments.bad("attach", 1, ATTACHED), 3)
   end
-end
-
----Real ms until the next trigger is needed; nil if none is.
----@param scheduler timer.Scheduler
----@return integer?
-function adapter.wait(scheduler)
-  local wait = scheduler:next_due()
-  return wait and wait > 0 and scheduler:speed() == 0 and STOPPED_CLOCK_WAIT or wait
 end
 
 return adapter

@@ -7,12 +7,18 @@ local adapter = require "timer.adapter"
 local blocking = require "timer.blocking"
 local core = require "timer.core"
 
+-- A quiet service has nothing in the cache when its alarm rings, and waits for each table or
+-- function that it touches. So a ring and its hook go through few.
+local pcall, alarm_wait, ring_run = pcall, core.alarm_wait, core.ring_run
+local finish_run = blocking.finish_run
+
 ---@class timer.Alarm
 ---@field scheduler timer.Scheduler
 ---@field host timer.Host
 ---@field is_attached boolean
 ---@field hook fun() Sets the alarm by what is due.
 ---@field ring fun() What the host calls.
+---@field set fun(ms: integer?, ring: fun()) The host's `alarm`.
 ---@field jobs table<integer, fun()> A queue, from `first_job` to `last_job`.
 ---@field first_job integer
 ---@field last_job integer
@@ -20,13 +26,10 @@ local core = require "timer.core"
 local Alarm = {}
 Alarm.__index = Alarm
 
----@param wait integer?
-function Alarm:set(wait) self.host.alarm(self.jobs[self.first_job] and 0 or wait, self.ring) end
-
 ---@param job fun()
 function Alarm:post(job)
   self.jobs[self.last_job + 1], self.last_job = job, self.last_job + 1
-  self:set(0)
+  self.set(0, self.ring)
 end
 
 ---@param err any
@@ -35,38 +38,25 @@ function Alarm:fail(err)
   self:post(function() core.report(self.scheduler, err) end)
 end
 
-function Alarm:set_by_timers()
-  local wait = self.is_attached and adapter.wait(self.scheduler)
-  self:set(wait and not core.is_reserved(self.scheduler) and wait or nil)
-  self.retry_at = nil
-end
-
-function Alarm:set_for_retry() self:set(math.max(math.ceil(self.retry_at - core.real_ms()), 0)) end
-
----@param how fun(self: timer.Alarm)
-function Alarm:plan(how)
-  local ok, err = pcall(how, self)
-  if not ok then
-    self:fail(err)
-  end
+---Sets the alarm for a job, or else for `retry`, or else by the timers.
+---@param self timer.Alarm
+---@param retry? integer
+local function plan(self, retry)
+  local wait = retry or self.is_attached and alarm_wait(self.scheduler) or nil
+  self.retry_at = retry and self.retry_at
+  return self.set(self.first_job <= self.last_job and 0 or wait, self.ring)
 end
 
 ---The job may report that the clock has failed. Asking that at once could make another, for ever.
 function Alarm:run_job()
   local job = self.jobs[self.first_job]
   self.jobs[self.first_job], self.first_job = nil, self.first_job + 1
-  self:plan(self.retry_at and self.set_for_retry or self.set_by_timers)
-  job()
-end
-
----A run calls the hook when it blocks, and when it ends.
-function Alarm:run_timers()
-  local ok, run = pcall(core.ring_run, self.scheduler)
+  local retry = self.retry_at and math.max(math.ceil(self.retry_at - core.real_ms()), 0)
+  local ok, err = pcall(plan, self, retry)
   if not ok then
-    self:fail(run)
-  elseif run then
-    blocking.finish_run(run)
+    self:fail(err)
   end
+  job()
 end
 
 ---@param scheduler timer.Scheduler
@@ -76,17 +66,30 @@ return function(scheduler, host)
   local self = setmetatable({
     scheduler = scheduler,
     host = host,
+    set = host.alarm,
     is_attached = true,
     jobs = {},
     first_job = 1,
     last_job = 0,
   }, Alarm)
-  function self.hook() self:plan(self.set_by_timers) end
+  function self.hook()
+    local ok, err = pcall(plan, self)
+    if not ok then
+      self:fail(err)
+    end
+  end
+  -- A run calls the hook when it blocks, and when it ends.
   function self.ring()
-    if self.jobs[self.first_job] then
-      self:run_job()
-    elseif self.is_attached then
-      self:run_timers()
+    if self.first_job <= self.last_job then
+      return self:run_job()
+    elseif not self.is_attached then
+      return
+    end
+    local ok, run = pcall(ring_run, scheduler)
+    if not ok then
+      self:fail(run)
+    elseif run then
+      return finish_run(run)
     end
   end
   return self

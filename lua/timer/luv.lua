@@ -29,7 +29,7 @@ function luv.attach(scheduler)
 
   ---@param shortest integer
   local function set_alarm(shortest)
-    local wait = not alarm:is_closing() and adapter.wait(driven)
+    local wait = not alarm:is_closing() and core.alarm_wait(driven)
     is_retrying = false
     if wait then
       alarm:start(math.max(wait, shortest), 0, ring)

@@ -73,27 +73,29 @@ end
 local function new_alarm()
   ---@type integer[] The ticks at which the pending time-outs come, latest first.
   local pending, on_timeout = {}, nil
+  local real_ms, ceil = core.real_ms, math.ceil -- a quiet service waits for each table it reads
   return function(ms, ring)
     if not ms then
       return
     end
     -- The ticks are those of the system's monotonic clock, and part of this one has gone.
-    local gone = ms > 0 and core.real_ms() % TICK_MS or 0
-    local now, ticks = skynet.now(), math.min(math.ceil((ms + gone) / TICK_MS), LONGEST_TICKS)
+    local now, ticks = skynet.now(), ms > 0 and ceil((ms + real_ms() % TICK_MS) / TICK_MS) or 0
+    ticks = ticks < LONGEST_TICKS and ticks or LONGEST_TICKS
     -- One that is late may never come, as after the console's `killtask`.
-    while pending[1] and pending[#pending] < now do
-      pending[#pending] = nil
+    local count = #pending
+    while count > 0 and pending[count] < now do
+      pending[count], count = nil, count - 1
     end
-    if pending[1] and pending[#pending] <= now + ticks then
+    if count > 0 and pending[count] <= now + ticks then
       return
     end
     on_timeout = on_timeout or function()
       pending[#pending] = nil
       return ring()
     end
-    ticks = #pending < MOST_EXACT and ticks or round_down(ticks)
+    ticks = count < MOST_EXACT and ticks or round_down(ticks)
     skynet.timeout(ticks, on_timeout)
-    pending[#pending + 1] = now + ticks
+    pending[count + 1] = now + ticks
   end
 end
 

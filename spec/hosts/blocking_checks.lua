@@ -326,7 +326,7 @@ local function run(host, check)
     local quiet, limit = 0, os.time() + 60
     while quiet < 4 and os.time() < limit do
       host.block()
-      quiet = (s:next_due() ~= 0 or require("timer.core").is_reserved(s)) and quiet + 1 or 0
+      quiet = require("timer.core").alarm_wait(s) ~= 0 and quiet + 1 or 0
     end
   end
   function world.gate()

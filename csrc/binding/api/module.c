@@ -89,7 +89,7 @@ static void define_core_functions(lua_State *L) {
   static const core_function functions[] = {TWL_CORE_FUNCTIONS(TWL_CORE_ENTRY)};
   for (size_t index = 0; index < sizeof functions / sizeof *functions; index++) {
     lua_pushvalue(L, STATE);
-    *(core_function *)lua_newuserdata(L, sizeof *functions) = functions[index];
+    lua_pushlightuserdata(L, (void *)&functions[index]);
     lua_pushcclosure(L, call_core_function, 2);
     lua_setfield(L, CORE_TABLE, functions[index].name);
   }

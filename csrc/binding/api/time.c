@@ -120,16 +120,34 @@ int twl_walltime(lua_State *L) {
 }
 
 /* A callback that asks must not erase what the host has yet to be told. */
-int twl_next_due(lua_State *L) {
-  twl_scheduler *scheduler = twl_check_self(L).scheduler;
+/* Notes that the host sets its alarm by the result. */
+static tw_time take_wait(twl_scheduler *scheduler) {
   tw_time wait = twl_next_wait(scheduler);
   if (!scheduler->call)
     twl_note_alarm(scheduler);
+  return wait;
+}
+
+static int return_wait(lua_State *L, tw_time wait) {
   if (wait == TW_NEVER)
     lua_pushnil(L);
   else
     twl_push_integer(L, twl_ceiling_ms(wait));
   return 1;
+}
+
+int twl_next_due(lua_State *L) { return return_wait(L, take_wait(twl_check_self(L).scheduler)); }
+
+/* alarm_wait(scheduler): the real ms until an adapter must trigger. It is nil if there is no need,
+ * as while a blocked run keeps the timers for itself. On a stopped clock the wait is not real time,
+ * and only calendar timers can come due, so the adapter looks once a second. */
+int twl_core_alarm_wait(lua_State *L) {
+  twl_scheduler *scheduler = lua_touserdata(L, 1);
+  twl_ask_game_time(L, scheduler);
+  tw_time wait = take_wait(scheduler);
+  if (wait != TW_NEVER && wait > 0 && scheduler->clock.speed == 0)
+    wait = 1000 * TW_MILLISECOND;
+  return return_wait(L, scheduler->reserved_by ? TW_NEVER : wait);
 }
 
 /* It does not ask the game's clock, so a host can detach even while that fails. */

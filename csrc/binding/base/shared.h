@@ -71,7 +71,7 @@
   X(after_sleep, "")                                                                               \
   X(step_task, "T")                                                                                \
   X(set_host, "S")                                                                                 \
-  X(is_reserved, "S")                                                                              \
+  X(alarm_wait, "S")                                                                               \
   X(has_system_date, "S")                                                                          \
   X(ring_run, "S")                                                                                 \
   X(trigger_as_read, "S")                                                                          \

@@ -190,9 +190,3 @@ int twl_core_ring_run(lua_State *L) {
   twl_push_hosted_run(L, twl_self_of(L, 1, scheduler), &run);
   return 1;
 }
-
-/* is_reserved(scheduler): true while a blocked run keeps the timers for itself. */
-int twl_core_is_reserved(lua_State *L) {
-  lua_pushboolean(L, ((twl_scheduler *)lua_touserdata(L, 1))->reserved_by != NULL);
-  return 1;
-}
