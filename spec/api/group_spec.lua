@@ -155,6 +155,17 @@ describe("groups", function()
   end)
 
   describe("in memory", function()
+    it("are of one class in every scheduler, and keep theirs alive", function()
+      local other = require("timer").new({ speed = 0 }):group()
+      support.collect()
+      assert.is_number(s:group().set(other, "key", 5, support.nothing))
+      assert.same({ 1, 0, "timer.group" }, { other:count(), s:count(), getmetatable(other) })
+      for _, stranger in ipairs { s, s:cooldown(5), io.stdout, debug.getmetatable(other) } do
+        support.refuses("group expected", function() other.set(stranger, "key", 5, print) end)
+        support.refuses("group expected", function() other.count(stranger) end)
+      end
+    end)
+
     it("have no finalizer", function() assert.is_nil(debug.getmetatable(s:group()).__gc) end)
 
     it("that are dead cost their parent nothing", function()

@@ -31,6 +31,59 @@ describe("keys of every kind, in many groups", function()
   end)
 end)
 
+describe("a key", function()
+  local s, owner
+  before_each(function()
+    s, owner = support.scheduler(), { fire = support.nothing }
+    for _ = 1, 2100 do -- from this size on, a scheduler shares values
+      s:add(1e9, support.nothing)
+    end
+  end)
+
+  -- Each group has the keys in another order, so each key is in turn a first and a last one.
+  local function check_keys(keys)
+    for start = 1, 3 * #keys do
+      local group, ids = s:group(owner), {}
+      for step = 1, #keys do
+        local position = (start + step) % #keys + 1
+        group:set(keys[position], 1, "fire")
+        ids[position] = group:set(keys[position], 100 + position, "fire")
+      end
+      local twin = s:group(owner)
+      twin:restore(group:save(), { away = 0 })
+      for position, key in ipairs(keys) do
+        assert.equal(tostring(key), tostring(s:info(ids[position]).key))
+        assert.same({ ids[position], 100 + position }, { group:find(key), twin:remaining(key) })
+        assert.same({ true, false }, { group:cancel(key), group:cancel(key) })
+      end
+    end
+  end
+
+  it("may be any integer, and comes back as it was given", function()
+    local huge = math.floor(2 ^ 40)
+    check_keys { 0, 1, -1, 2147483647, 2147483648, 4294967296, 4294967297, -2147483648, huge }
+  end)
+
+  -- On a little-endian machine, each of these pairs has one hash.
+  it(
+    "is not taken for another with the same hash",
+    function() check_keys { "aaaaaaa", "aaaa`aaa", "\0\0\0\0\1\0\0\0", 4294967296 } end
+  )
+
+  it("is found through an equal string at another address", function()
+    local group = s:group(owner)
+    local function long_key() return ("buff"):rep(20) end
+    local shared = long_key()
+    for _ = 1, 3 do
+      s:group(owner):set(shared, 5, "fire")
+    end
+    local id = group:set(shared, 5, "fire")
+    assert.equal(id, group:find(long_key()))
+    group:set(long_key(), 7, "fire")
+    assert.same({ 1, 7 }, { group:count(), group:remaining(shared) })
+  end)
+end)
+
 describe("cancelling by key", function()
   it("needs a group and a key, and leaves a timer alone in its last callback", function()
     local s, results = support.scheduler(), {}

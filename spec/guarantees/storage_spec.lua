@@ -40,6 +40,22 @@ describe("stored callbacks", function()
     assert.is_nil(watched[1])
   end)
 
+  it("let a common function go when its last timer is set to another", function()
+    local watched, groups = support.weak(), {}
+    local first = function() return watched end
+    watched[1] = first
+    for index = 1, 3000 do
+      groups[index] = s:group()
+      groups[index]:set("key", 1000, first)
+    end
+    for _, group in ipairs(groups) do
+      group:set("key", 1000, support.nothing)
+    end
+    first = nil -- luacheck: ignore 311
+    support.collect()
+    assert.same({ nil, 3000 }, { watched[1], s:advance(1000) })
+  end)
+
   it("do not take a missing callback for a common one", function()
     for _ = 1, 3 do
       support.refuses("callable value expected, got nil", function() s:add(1, nil) end)

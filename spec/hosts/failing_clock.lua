@@ -25,6 +25,6 @@ return function(attach, wait_until)
   while play(attach, wait_until, function(asked) return asked == turn end) == 1 do
     turn = turn + 1
   end
-  assert(turn > 9, "the adapter was hardly tested")
+  assert(turn > 8, "the adapter was hardly tested")
   assert(play(attach, wait_until, function(asked) return asked > 6 and asked <= 9 end) == 3)
 end

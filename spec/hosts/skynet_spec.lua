@@ -32,13 +32,14 @@ describe("the skynet adapter", function()
     -- The clock is stopped, so its milliseconds must pass for real ones.
     s, host = support.scheduler(), fake_skynet()
     package.loaded.skynet, package.loaded["timer.skynet"] = host, nil
+    package.loaded["timer.host"], package.loaded["timer.alarm"] = nil, nil
+    stub(core, "alarm_wait", function(scheduler) return scheduler:next_due() end)
     attach = require("timer.skynet").attach
-    stub(require "timer.adapter", "wait", function(scheduler) return scheduler:next_due() end)
     stub(core, "real_ms", function() return host.real_ms end)
   end)
   after_each(function()
     detach()
-    require("timer.adapter").wait:revert()
+    core.alarm_wait:revert()
     core.real_ms:revert()
   end)
 
@@ -116,7 +117,7 @@ describe("the skynet adapter", function()
     local watched = support.weak { require("timer").new() }
     attach(watched[1], { follow = true })
     detach = attach(s)
-    require("timer.adapter").wait:clear() -- it keeps its arguments
+    core.alarm_wait:clear() -- it keeps its arguments
     support.collect()
     host.run_next(s)
     assert.same({ {}, {} }, { watched, host.pending })

@@ -45,16 +45,16 @@ return {
   { "csrc/core/timers/round.c", "running)->busy = true", "running)->busy = false", "blocking" },
   { "csrc/binding/run/hosted.c", "self.scheduler->reserved_by = &run->job;", ";", "blocking" },
   { "csrc/binding/run/hosted.c", "twl_clock_moved(L, self); /* the host's", "/* the host's", "blocking" },
-  { "lua/timer/skynet.lua", " and pending[#pending] <= now + ticks", "", "skynet" },
+  { "lua/timer/skynet.lua", " and pending[count] <= now + ticks", "", "skynet" },
   -- Owners, keys and group time
-  { "csrc/binding/kinds/adding.c", "if (at->replaces)", "if (false)", "owners" },
-  { "csrc/binding/store/keys.c", "return has_key;", "return has_key || true;", "owners" },
+  { "csrc/binding/kinds/adding.c", "if (status == TW_OK && replaces)", "if (false)", "owners" },
+  { "csrc/binding/store/keys.c", "return is_same;", "return is_same || true;", "keys" },
   { "csrc/binding/kinds/callbacks.c", " && !reopen_frame(L, call))", " && false)", "owners" },
   { "csrc/core/timers/tree.c", "speed *= group->speed", "speed = group->speed", "group_time" },
   { "csrc/core/timers/timeline.c", "left, own_time_until(clock, deadline))", "left, left)", "group_time" },
   { "csrc/core/timers/group_time.c", "  qsort(change->noted, change->noted_count, sizeof(countdown), compare_countdowns);", "", "group_time" },
   { "csrc/core/timers/changes.c", "if (late > 0)", "if (false)", "pause" },
-  { "csrc/binding/store/keys.c", "if (!(timer->tag & TWL_KEYED))", "", "keys" },
+  { "csrc/binding/store/keys.c", "if (is_surely_key(self, key, position, *slot))", "", "keys" },
   { "csrc/binding/base/game_time.c", "if (ms < game->last_ms)", "if (false)", "game_clock" },
   -- Rules and zones
   { "lua/timer/cron.lua", "- to > WEEK", "- to >= WEEK", "calendar" },
@@ -96,4 +96,11 @@ return {
   { "lua/timer/saving/joining.lua", "core.join_restore(member[1], member[2], member[3])", "", "trading" },
   { "lua/timer/owners.lua", "if change.is_own_methods then", "if false then", "trading" },
   { "lua/timer/unkeyed.lua", "  unkeyed.count_strays(group, name)", "", "accepting" },
+  -- Speed
+  { "csrc/binding/store/keys.c", "integer <= INT32_MAX", "integer <= UINT32_MAX", "keys" },
+  { "csrc/binding/store/common.c", " && cell->hash == value.hash", "", "reloading" },
+  { "csrc/binding/store/values.c", "if (tag == old_tag)", "if (value_count(tag) == value_count(old_tag))", "storage" },
+  { "csrc/binding/base/objects.c", "lua_tointeger(L, -1) == mark_of_class(class)", "lua_tointeger(L, -1) != 0", "group" },
+  { "csrc/core/queue/prefetch.c", "while (slot == TW_NO_SLOT &&", "if (slot == TW_NO_SLOT &&" },
+  { "csrc/core/queue/prefetch.c", "node->state == TW_QUEUED && node->flags", "node->flags" },
 }

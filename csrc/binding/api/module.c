@@ -66,10 +66,13 @@ typedef struct core_function {
   lua_CFunction call;
 } core_function;
 
+#define TWL_CORE_ENTRY(name, arguments) {#name, arguments, twl_core_##name},
+static const core_function core_functions[] = {TWL_CORE_FUNCTIONS(TWL_CORE_ENTRY)};
+
 /* Any script can reach the functions of shared.h, so their arguments are checked as it says. */
 static int call_core_function(lua_State *L) {
   static const char classes[] = "SGCTJ";
-  const core_function *function = lua_touserdata(L, lua_upvalueindex(2));
+  const core_function *function = &core_functions[lua_tointeger(L, lua_upvalueindex(2))];
   for (int index = 1; function->arguments[index - 1]; index++) {
     char letter = function->arguments[index - 1];
     if (letter >= 'a')
@@ -85,13 +88,11 @@ static int call_core_function(lua_State *L) {
 }
 
 static void define_core_functions(lua_State *L) {
-#define TWL_CORE_ENTRY(name, arguments) {#name, arguments, twl_core_##name},
-  static const core_function functions[] = {TWL_CORE_FUNCTIONS(TWL_CORE_ENTRY)};
-  for (size_t index = 0; index < sizeof functions / sizeof *functions; index++) {
+  for (size_t index = 0; index < sizeof core_functions / sizeof *core_functions; index++) {
     lua_pushvalue(L, STATE);
-    lua_pushlightuserdata(L, (void *)&functions[index]);
+    lua_pushinteger(L, (lua_Integer)index);
     lua_pushcclosure(L, call_core_function, 2);
-    lua_setfield(L, CORE_TABLE, functions[index].name);
+    lua_setfield(L, CORE_TABLE, core_functions[index].name);
   }
 }
 

@@ -9,26 +9,27 @@
 
 static const char *const class_names[] = {"scheduler", "group", "cooldown", "task", "job"};
 
-static TW_HOT const char *const *mark_of_class(twl_shared class) {
-  return &class_names[class - TWL_SCHEDULER_CLASS];
+/* A number, since tools that walk the heap stumble over a light userdata. */
+static TW_HOT lua_Integer mark_of_class(twl_shared class) {
+  return (lua_Integer)(intptr_t)&class_names[class - TWL_SCHEDULER_CLASS];
 }
 
 void twl_mark_class(lua_State *L, twl_shared class) {
-  lua_pushlightuserdata(L, (void *)mark_of_class(class));
+  lua_pushinteger(L, mark_of_class(class));
   lua_rawseti(L, -2, TWL_CLASS_MARK);
 }
 
 /* For the table on top of the stack. Pushes a value. */
 static TW_HOT bool has_mark(lua_State *L, twl_shared class) {
   lua_rawgeti(L, -1, TWL_CLASS_MARK);
-  return lua_touserdata(L, -1) == mark_of_class(class);
+  return lua_tointeger(L, -1) == mark_of_class(class);
 }
 
 static TW_COLD _Noreturn void refuse_self(lua_State *L, int given, twl_shared class) {
   lua_settop(L, given);
   luaL_argerror(L, 1,
                 lua_pushfstring(L, "%s expected, got %s; call a method with a colon",
-                                *mark_of_class(class), luaL_typename(L, 1)));
+                                class_names[class - TWL_SCHEDULER_CLASS], luaL_typename(L, 1)));
   abort(); /* Lua does not declare that its errors never return */
 }
 
