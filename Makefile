@@ -37,8 +37,7 @@ NEEDS_demo-city := $(NEEDS_demo) lua-cjson lua-sql-sqlite3 tzdata
 NEEDS_test := $(NEEDS_demo-city) libcmocka-dev lua-busted luarocks git zip unzip faketime locales \
   g++ lua-luv lua-socket lua-cqueues lua-dkjson
 NEEDS_versions := $(NEEDS_test) lua5.3 liblua5.3-dev lua5.1 liblua5.1-0-dev luajit libluajit-5.1-dev
-NEEDS_bench := $(NEEDS_demo-city) lua-luv lua-binaryheap libev-dev libuv1-dev libevent-dev valgrind \
-  luajit libluajit-5.1-dev
+NEEDS_bench := $(NEEDS_demo-city) lua-luv valgrind luajit libluajit-5.1-dev
 NEEDS_postgresql := $(NEEDS_demo-city) lua-sql-postgres
 NEEDS_lint := $(NEEDS_test) $(NEEDS_bench) clang clang-format clang-tidy lua-check
 NEEDS_fuzz := $(NEEDS_demo-city) clang libclang-rt-dev
@@ -55,8 +54,6 @@ NEEDS_windows := $(NEEDS_test) $(NEEDS_cmake) wine wine64 gcc-mingw-w64-x86-64-w
 NEEDS_platforms := $(NEEDS_test) clang xz-utils qemu-user musl-tools binutils-aarch64-linux-gnu \
   binutils-s390x-linux-gnu \
   $(foreach machine,arm64 s390x,libc6-dev-$(machine)-cross libgcc-12-dev-$(machine)-cross)
-
-BENCH_PROGRAMS := $(BUILD)/native.so $(addprefix $(BUILD)/peer-,wheel libev libuv libevent)
 
 export LUA_PATH := $(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(CURDIR)/?.lua;$(CURDIR)/?/init.lua;;
 export LUA_CPATH := $(abspath $(BUILD))/?.so;;
@@ -146,9 +143,6 @@ $(BUILD)/fuzz-binding: $(BUILD)/spec/fuzz/binding.o $(HOST)
 $(BUILD)/native.so: $(call objects,tools/bench/native.c csrc/os/*.c)
 	$(CC) $(CFLAGS) $(SHARED) $^ $(LDFLAGS) -o $@
 
-$(BUILD)/peer-%: $(BUILD)/tools/bench/c/%.o $(call objects,tools/bench/c/driver.c csrc/os/*.c) $(CORE)
-	$(CC) $(CFLAGS) $^ $(LDFLAGS) $(patsubst lib%,-l%,$(filter lib%,$*)) -o $@
-
 demo: deps-demo ## runs the arena
 	@echo "Building the module, which takes some seconds the first time."
 	@$(MAKE) -s all
@@ -188,12 +182,15 @@ test-lua-wheel: $(MODULE) $(EXAMPLES)
 spec: $(MODULE) ## runs one spec: make spec NAME=cooldown
 	@$(BUSTED) --pattern='^$(or $(NAME),$(error name the spec, as in NAME=cooldown))_spec'
 
-bench-programs: $(MODULE) $(BENCH_PROGRAMS)
+bench-programs: $(MODULE) $(BUILD)/native.so
 
 bench: deps-bench ## runs the benchmark
 	@$(MAKE) -s -j2 bench-programs
-	@$(MAKE) -s -j2 all build/luajit/native.so LUA=luajit
+	@$(MAKE) -s -j2 bench-programs LUA=luajit BUILD=build/luajit
 	@BUILD=$(BUILD) LUA=$(LUA) $(LUA) tools/bench/main.lua $(BENCH_FLAGS)
+
+bench-game: ## runs only the benchmark's steady game, in about two minutes
+	@$(MAKE) -s bench BENCH_FLAGS=--game
 
 rock: ## packs a source rock into build/; with URL=..., writes a rockspec to upload
 	@rockspec/pack build '$(URL)'

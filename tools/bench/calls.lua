@@ -10,11 +10,7 @@ local TIMERS_IN_A_GROUP = 10
 local FORMS = {
   shared = { "add(ms, fn)", 0 },
   closure = { "add(ms, closures[index])", 0 },
-  one = { "add(ms, fn, false, e)", 1 },
-  three = { "add(ms, fn, false, e, index, 3)", 3 },
-  group_closure = { "g:add(ms, closures[index])", 0 },
   group_one = { "g:add(ms, fn, false, e)", 1 },
-  group_three = { "g:add(ms, fn, false, e, index, 3)", 3 },
   method = { "g:add(ms, 'think')", 1 },
   keyed = { "g:set(keys[index], ms, 'think')", 1 },
   options = { "g:add(ms, fn, options, e)", 1 },
@@ -95,28 +91,30 @@ for form in pairs(FORMS) do
     return {
       [form .. "_add"] = adding / size,
       [form .. "_fire"] = firing / size,
-      [form .. "_both"] = (adding + firing) / size,
       [form .. "_bytes"] = bytes / size,
     }
   end
 end
 
--- In random order, as `operations.basic` cancels.
-function calls.cancel(_, size)
-  local groups, ids, cancel = {}, measure.delays(size, 1, 60000), timer.cancel
+-- Resets and then cancels timers in groups, in random order.
+function calls.change(_, size)
+  local groups, ids, delays = {}, measure.delays(size, 1, 60000), measure.delays(size, 1, 60000)
   for index, delay in ipairs(ids) do
     local number = index % math.floor(size / TIMERS_IN_A_GROUP) + 1
     groups[number] = groups[number] or timer.group()
     ids[index] = groups[number]:add(delay, measure.callback, false, groups)
   end
-  measure.shuffle(ids)
-  local time = measure.time(function()
-    for index = 1, size do
-      cancel(ids[index])
-    end
-  end)
+  local function time_each(change)
+    measure.shuffle(ids)
+    return measure.time(function()
+      for index = 1, size do
+        change(ids[index], delays[index])
+      end
+    end) / size
+  end
+  local reset, cancel = time_each(timer.reset), time_each(timer.cancel)
   assert(timer.count() == 0)
-  return { group_cancel = time / size }
+  return { reset = reset, cancel = cancel }
 end
 
 -- A thousand tasks, each of which sleeps many times; the floor resumes as many plain coroutines.

@@ -1,7 +1,7 @@
 -- An SVG bar chart of the recommended call beside luv. An operation has a figure for each bar.
 local OPERATIONS = {
   { "add", "group_one_add", "closure_add" },
-  { "cancel", "group_cancel", "cancel" },
+  { "cancel", "cancel", "cancel" },
   { "fire", "group_one_fire", "closure_fire" },
 }
 local BARS = { { "wheel", "#1f6feb", "tickwheel" }, { "luv", "#8b949e", "luv" } }

@@ -74,7 +74,7 @@ function dates.schedulers(_, size)
       s:trigger(BUDGET)
     end
   end)
-  return { room_step = time / size }
+  return { date_step = time / size }
 end
 
 return dates

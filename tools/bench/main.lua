@@ -1,44 +1,57 @@
--- Usage: main.lua [--quick | --publish]
+-- Usage: main.lua [--game | --quick | --publish]
 -- Runs every job of the plan in a process of its own, several times over, and prints the results.
--- --quick uses small sizes and judges nothing. --publish also rewrites the manual's figures.
+-- --game runs only the steady game, once. --quick uses small sizes and judges nothing. --publish
+-- also rewrites the manual's figures.
 local chart = require "tools.bench.chart"
 local manual = require "tools.bench.manual"
 local process = require "spec.support.process"
-local report = require "tools.bench.report"
 local skynet = require "spec.support.skynet"
+local targets = require "tools.bench.targets"
+local turns = require "tools.bench.turns"
 
 local mode, build = arg[1], os.getenv "BUILD"
-assert(mode == nil or mode == "--quick" or mode == "--publish", "unknown option")
-local plan = require "tools.bench.plan"(mode == "--quick")
+assert(not mode or mode == "--game" or mode == "--quick" or mode == "--publish", "unknown option")
+local plan = require "tools.bench.plan"(mode)
+
+-- The two nodes of the quiet services sleep most of the time, so they can run side by side.
+local function run_skynet(workload)
+  local folder = skynet.build()
+  local function quiet(library)
+    return skynet.command(folder, "quiet", ("library = %q"):format(library))
+  end
+  local output = process.check(
+    workload == "quiet" and ("%s & %s && wait $!"):format(quiet "wheel", quiet "timeout")
+      or skynet.command(folder, "speed")
+  )
+  process.check("rm -r " .. folder)
+  return output
+end
+
+local function worker(job, library)
+  return ("%s tools/bench/worker.lua %s %s %d %d"):format(
+    job.library == "luajit" and "LUA_CPATH='build/luajit/?.so;;' luajit" or process.LUA,
+    job.workload,
+    library or job.library,
+    job.size,
+    plan.turns
+  )
+end
+
+local CALLGRIND =
+  "valgrind --tool=callgrind --toggle-collect=counted_call --callgrind-out-file=%s/callgrind.out %s"
 
 -- Returns "figure<tab>values" lines.
 local function run(job)
-  if job.workload == "c" then
-    return process.check(("%s/peer-%s %d"):format(build, job.library, job.size))
-  elseif job.workload == "skynet" then
-    local folder = skynet.build()
-    return process.check(("%s; rm -rf %s"):format(skynet.command(folder, "speed"), folder))
-  elseif job.workload == "quiet" then
-    local folder = skynet.build()
-    local command = skynet.command(folder, "quiet", ("library = %q"):format(job.library))
-    return process.check(("%s; rm -rf %s"):format(command, folder))
+  local counted = job.workload:match "^calls%.(count_.*)"
+  if counted then
+    local count = process.check(CALLGRIND:format(build, worker(job))):match "Collected : (%d+)"
+    return ("%s\t%f"):format(counted, count / job.size)
+  elseif job.workload == "skynet" or job.workload == "quiet" then
+    return run_skynet(job.workload)
+  elseif job.workload == "steady.narrow" or job.workload == "steady.wide" then
+    return turns.run(worker(job, "wheel"), worker(job, "baseline"))
   end
-  local worker = ("%s tools/bench/worker.lua %s %s %d"):format(
-    job.library:find "^luajit" and "LUA_CPATH='build/luajit/?.so;;' luajit" or process.LUA,
-    job.workload,
-    job.library,
-    job.size
-  )
-  local operation = job.workload:match "^instructions%.(.*)"
-  local figure = operation and operation .. "_instructions"
-    or job.workload:match "^calls%.(count_.*)"
-  if not figure then
-    return process.check(worker)
-  end
-  local callgrind = "valgrind --tool=callgrind --toggle-collect=counted_call "
-    .. "--callgrind-out-file=%s/callgrind.out %s"
-  local count = process.check(callgrind:format(build, worker)):match "Collected : (%d+)"
-  return ("%s\t%f"):format(figure, count / job.size)
+  return process.check(worker(job))
 end
 
 local best, every_run = {}, {}
@@ -67,14 +80,15 @@ local function result(figure, library, size)
   return worst
 end
 
--- One library's figure over another's, run by run: the median, the least and the greatest.
-local function ratio(figure, library, other, size)
-  local ratios = {}
+-- One figure of a job, or with `other` that over another, run by run: the median, the least and the
+-- greatest.
+local function spread(figure, other, library, size)
+  local values = {}
   for round, value in ipairs(every_run[key(figure, library, size)]) do
-    ratios[round] = value / every_run[key(figure, other, size)][round]
+    values[round] = value / (other and every_run[key(other, library, size)][round] or 1)
   end
-  table.sort(ratios)
-  return ratios[(#ratios + 1) // 2], ratios[1], ratios[#ratios]
+  table.sort(values)
+  return values[(#values + 1) // 2], values[1], values[#values]
 end
 
 for round = 1, plan.runs do
@@ -94,13 +108,19 @@ for round = 1, plan.runs do
 end
 io.stderr:write "\n"
 
-local text = report(result, ratio, plan.main, mode ~= "--quick")
-print(text)
+print "| Figure | Measured | Target | |\n|---|--:|--:|---|"
+for _, row in ipairs(targets(result, spread, plan.main, mode == "--game")) do
+  local verdict = mode ~= "--quick" and row.met ~= nil and (row.met and "met" or "**missed**") or ""
+  print(("| %s | %s | %s | %s |"):format(row.title, row.measured, row.goal, verdict))
+end
+if mode == "--game" then
+  return
+end
 process.write(
   mode == "--publish" and "docs/performance.svg" or build .. "/performance.svg",
   chart(result, plan.main)
 )
-local blocks = manual(result, ratio, plan.main)
+local blocks = manual(result, spread, plan.main)
 for _, path in ipairs(mode == "--publish" and { "README.md", "docs/performance.md" } or {}) do
   local file <close> = assert(io.open(path))
   process.write(

@@ -1,16 +1,16 @@
 -- The figures that the manual quotes, as Markdown for the blocks marked in each page.
 local HEADLINE = [[
-With 100,000 timers, a whole game runs %s times as fast as on a good timer layer in plain
-Lua 5.4. On LuaJIT that figure is %s, and under 1 is a loss. These are medians of five runs,
-with the lowest and the highest. An owner with four timers takes %s bytes, against %s.]]
+With 100,000 timers, a whole game runs %.1f times as fast as on a good timer layer in plain Lua 5.4,
+and %.1f times as fast on LuaJIT. Its worst frame takes %s ms against %s ms, and on LuaJIT %s ms
+against %s ms. An owner with four timers takes %s bytes, against %s.]]
 
 local ROOM = [[
 In a room with 200 timers, one `step` takes %s µs, and one `save` %s µs. A rewind of seven frames
 takes %s µs, where a 60 Hz frame has 16,667.]]
 
 local STEADY = [[
-A group with four keyed timers takes %s bytes; in the baseline %s, and with luv %s. Loading the
-module takes %s ms.]]
+An owner with four keyed timers takes %s bytes, and in the baseline %s. Loading the module takes
+%s ms.]]
 
 local QUIET = [[
 Among 1,000 services with 20 slow timers each, a firing takes %s times the CPU of one
@@ -45,7 +45,7 @@ local CALLS = {
   { "closure", "`timer.add(ms, closure)`, made beforehand" },
 }
 
-return function(result, ratio, main)
+return function(result, spread, main)
   local function whole(figure, library, size)
     return ("%.0f"):format(result(figure, library or "wheel", size))
   end
@@ -81,24 +81,35 @@ return function(result, ratio, main)
     ""
   )
 
-  local function shares(library)
-    local function share(figure) return ("%.0f%%"):format(result(figure, library, tenth)) end
-    return share "share_median", share "share_high", share "share_worst"
-  end
   local function ms(figure, library, size)
     return ("%.1f"):format(result(figure, library or "wheel", size))
   end
-  local function spread(...) return ("%.1f (%.1f to %.1f)"):format(ratio(...)) end
-  local function leads(game, peer, ours)
-    return spread(game, peer, ours, 1000),
-      spread(game, peer, ours, tenth),
-      spread(game, peer, ours, main)
+  local function range(...) return ("%.1f (%.1f to %.1f)"):format(spread(...)) end
+  local function leads(title, game, library)
+    local function lead(size) return range(game .. "_baseline", game .. "_wheel", library, size) end
+    return row(title, lead(1000), lead(tenth), lead(main))
   end
-  local function quiet(name, library) return result("quiet_" .. name, library or "wheel", 1000) end
+  local function frame(figure, library)
+    return ("%.1f"):format(spread("narrow_" .. figure, nil, library, tenth))
+  end
+  local function frames(title, library)
+    return row(
+      title,
+      frame("wheel_median", library),
+      frame("baseline_median", library),
+      frame("wheel_worst", library),
+      frame("baseline_worst", library)
+    )
+  end
+  local function quiet(figure) return result("quiet_" .. figure, "wheel", 1000) end
   return {
     headline = HEADLINE:format(
-      spread("narrow", "baseline", "wheel", tenth),
-      spread("narrow", "luajit_baseline", "luajit", tenth),
+      spread("narrow_baseline", "narrow_wheel", "wheel", tenth),
+      spread("narrow_baseline", "narrow_wheel", "luajit", tenth),
+      frame("wheel_worst", "wheel"),
+      frame("baseline_worst", "wheel"),
+      frame("wheel_worst", "luajit"),
+      frame("baseline_worst", "luajit"),
       whole("group_bytes", "wheel", tenth),
       whole("group_bytes", "baseline", tenth)
     ),
@@ -108,43 +119,36 @@ return function(result, ratio, main)
       whole("room_rewind", "wheel", 200)
     ),
     steady = lines {
-      row("The peer's CPU time over ours", "1,000 timers", "100,000", "1,000,000"),
+      row("The baseline's CPU time over ours", "1,000 timers", "100,000", "1,000,000"),
       "|---|--:|--:|--:|",
-      row("The baseline on Lua 5.4, narrow game", leads("narrow", "baseline", "wheel")),
-      row("The same, wide game", leads("wide", "baseline", "wheel")),
-      row("The baseline on LuaJIT, narrow game", leads("narrow", "luajit_baseline", "luajit")),
-      row("The same, wide game", leads("wide", "luajit_baseline", "luajit")),
-      row(
-        "luv on Lua 5.4, narrow game, one run",
-        "",
-        ("%.1f"):format(ratio("narrow", "luv", "wheel", tenth)),
-        ""
-      ),
+      leads("Lua 5.4, narrow game", "narrow", "wheel"),
+      leads("Lua 5.4, wide game", "wide", "wheel"),
+      leads("LuaJIT, narrow game", "narrow", "luajit"),
+      leads("LuaJIT, wide game", "wide", "luajit"),
       "",
       STEADY:format(
         whole("group_bytes", "wheel", tenth),
         whole("group_bytes", "baseline", tenth),
-        whole("group_bytes", "luv", tenth),
         ms("load", "wheel", 1000)
       ),
     },
-    quiet = quiet "call" and QUIET:format(
-      spread("quiet_call", "wheel", "timeout", 1000),
-      quiet "time_outs",
-      (quiet "bytes" - quiet("bytes", "timeout")) / 1024
+    quiet = quiet "call_wheel" and QUIET:format(
+      range("quiet_call_wheel", "quiet_call_timeout", "wheel", 1000),
+      quiet "time_outs_wheel",
+      (quiet "bytes_wheel" - quiet "bytes_timeout") / 1024
     ),
     costs = lines(costs) .. "\n\n" .. OTHER_COSTS:format(
-      whole "group_cancel",
+      whole "cancel",
       whole "reset",
       whole("task", "wheel", tenth),
       whole("save", "wheel", tenth),
       whole("restore", "wheel", tenth)
     ),
     frames = lines {
-      row("Share of a 60 Hz frame, with 100,000 entities", "Median", "99.9th percentile", "Worst"),
-      "|---|--:|--:|--:|",
-      row("tickwheel", shares "wheel"),
-      row("The same game on luv", shares "luv"),
+      row("A frame's ms", "Median", "The baseline's", "Worst", "The baseline's"),
+      "|---|--:|--:|--:|--:|",
+      frames("Lua 5.4", "wheel"),
+      frames("LuaJIT", "luajit"),
       "",
       STALLS:format(ms "cascade", ms "dates_together"),
     },

@@ -5,8 +5,8 @@ local timer = require "timer"
 
 local scripts = {}
 
-function scripts.tasks(queue, size)
-  local s, sleep = timer.new { speed = 0, queue = queue }, timer.sleep
+function scripts.tasks(_, size)
+  local s, sleep = timer.new { speed = 0 }, timer.sleep
   local function patrol(delay)
     for _ = 1, 5 do
       sleep(delay)
@@ -59,7 +59,7 @@ local function idle_trigger()
 end
 
 function scripts.calendar(_, size)
-  local figures = { usual_rule = 0, leap_rule = time_rule "0 0 29 2 *" }
+  local figures = { usual_rule = 0 }
   for _, text in ipairs { "0 5 * * *", "*/5 * * * *", "0 20 * * SAT", "@monthly", "0 0 L * *" } do
     figures.usual_rule = math.max(figures.usual_rule, time_rule(text))
   end

@@ -6,8 +6,9 @@
 -- The narrow game has three buffs, with strings as keys and one method. The wide game has 200, with
 -- integer ids as keys and 30 methods, and each entity uses three of them.
 local measure = require "tools.bench.measure"
+local turns = require "tools.bench.turns"
 
-local FRAME, random = 16, math.random
+local FRAME, WARM_UP_FRAMES, random = 16, 450, math.random
 
 local libraries = {}
 
@@ -23,30 +24,6 @@ function libraries.wheel()
       timer.trigger()
     end,
   }
-end
-
--- luv's clock cannot be moved, so it sleeps through each frame, and its calls are not quite the
--- same.
-function libraries.luv()
-  local uv, Group, frame_end = require "luv", {}, 0
-  Group.__index = Group
-  function Group:set(key, ms, method, cyclic, argument)
-    local owner = self.owner
-    self[key] = self[key] or uv.new_timer()
-    self[key]:start(ms, cyclic and ms or 0, function() owner[method](owner, argument) end)
-  end
-  function Group:cancel(key) return self[key] and self[key]:stop() end
-  function Group:clear()
-    for key, handle in pairs(self) do
-      self[key] = key == "owner" and handle or handle:close()
-    end
-  end
-  local function step(ms)
-    uv.sleep(math.max(frame_end - uv.now(), 0))
-    frame_end = math.max(frame_end, uv.now()) + ms
-    uv.run "nowait"
-  end
-  return { group = function(owner) return setmetatable({ owner = owner }, Group) end, step = step }
 end
 
 local calls, sum = 0, 0
@@ -86,7 +63,7 @@ local function new_entity(library, buffs)
   return entity
 end
 
--- Returns a function that plays one frame, and gives the number of events in it.
+-- Returns a function that plays one frame.
 local function new_game(library, count, buffs)
   local keys, methods = buffs.keys, buffs.methods
   local entities, answers, frame, owed = {}, { {}, {}, {}, {} }, 0, 0
@@ -121,34 +98,43 @@ local function new_game(library, count, buffs)
     end
     owed = owed - events
     library.step(FRAME)
-    return events
   end
 end
 
 local steady = {}
 
--- A library is named as the plan does: "luajit" is this module there, and "luajit_baseline" the
--- peer.
-local function play_game(figure, buffs, name, size)
-  local library = libraries[name == "luajit" and "wheel" or name:gsub("^luajit_", "")]()
-  local play, events = new_game(library, math.floor(size / 4), buffs), 0
-  for _ = 1, name == "luv" and 60 or 1000 do
+-- One side of a comparison, in `count` turns of about 30 ms. A small game's frames are too short to
+-- time.
+local function play_game(game, buffs, side, size, count)
+  local play, times = new_game(libraries[side](), math.floor(size / 4), buffs), {}
+  for _ = 1, WARM_UP_FRAMES do
     play()
   end
-  local start, calls_before = os.clock(), calls
-  for _ = 1, name == "luv" and 180 or math.max(2e7 / size, 600) do
-    events = events + play()
+  local function timed_frame()
+    local start = os.clock()
+    play()
+    times[#times + 1] = (os.clock() - start) * 1000
   end
-  local time = (os.clock() - start) * 1e9
+  local frame = size > 1000 and timed_frame or play
+  local seconds = turns.take(side == "wheel", count, function()
+    for _ = 1, math.max(3e6 / size, 5) do
+      frame()
+    end
+  end)
+  table.sort(times)
+  local name = game .. "_" .. side
   return {
-    [figure] = time / (events + calls - calls_before),
-    [figure .. "_outcome"] = calls * 1e6 + sum % 1e6,
+    [name] = seconds,
+    [name .. "_median"] = times[math.ceil(#times / 2)],
+    [name .. "_worst"] = times[#times],
+    [name .. "_calls"] = calls,
+    [name .. "_sum"] = sum,
   }
 end
 
-function steady.narrow(name, size) return play_game("narrow", NARROW, name, size) end
+function steady.narrow(...) return play_game("narrow", NARROW, ...) end
 
-function steady.wide(name, size) return play_game("wide", WIDE, name, size) end
+function steady.wide(...) return play_game("wide", WIDE, ...) end
 
 -- Bytes for a group with four keyed timers, of which one has an argument.
 function steady.bytes(name, size)
@@ -156,8 +142,7 @@ function steady.bytes(name, size)
   for index = 1, math.floor(size / 4) do
     entities[index] = setmetatable({ timers = false }, Entity)
   end
-  local in_use = name == "luv" and measure.resident or measure.in_use
-  local before = in_use()
+  local before = measure.in_use()
   for _, entity in ipairs(entities) do
     entity.timers = library.group(entity)
     entity.timers:set("think", 1000, "think", true)
@@ -165,7 +150,7 @@ function steady.bytes(name, size)
     entity.timers:set("request", 5000, "time_out")
     entity.timers:set("haste", 2000 + random(6000), "unbuff", false, 1)
   end
-  return { group_bytes = (in_use() - before) / #entities }
+  return { group_bytes = (measure.in_use() - before) / #entities }
 end
 
 -- Nothing in this process has loaded the module yet.

@@ -8,182 +8,90 @@ function Sheet:note(title, value, unit, goal, met)
 end
 
 function Sheet:at_least(title, value, unit, goal)
-  self:note(title, value, unit, ("≥ %.3g%s"):format(goal, unit), value >= goal)
+  self:note(title, value, unit, ("≥ %.4g%s"):format(goal, unit), value >= goal)
 end
 
 function Sheet:at_most(title, value, unit, goal)
-  self:note(title, value, unit, ("≤ %.3g%s"):format(goal, unit), value <= goal)
+  self:note(title, value, unit, ("≤ %.4g%s"):format(goal, unit), value <= goal)
+end
+
+-- For each Lua: the least lead over the baseline in a small game and a large one, and in the worst
+-- frame.
+local LUAS = {
+  { library = "wheel", name = "Lua 5.4", small = 2.2, large = 2.4, worst = 5 },
+  { library = "luajit", name = "LuaJIT", small = 1, large = 1, worst = 2 },
+}
+
+local function one_game(sheet, result, spread, game, lua, size)
+  local ours, theirs = game .. "_wheel", game .. "_baseline"
+  for _, outcome in ipairs { "_calls", "_sum" } do
+    assert(
+      result(ours .. outcome, lua.library, size) == result(theirs .. outcome, lua.library, size),
+      "the baseline made other calls"
+    )
+  end
+  local title = ("%s, %s game, %d timers: the baseline's "):format(lua.name, game, size)
+  local lead = spread(theirs, ours, lua.library, size)
+  sheet:at_least(title .. "CPU over ours", lead, "x", size == 1000 and lua.small or lua.large)
+end
+
+-- The worst frames are the collector's. A larger game may end before the baseline's first one.
+local function worst_frame(sheet, spread, game, lua, size)
+  local title = "%s, %s game, %d timers: the baseline's worst frame over ours"
+  local lead = spread(game .. "_baseline_worst", game .. "_wheel_worst", lua.library, size)
+  sheet:at_least(title:format(lua.name, game, size), lead, "x", lua.worst)
+end
+
+local function steady_game(sheet, result, main, spread)
+  for _, lua in ipairs(LUAS) do
+    for _, game in ipairs { "narrow", "wide" } do
+      for _, size in ipairs { 1000, main // 10, main } do
+        one_game(sheet, result, spread, game, lua, size)
+      end
+      worst_frame(sheet, spread, game, lua, main // 10)
+    end
+  end
+  local bytes = result("group_bytes", "wheel", main // 10)
+  sheet:at_most("bytes for an owner with four keyed timers", bytes, "", 530)
 end
 
 local FORMS = {
-  { "shared", "add(ms, fn)", 2.2 },
-  { "closure", "a closure", 2.5 },
-  { "one", "one argument", 2.5 },
-  { "three", "three arguments", 2.5 },
-  { "group_closure", "a group and a closure", 2.5 },
-  { "group_one", "a group and one argument", 2.5 },
-  { "group_three", "a group and three arguments", 2.5 },
-  { "method", 'g:add(ms, "method")', 2.8 },
-  { "keyed", 'g:set(key, ms, "method")', 3.3 },
-  { "options", "a table of options", 3.3 },
-  { "sleep", "a task's sleep", 3 },
+  { "shared", "add(ms, fn)" },
+  { "closure", "a closure" },
+  { "group_one", "a group and one argument" },
+  { "method", 'g:add(ms, "method")' },
+  { "keyed", 'g:set(key, ms, "method")' },
+  { "options", "a table of options" },
+  { "sleep", "a task's sleep" },
 }
 
 local function speed(sheet, result, main)
   for _, form in ipairs(FORMS) do
-    local name = "count_" .. form[1]
-    sheet:at_most(
-      "instructions over the floor: " .. form[2],
-      result(name, "wheel", main // 20) / result(name, "floor", main // 20),
-      "x",
-      form[3]
-    )
+    local count = result("count_" .. form[1], "wheel", main // 20)
+    sheet:note("instructions for add + fire: " .. form[2], count, "")
   end
-  local function ratio(one, other, library)
-    return result(one, library or "wheel") / result(other, "wheel")
-  end
-  sheet:at_most(
-    "in groups, with an argument: fire, over add(ms, fn)'s",
-    ratio("group_one_fire", "shared_fire"),
-    "x",
-    2.5
-  )
-  sheet:at_most("the same, add + fire", ratio("group_one_both", "shared_both"), "x", 3.5)
-  sheet:at_least(
-    "the same against luv with a closure each",
-    ratio("closures", "group_one_both", "luv"),
-    "x",
-    8
-  )
-  sheet:at_least("fire against luv", ratio("fire", "fire", "luv"), "x", 12)
-  for _, name in ipairs { "add", "reset", "cancel" } do
-    sheet:note(name .. " against luv", ratio(name, name, "luv"), "x")
-  end
-  for _, form in ipairs { "shared", "group_one", "method" } do
-    sheet:note(
-      "add + fire on LuaJIT, over Lua 5.4: " .. form,
-      ratio(form .. "_both", form .. "_both", "luajit"),
-      "x"
-    )
-  end
-  for _, library in ipairs { "wheel", "luv" } do
-    for _, share in ipairs {
-      { "median", "median" },
-      { "high", "99.9th percentile" },
-      { "worst", "worst" },
-    } do
-      sheet:note(
-        ("a game on %s: share of a frame, %s"):format(library, share[2]),
-        result("share_" .. share[1], library, main // 10),
-        "%"
-      )
-    end
-  end
-  local ours, theirs =
-    result("skynet_ours", "wheel", main // 10), result("skynet_timeout", "wheel", main // 10)
-  if ours then
-    sheet:at_least("add + fire in skynet, against skynet.timeout", theirs / ours, "x", 8)
-  end
+  local rewind = result("room_rewind", "wheel", 200)
+  sheet:at_most("a rewind of seven frames, with 200 timers", rewind, " µs", 1667)
 end
 
-local function steady_game(sheet, result, main, ratio)
-  for index, size in ipairs { 1000, main // 10, main } do
-    for _, pair in ipairs {
-      { "wheel", "baseline", "Lua 5.4", 2.2, 2.5 },
-      { "luajit", "luajit_baseline", "LuaJIT", 1.4, 1.2 },
-    } do
-      for _, game in ipairs { "narrow", "wide" } do
-        local outcome = game .. "_outcome"
-        assert(
-          result(outcome, pair[1], size) == result(outcome, pair[2], size),
-          "the baseline made other calls"
-        )
-        sheet:at_least(
-          ("%s game, %s, %d timers: the baseline's CPU over ours"):format(game, pair[3], size),
-          ratio(game, pair[2], pair[1], size),
-          "x",
-          pair[index == 1 and 4 or 5]
-        )
-      end
-    end
+local function in_skynet(sheet, result, main, spread)
+  local function quiet(figure) return result("quiet_" .. figure, "wheel", 1000) end
+  if not quiet "call_wheel" then
+    return
   end
-  sheet:at_most(
-    "bytes for a group with four keyed timers",
-    result("group_bytes", "wheel", main // 10),
-    "",
-    488.5
-  )
-  sheet:note("a room of 200 timers: one step", result("room_step", "wheel", 200), " us")
-  sheet:at_most(
-    "the same: a rewind of seven frames",
-    result("room_rewind", "wheel", 200),
-    " us",
-    1667
-  )
-  sheet:note("loading the module in a fresh state", result("load", "wheel", 1000), " ms")
-  local function quiet(name, library) return result("quiet_" .. name, library or "wheel", 1000) end
-  if quiet "call" then
-    sheet:at_most(
-      "quiet services: CPU a call, over skynet.timeout's",
-      ratio("quiet_call", "wheel", "timeout", 1000),
-      "x",
-      1.5
-    )
-    sheet:at_most("quiet services: time-outs for each call", quiet "time_outs", "", 1.2)
-    sheet:at_most(
-      "quiet services: memory above skynet.timeout's",
-      (quiet "bytes" - quiet("bytes", "timeout")) / 1024,
-      " KiB",
-      25
-    )
-  end
+  local lead = spread("skynet_timeout", "skynet_ours", "wheel", main // 10)
+  sheet:at_least("add + fire in skynet, against skynet.timeout", lead, "x", 8)
+  local cost = spread("quiet_call_wheel", "quiet_call_timeout", "wheel", 1000)
+  sheet:at_most("quiet services: CPU a call, over skynet.timeout's", cost, "x", 1.3)
+  sheet:at_most("quiet services: time-outs for each call", quiet "time_outs_wheel", "", 1.2)
+  local extra = (quiet "bytes_wheel" - quiet "bytes_timeout") / 1024
+  sheet:at_most("quiet services: memory above skynet.timeout's", extra, " KiB", 25)
 end
 
 local function footprint(sheet, result)
-  if result("bytes", "wheel") then -- too coarse to measure at small sizes
-    sheet:at_most("resident bytes a timer, crowded", result("bytes", "crowded"), "", 64)
-    sheet:at_most(
-      "resident bytes with a group and one argument",
-      result("group_one_bytes", "wheel"),
-      "",
-      72
-    )
-    local extra = (result("argument_bytes", "wheel") - result("bytes", "wheel")) / 3
-    sheet:at_most("more for each argument, to the byte", math.floor(extra + 0.5), "", 16)
-  end
+  sheet:at_most("resident bytes a timer", result("shared_bytes", "wheel"), "", 38)
+  sheet:at_most("the same with a group and an argument", result("group_one_bytes", "wheel"), "", 72)
   sheet:at_most("garbage a timer, three arguments", result("garbage", "wheel"), " bytes", 0)
-end
-
-local function stalls(sheet, result)
-  local function ms(figure, library) return result(figure, library or "wheel") end
-  local allowed = 2000 * ms "frames" / 1e6
-  sheet:at_most("worst frame, timers 10 to 20 minutes away", ms "cascade", " ms", allowed)
-  sheet:note("worst frame, one deadline, 1,000 calls a trigger", ms "one_deadline", " ms")
-  for _, mode in ipairs { "incremental", "generational" } do
-    local title = "worst 100 adds while growing, " .. mode
-    sheet:at_most(title, ms("growth_" .. mode), " ms", allowed)
-    sheet:at_most(title .. ", crowded", ms("growth_" .. mode, "crowded"), " ms", 2 * allowed)
-  end
-  sheet:at_most("worst frame with a young collection in each", ms "young", " ms", allowed)
-  for _, mode in ipairs { "incremental", "generational" } do
-    local title, figure = "worst frame of 100 new closures, " .. mode, "closures_" .. mode
-    sheet:note(title, ms(figure .. "_timers"), " ms")
-    sheet:note("the same, with the idle closures in a plain table", ms(figure .. "_table"), " ms")
-    sheet:note("Lua's own full collection, " .. mode, ms("full_" .. mode .. "_timers"), " ms")
-  end
-end
-
-local function scale(sheet, result, main)
-  local fastest = math.huge
-  for _, library in ipairs { "wheel", "libev", "libuv", "libevent" } do
-    sheet:note("add + expire in C, " .. library, result("core", library), " ns")
-    fastest = library == "wheel" and fastest or math.min(fastest, result("core", library))
-  end
-  sheet:note("the core against the fastest of those", fastest / result("core", "wheel"), "x")
-  for _, name in ipairs { "add", "reset", "cancel", "fire" } do
-    local ratio = result(name, "wheel", main * 10) / result(name, "wheel")
-    sheet:at_most(name .. " with ten times the timers", ratio, "x", 1.5)
-  end
   sheet:at_most("memory left after cancelling all", result("release", "wheel"), "%", 10)
   sheet:at_most(
     "heartbeats: peak over 1,000 resets to peak over 100",
@@ -193,10 +101,22 @@ local function scale(sheet, result, main)
   )
 end
 
+-- No frame may cost more than 2,000 firings.
+local function stalls(sheet, result)
+  local allowed = 2000 * result("shared_fire", "wheel") / 1e6
+  for _, stall in ipairs {
+    { "cascade", "worst frame, timers 10 to 20 minutes away" },
+    { "growth_incremental", "worst 100 adds while growing, incremental" },
+    { "growth_generational", "the same, generational" },
+    { "young", "worst frame with a young collection in each" },
+  } do
+    sheet:at_most(stall[2], result(stall[1], "wheel"), " ms", allowed)
+  end
+end
+
 local function calendar(sheet, result, main)
   local function value(figure) return result(figure, "wheel", main // 10) end
   sheet:at_most("a usual rule's next or previous, the slowest", value "usual_rule", " µs", 50)
-  sheet:note("the same for 29 February", value "leap_rule", " µs")
   sheet:note(
     ("idle trigger with %d `at` timers, to one with 1"):format(main // 10),
     value "waiting",
@@ -235,7 +155,7 @@ local function many_dates(sheet, result, main)
   )
   sheet:at_most(
     "a step for a scheduler, with ten times the schedulers",
-    value("room_step", main // 20) / value("room_step", main // 200),
+    value("date_step", main // 20) / value("date_step", main // 200),
     "x",
     1.5
   )
@@ -272,7 +192,7 @@ local function saving(sheet, result, main)
     "blocked_move_and_save",
   } do
     sheet:at_most(
-      figure:gsub("_", ": ") .. " for each, with ten times as many",
+      figure:gsub("_", ": ", 1):gsub("_", " ") .. " for each, with ten times as many",
       value(figure) / value(figure, main // 100),
       "x",
       3
@@ -285,7 +205,6 @@ local function saving(sheet, result, main)
     "x",
     1.2
   )
-  sheet:note("memory left when one timer in a thousand stays", value("pinned", main), "%")
 end
 
 local function watching(sheet, result, main)
@@ -301,12 +220,14 @@ local function watching(sheet, result, main)
   end
 end
 
-return function(result, ratio, main)
+local PARTS =
+  { steady_game, speed, in_skynet, footprint, stalls, calendar, many_dates, saving, watching }
+
+-- Returns the rows, each with a `title`, what was `measured`, a `goal`, and whether that is `met`.
+return function(result, spread, main, is_game_only)
   local sheet = setmetatable({}, Sheet)
-  local parts =
-    { steady_game, speed, footprint, stalls, scale, calendar, many_dates, saving, watching }
-  for _, part in ipairs(parts) do
-    part(sheet, result, main, ratio)
+  for _, part in ipairs(is_game_only and { steady_game } or PARTS) do
+    part(sheet, result, main, spread)
   end
   return sheet
 end

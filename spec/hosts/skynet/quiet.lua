@@ -60,9 +60,12 @@ local function measure()
   local time = os.clock() - start
   local calls, time_outs = totals(services)
   calls = calls - calls_before
-  print("quiet_call", time * 1e6 / calls)
-  print("quiet_time_outs", (time_outs - time_outs_before) / calls)
-  print("quiet_bytes", select(3, totals(services, true)) / SERVICES)
+  local function report(figure, value)
+    io.write(("quiet_%s_%s\t%f\n"):format(figure, skynet.getenv "library", value)):flush()
+  end
+  report("call", time * 1e6 / calls)
+  report("time_outs", (time_outs - time_outs_before) / calls)
+  report("bytes", select(3, totals(services, true)) / SERVICES)
   skynet.abort()
 end
 
