@@ -70,11 +70,11 @@ describe("after a hot reloader has replaced", function()
 
   it("keys and names by equal strings, they still name the same things", function()
     local function long(text) return ("long "):rep(10) .. text end
-    local log, groups = {}, {}
+    local right_calls, groups = 0, {}
     local owner = setmetatable({}, {
       __index = function(_, name)
         local ending = name:match "%S*$"
-        return function(_, expected) log[ending == expected] = true end
+        return function(_, expected) right_calls = right_calls + (ending == expected and 1 or 0) end
       end,
     })
     local function set_all(key, ending)
@@ -92,6 +92,6 @@ describe("after a hot reloader has replaced", function()
     end
     assert.same({ 10, nil }, { groups[OWNERS]:remaining(long "key"), groups[1]:find(long "kez") })
     set_all(long "key", "n2000")
-    assert.same({ OWNERS + 200, { [true] = true } }, { s:advance(10), log })
+    assert.same({ OWNERS + 200, OWNERS + 200 }, { s:advance(10), right_calls })
   end)
 end)
