@@ -24,13 +24,6 @@
 #define TW_COLD
 #endif
 
-/* Comes before a loop that has a few turns, and a constant number of them. */
-#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
-#define TW_UNROLLED _Pragma("GCC unroll 8")
-#else
-#define TW_UNROLLED
-#endif
-
 TW_INTERNAL bool tw_is_closed(const tw_scheduler *scheduler);
 
 /* For a new scheduler: makes the core's millisecond stand for a frame of 1/fps second, so that its
@@ -171,8 +164,7 @@ TW_INTERNAL bool tw_group_has_labels(const tw_group *group);
 /* Describes the timer with this label that follows `timer`, or the first if its id is 0. */
 TW_INTERNAL bool tw_next_labelled(const tw_scheduler *scheduler, uint32_t label, tw_timer *timer);
 
-/* ---- Cache hints. Their addresses are prefetched and never read, so a wrong one costs only speed
- * ---- */
+/* ---- Cache hints. Their addresses are never read, so a wrong one costs only speed ---- */
 
 /* The address may be a pointer or a number. A function that only prefetches must be TW_HOT, or be
  * called through a pointer: see queue/prefetch.c. */
@@ -181,6 +173,21 @@ TW_INTERNAL bool tw_next_labelled(const tw_scheduler *scheduler, uint32_t label,
 #else
 #define TW_PREFETCH(address) ((void)(address))
 #endif
+
+/* Asks for each cache line of a few hundred bytes. `size` is a constant. */
+#ifdef __GNUC__
+__attribute__((always_inline))
+#endif
+static inline void
+tw_prefetch_span(uintptr_t address, size_t size) {
+  enum { CACHE_LINE = 64 };
+#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
+#pragma GCC unroll 8
+#endif
+  for (size_t offset = 0; offset < size; offset += CACHE_LINE)
+    TW_PREFETCH(address + offset);
+  TW_PREFETCH(address + size - 1);
+}
 
 /* An array of the host's for one page: its columns in turn, each with an entry for every slot. */
 typedef struct tw_page_hint {

@@ -26,19 +26,10 @@ static void set_calls(lua_State *L, const luaL_Reg *calls, bool is_class) {
   }
 }
 
-/* A table that is made at its full size never moves its first entries, so the calls that a class
- * lists first are found in the fewest steps. */
-static int count_calls(const luaL_Reg *calls) {
-  int count = 0;
-  while (calls[count].name)
-    count++;
-  return count;
-}
-
 /* Scripts cannot reach the metatable, and so cannot call a finalizer. */
 static void define_class(lua_State *L, const twl_state *state, twl_shared class, const char *name,
                          const luaL_Reg *calls) {
-  lua_createtable(L, 0, count_calls(calls));
+  lua_newtable(L);
   lua_pushboolean(L, class == TWL_GROUP_CLASS);
   luaL_newmetatable(L, name);
   twl_mark_class(L, class);

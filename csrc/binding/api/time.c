@@ -119,8 +119,8 @@ int twl_walltime(lua_State *L) {
   return 1;
 }
 
-/* A callback that asks must not erase what the host has yet to be told. */
-/* Notes that the host sets its alarm by the result. */
+/* Notes that the host sets its alarm by the result. But a callback that asks must not erase what
+ * the host has yet to be told. */
 static tw_time take_wait(twl_scheduler *scheduler) {
   tw_time wait = twl_next_wait(scheduler);
   if (!scheduler->call)

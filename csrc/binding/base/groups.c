@@ -25,26 +25,25 @@ static void give_field(lua_State *L, int object, int field, int index) {
   twl_set_field(L, object, field);
 }
 
+static bool must_be_wide(lua_State *L, twl_self self, int owner, bool has_methods,
+                         bool is_lasting) {
+  if (TWL_HAS_FIELD_TABLES && (self.group || (has_methods && !lua_istable(L, owner))))
+    return true;
+  return !lua_isnil(L, owner) && (is_lasting || !has_methods || !lua_rawequal(L, owner, owner + 1));
+}
+
 uint8_t twl_push_group_object(lua_State *L, twl_self self, size_t size, int owner, bool has_methods,
                               bool is_lasting) {
-  int methods = owner + 1;
-  bool wide =
-      !lua_isnil(L, owner) && (is_lasting || !has_methods || !lua_rawequal(L, owner, methods));
-  wide |= TWL_HAS_FIELD_TABLES && (self.group || (has_methods && !lua_istable(L, methods)));
-  twl_new_userdata(L, size,
-                   wide                        ? TWL_OWNER_FIELD
-                   : has_methods || self.group ? TWL_LINK_FIELD
-                                               : 0);
+  bool wide = must_be_wide(L, self, owner, has_methods, is_lasting);
+  bool has_link = !TWL_HAS_FIELD_TABLES && (has_methods || self.group);
+  int fields = wide ? TWL_OWNER_FIELD : has_link ? TWL_LINK_FIELD : 0;
+  twl_new_userdata(L, size, fields);
   int object = lua_gettop(L);
-  if (TWL_HAS_FIELD_TABLES && wide) {
-    lua_createtable(L, TWL_OWNER_FIELD, 0);
-    twl_set_field_table(L, object);
-  }
-  if (has_methods && TWL_HAS_FIELD_TABLES && !wide) {
-    lua_pushvalue(L, methods);
+  if (has_methods && fields == 0) {
+    lua_pushvalue(L, owner);
     twl_set_field_table(L, object);
   } else if (has_methods) {
-    give_field(L, object, TWL_METHODS_FIELD, methods);
+    give_field(L, object, TWL_METHODS_FIELD, owner + 1);
   }
   if (self.group)
     give_field(L, object, TWL_LINK_FIELD, 1);

@@ -1,8 +1,7 @@
 /* The module's userdata: recognizing an object, and what a call is for.
  *
  * A metatable has the mark of its class, which is an address. Each class has one metatable, except
- * groups: theirs is their scheduler's roots. That saves each group a field, and each call a step.
- */
+ * groups: theirs is their scheduler's roots. That saves each group a field. */
 #include <stdlib.h>
 
 #include "base.h"

@@ -162,25 +162,17 @@ enum { TWL_RESERVED_ROOTS = 0, TWL_HAS_FIELD_TABLES = 0 };
 #define twl_get_field lua_getiuservalue
 #define twl_set_field lua_setiuservalue
 
-/* These two are never called. */
-#define twl_get_field_table(L, object) lua_getiuservalue(L, object, 1)
-#define twl_set_field_table(L, object) lua_setiuservalue(L, object, 1)
-
-static inline void *twl_new_object(lua_State *L, size_t size, int roots, int fields) {
-  void *object = lua_newuserdatauv(L, size, fields);
-  lua_pushvalue(L, roots);
-  lua_setiuservalue(L, -2, 1);
-  return object;
-}
+/* Code that asks TWL_HAS_FIELD_TABLES first still has to compile. */
+#define twl_get_field_table(L, object) ((void)(object))
+#define twl_set_field_table(L, object) ((void)(object))
 
 #else
 
-/* A userdata keeps one table alive, so the fields are in that. An object with only one field has
- * the roots in that table's place, so the roots begin as such a table would: with themselves, and
- * then nil. */
+/* A userdata keeps one table alive, so the fields are in that. An object whose only field is the
+ * roots has them in that table's place. So the roots begin as such a table would: with themselves,
+ * and then nil. */
 enum { TWL_RESERVED_ROOTS = 2, TWL_HAS_FIELD_TABLES = 1 };
 
-#define twl_new_userdata(L, size, fields) ((void)(fields), lua_newuserdata(L, size))
 #if LUA_VERSION_NUM == 501
 #define twl_get_field_table lua_getfenv
 #define twl_set_field_table lua_setfenv
@@ -189,14 +181,12 @@ enum { TWL_RESERVED_ROOTS = 2, TWL_HAS_FIELD_TABLES = 1 };
 #define twl_set_field_table lua_setuservalue
 #endif
 
-static inline void *twl_new_object(lua_State *L, size_t size, int roots, int fields) {
+static inline void *twl_new_userdata(lua_State *L, size_t size, int fields) {
   void *object = lua_newuserdata(L, size);
-  if (fields > 1)
+  if (fields > 0) {
     lua_createtable(L, fields, 0);
-  lua_pushvalue(L, roots);
-  if (fields > 1)
-    lua_rawseti(L, -2, 1);
-  twl_set_field_table(L, -2);
+    twl_set_field_table(L, -2);
+  }
   return object;
 }
 
@@ -215,6 +205,18 @@ static inline void twl_set_field(lua_State *L, int object, int field) {
 }
 
 #endif
+
+/* Pushes an object whose field 1 is the roots, and which has room for `fields` in all. */
+static inline void *twl_new_object(lua_State *L, size_t size, int roots, int fields) {
+  bool has_only_roots = TWL_HAS_FIELD_TABLES && fields == 1;
+  void *object = twl_new_userdata(L, size, has_only_roots ? 0 : fields);
+  lua_pushvalue(L, roots);
+  if (has_only_roots)
+    twl_set_field_table(L, -2);
+  else
+    twl_set_field(L, lua_gettop(L) - 1, 1);
+  return object;
+}
 
 /* ---- Coroutines ---- */
 

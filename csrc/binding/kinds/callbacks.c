@@ -91,10 +91,12 @@ TW_HOT void twl_take_callback(lua_State *L, twl_self self, twl_request *request,
   } else if (type == LUA_TSTRING && self.group) {
     size_t length;
     const char *name = lua_tolstring(L, index, &length);
-    if (length > TWL_MAX_NAME || !has_method(L, self.scheduler->state, self.group, index))
+    if (length > TWL_MAX_NAME)
       refuse_method(L, index);
     request->callback = twl_fingerprint_text(name, length);
     request->options.tag |= TWL_METHOD;
+    if (!has_method(L, self.scheduler->state, self.group, index))
+      refuse_method(L, index);
   } else {
     twl_check_callable(L, index);
   }

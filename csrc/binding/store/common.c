@@ -29,7 +29,7 @@ TW_HOT twl_fingerprint twl_fingerprint_text(const char *text, size_t length) {
     hash = hash << 32 | hash >> 32;
   }
   hash = (hash + last_bits(rest, length)) * SCRAMBLER;
-  return (twl_fingerprint){text, ((uint32_t)(hash >> 32) & ~UINT32_C(1)) | 2};
+  return (twl_fingerprint){text, (uint32_t)(hash >> 32) & ~UINT32_C(1)};
 }
 
 TW_HOT twl_fingerprint twl_fingerprint_function(const void *address) {

@@ -8,6 +8,9 @@
 
 enum { PLACE_HINT, OWNER_HINT, ENTRIES_HINT, FIELDS_HINT };
 
+/* Bytes to fetch: of a table itself, of eight entries, and of a table of fields with its array. */
+enum { TABLE_SIZE = 56, ENTRIES_SIZE = 192, FIELDS_SIZE = 96 };
+
 TW_HOT void twl_hint_place(lua_State *L, tw_group *group, int position) {
   if (twl_has_quick_part(group))
     twl_quick_part_of(group)->hints[PLACE_HINT] = twl_array_address(L, position);
@@ -27,13 +30,9 @@ TW_HOT void twl_hint_owner(lua_State *L, int object, tw_group *group) {
   }
 }
 
-static TW_HOT void prefetch_span(uintptr_t address, uintptr_t size) {
-  if (!address)
-    return;
-  TW_UNROLLED
-  for (uintptr_t offset = 0; offset < size; offset += 64)
-    TW_PREFETCH(address + offset);
-  TW_PREFETCH(address + size - 1);
+static TW_HOT void prefetch_hint(uintptr_t address, size_t size) {
+  if (address)
+    tw_prefetch_span(address, size);
 }
 
 void twl_prefetch_owner(tw_group *group) {
@@ -41,10 +40,10 @@ void twl_prefetch_owner(tw_group *group) {
     return;
   const uintptr_t *hints = twl_quick_part_of(group)->hints;
   TW_PREFETCH(hints[PLACE_HINT]);
-  prefetch_span(hints[OWNER_HINT], 56);
-  prefetch_span(hints[ENTRIES_HINT], 192);
+  prefetch_hint(hints[OWNER_HINT], TABLE_SIZE);
+  prefetch_hint(hints[ENTRIES_HINT], ENTRIES_SIZE);
   if (TWL_HAS_FIELD_TABLES)
-    prefetch_span(hints[FIELDS_HINT], 96);
+    prefetch_hint(hints[FIELDS_HINT], FIELDS_SIZE);
 }
 
 TW_HOT void twl_prefetch_keyed(twl_self self, uint32_t hash) {

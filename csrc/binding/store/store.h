@@ -37,7 +37,7 @@ typedef struct twl_fingerprint {
   uint32_t hash;
 } twl_fingerprint;
 
-/* A string's hash is of its text. It is even, and never 0. */
+/* A string's hash is of its text. It is even. */
 TWL_INTERNAL twl_fingerprint twl_fingerprint_text(const char *text, size_t length);
 TWL_INTERNAL twl_fingerprint twl_fingerprint_function(const void *address);
 
@@ -67,7 +67,7 @@ TWL_INTERNAL void twl_leave_common(lua_State *L, twl_self self, unsigned cell);
 
 enum { TWL_QUICK_KEYS = 6, TWL_NO_QUICK_KEY = -1 };
 
-/* What follows the core's group, if that was made with methods. It starts as zeros. */
+/* What follows the core's group, if that was made with methods. */
 typedef struct twl_quick_part {
   uint32_t hashes[TWL_QUICK_KEYS]; /* of its keys */
   uint32_t places[TWL_QUICK_KEYS]; /* each one's slot, with its common cell in the low bits */
@@ -92,8 +92,7 @@ TWL_INTERNAL bool twl_has_quick_room(tw_group *group);
 TWL_INTERNAL void twl_add_quick_key(tw_group *group, uint32_t hash, uint32_t slot, unsigned cell);
 TWL_INTERNAL void twl_remove_quick_key(tw_group *group, int position);
 
-/* Each returns a key's position, or TWL_NO_QUICK_KEY. Several keys may have one hash.
- */
+/* Each returns a key's position, or TWL_NO_QUICK_KEY. Several keys may have one hash. */
 TWL_INTERNAL int twl_quick_key_by_hash(tw_group *group, uint32_t hash);
 TWL_INTERNAL int twl_quick_key_by_slot(tw_group *group, uint32_t slot);
 
@@ -205,8 +204,7 @@ TWL_INTERNAL twl_key twl_check_key(lua_State *L, int index);
 TWL_INTERNAL void twl_refuse_id_as_key(lua_State *L, twl_self self, twl_key key);
 
 /* Decides where a new timer's key will be: sets its `cell` among the common values, or
- * TWL_NOT_COMMON; and adds TWL_KEYED to `tag` if the timer must store it. False if memory is short.
- */
+ * TWL_NOT_COMMON; and adds TWL_KEYED to `tag` if the timer must store it. False with no memory. */
 TWL_INTERNAL bool twl_reserve_key(twl_self self, twl_key key, uint32_t slot, uint16_t *tag,
                                   unsigned *cell);
 

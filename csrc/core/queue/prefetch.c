@@ -13,7 +13,7 @@
  * count of instructions shows it. */
 #include "queue.h"
 
-enum { FETCH_AHEAD = 16, STAGE = 4, CACHE_LINE = 64, MOST_HINTED_COLUMNS = 4 };
+enum { FETCH_AHEAD = 16, STAGE = 4, MOST_HINTED_COLUMNS = 4 };
 
 /* With fewer pages than this, which is about 6,000 timers, timers tend to stay in the cache. */
 enum { PAGES_THAT_MISS = 9 };
@@ -22,14 +22,12 @@ enum { PAGES_THAT_MISS = 9 };
 enum { LONGEST_GAP = 4 };
 
 /* About how far the host's object around a group reaches, before and after the group's address. */
-enum { GROUP_START = -96, GROUP_END = 160 };
+enum { BEFORE_GROUP = 96, FROM_GROUP = 160 };
 
 TW_HOT bool tw_pool_is_large(const tw_pool *pool) { return pool->page_count > PAGES_THAT_MISS; }
 
 static TW_HOT void prefetch_chunk(const tw_chunk *chunk) {
-  TW_UNROLLED
-  for (size_t line = 0; line < sizeof(tw_chunk); line += CACHE_LINE)
-    TW_PREFETCH((uintptr_t)chunk + line);
+  tw_prefetch_span((uintptr_t)chunk, sizeof *chunk);
 }
 
 TW_HOT void tw_prefetch_timer(const tw_pool *pool, uint32_t slot) {
@@ -55,9 +53,7 @@ static TW_HOT const tw_member *passed_member(const tw_pool *pool, const tw_prefe
 }
 
 static TW_HOT void prefetch_group(const tw_pool *pool, const tw_member *member) {
-  TW_UNROLLED
-  for (intptr_t offset = GROUP_START; offset <= GROUP_END; offset += CACHE_LINE)
-    TW_PREFETCH((intptr_t)member->group + offset);
+  tw_prefetch_span((uintptr_t)member->group - BEFORE_GROUP, BEFORE_GROUP + FROM_GROUP);
   if (member->links.previous != TW_NO_SLOT)
     TW_PREFETCH(tw_pool_member(pool, member->links.previous));
   if (member->links.next != TW_NO_SLOT)
