@@ -34,7 +34,7 @@ void tw_trim_chunks(tw_wheel *wheel, uint32_t most) {
 }
 
 /* Appends a spare chunk, of which there is one. */
-static TW_COLD tw_chunk *extend_bucket(tw_wheel *wheel, tw_bucket *bucket) {
+static TW_HOT tw_chunk *extend_bucket(tw_wheel *wheel, tw_bucket *bucket) {
   wheel->levels[bucket->level]->occupied[bucket->index / 64] |= UINT64_C(1) << bucket->index % 64;
   tw_chunk *chunk = take_spare(wheel);
   chunk->previous = bucket->tail;
@@ -48,7 +48,7 @@ static TW_COLD tw_chunk *extend_bucket(tw_wheel *wheel, tw_bucket *bucket) {
   return chunk;
 }
 
-TW_COLD void tw_drop_chunk(tw_wheel *wheel, tw_chunk *chunk) {
+TW_HOT void tw_drop_chunk(tw_wheel *wheel, tw_chunk *chunk) {
   tw_bucket *bucket = chunk->bucket;
   *(chunk->previous ? &chunk->previous->next : &bucket->head) = chunk->next;
   *(chunk->next ? &chunk->next->previous : &bucket->tail) = chunk->previous;

@@ -179,7 +179,7 @@ static bool refill(tw_wheel *wheel, unsigned level, tw_tick elapsed) {
 }
 
 /* `elapsed` is at least 1. Stops early if memory is short. */
-static void cascade(tw_wheel *wheel, tw_tick elapsed) {
+static TW_COLD void cascade(tw_wheel *wheel, tw_tick elapsed) {
   tw_tick next = TW_NEVER;
   for (unsigned level = TW_LEVELS - 1; level-- > 0;) {
     if (!refill(wheel, level, elapsed))
@@ -199,7 +199,7 @@ static TW_HOT tw_tick next_tick(tw_wheel *wheel) {
 }
 
 /* Moves the cursor to the first tick that has a timer, but not past `limit`. */
-static TW_COLD tw_status seek(tw_wheel *wheel, tw_tick limit) {
+static TW_HOT tw_status seek(tw_wheel *wheel, tw_tick limit) {
   if (wheel->cursor >= wheel->horizon[0])
     cascade(wheel, 1); /* the last one ran out of memory */
   while (!due_chunk(wheel)) {
