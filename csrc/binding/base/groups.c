@@ -76,10 +76,9 @@ static TW_HOT int push_field(lua_State *L, int object, int field) {
 }
 
 TW_COLD int twl_push_group_field(lua_State *L, int object, int field) {
-  tw_group *group = group_at(L, object);
-  if (!TWL_HAS_FIELD_TABLES || is_wide(group))
+  if (!TWL_HAS_FIELD_TABLES || is_wide(group_at(L, object)))
     return push_field(L, object, field);
-  if (field == TWL_METHODS_FIELD && was_made_with_methods(group))
+  if (field == TWL_METHODS_FIELD && was_made_with_methods(group_at(L, object)))
     twl_get_field_table(L, object);
   else
     lua_pushnil(L);
