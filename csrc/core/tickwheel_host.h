@@ -24,6 +24,20 @@
 #define TW_COLD
 #endif
 
+/* Ends a loop that nearly always has one turn, so that the compiler prepares for no second. */
+#ifdef __GNUC__
+#define TW_USUALLY(condition) __builtin_expect(condition, 1)
+#else
+#define TW_USUALLY(condition) (condition)
+#endif
+
+/* Comes before a hot loop that has a few turns, and a constant number of them. */
+#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
+#define TW_UNROLLED _Pragma("GCC unroll 4")
+#else
+#define TW_UNROLLED
+#endif
+
 TW_INTERNAL bool tw_is_closed(const tw_scheduler *scheduler);
 
 /* For a new scheduler: makes the core's millisecond stand for a frame of 1/fps second, so that its
@@ -174,16 +188,14 @@ TW_INTERNAL bool tw_next_labelled(const tw_scheduler *scheduler, uint32_t label,
 #define TW_PREFETCH(address) ((void)(address))
 #endif
 
-/* Asks for each cache line of a few hundred bytes. `size` is a constant. */
+/* Asks for each cache line of a span. `size` is a constant, of at most 256 bytes. */
 #ifdef __GNUC__
 __attribute__((always_inline))
 #endif
 static inline void
 tw_prefetch_span(uintptr_t address, size_t size) {
   enum { CACHE_LINE = 64 };
-#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
-#pragma GCC unroll 8
-#endif
+  TW_UNROLLED
   for (size_t offset = 0; offset < size; offset += CACHE_LINE)
     TW_PREFETCH(address + offset);
   TW_PREFETCH(address + size - 1);

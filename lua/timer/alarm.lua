@@ -17,8 +17,7 @@ local finish_run = blocking.finish_run
 ---@field host timer.Host
 ---@field is_attached boolean
 ---@field hook fun() Sets the alarm by what is due.
----@field ring fun() What the host calls.
----@field set fun(ms: integer?, ring: fun()) The host's `alarm`.
+---@field ring fun(): any What the host calls.
 ---@field jobs table<integer, fun()> A queue, from `first_job` to `last_job`.
 ---@field first_job integer
 ---@field last_job integer
@@ -29,7 +28,7 @@ Alarm.__index = Alarm
 ---@param job fun()
 function Alarm:post(job)
   self.jobs[self.last_job + 1], self.last_job = job, self.last_job + 1
-  self.set(0, self.ring)
+  self.host.alarm(0, self.ring)
 end
 
 ---@param err any
@@ -41,10 +40,11 @@ end
 ---Sets the alarm for a job, or else for `retry`, or else by the timers.
 ---@param self timer.Alarm
 ---@param retry? integer
+---@return any ...
 local function plan(self, retry)
   local wait = retry or self.is_attached and alarm_wait(self.scheduler) or nil
   self.retry_at = retry and self.retry_at
-  return self.set(self.first_job <= self.last_job and 0 or wait, self.ring)
+  return self.host.alarm(self.first_job <= self.last_job and 0 or wait, self.ring)
 end
 
 ---The job may report that the clock has failed. Asking that at once could make another, for ever.
@@ -66,7 +66,6 @@ return function(scheduler, host)
   local self = setmetatable({
     scheduler = scheduler,
     host = host,
-    set = host.alarm,
     is_attached = true,
     jobs = {},
     first_job = 1,

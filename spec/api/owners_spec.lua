@@ -81,6 +81,20 @@ describe("an owner's timers:", function()
       assert.is_nil(watched[1])
     end)
 
+    it("is called on the owner that its group has once it has been found", function()
+      local buyer, meddle = { note = nothing }, nothing
+      local function note(owner) log[#log + 1] = owner == buyer end
+      local seller = s:group(setmetatable({}, { __index = function() return note, meddle() end }))
+      local item, buyers = seller:group(), s:group(buyer)
+      item:add(1, "note")
+      function meddle()
+        meddle = nothing
+        item:move(buyers)
+      end
+      s:advance(1)
+      assert.same({ true }, log)
+    end)
+
     it("may be found by an __index that calls the module", function()
       local meddle = nothing
       local function note(_, text) log[#log + 1] = tostring(text) end

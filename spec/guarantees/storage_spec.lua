@@ -56,6 +56,25 @@ describe("stored callbacks", function()
     assert.same({ nil, 3000 }, { watched[1], s:advance(1000) })
   end)
 
+  it("are shared, with their keys, among owners that use a few dozen names", function()
+    local owner, used = {}, {}
+    for _, count in ipairs { 1, 24 } do
+      local own = support.scheduler()
+      local function fill(groups)
+        for index = 1, groups do
+          local name = "buff" .. index % count
+          owner[name] = support.nothing
+          own:group(owner):set(name, 1000, name)
+        end
+        return support.memory(own)
+      end
+      local before = fill(4080) -- which ends a page
+      used[count] = (fill(8192) - before) / 8192
+      own:close()
+    end
+    assert.near(used[1], used[24], 4)
+  end)
+
   it("do not take a missing callback for a common one", function()
     for _ = 1, 3 do
       support.refuses("callable value expected, got nil", function() s:add(1, nil) end)

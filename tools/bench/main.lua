@@ -49,7 +49,7 @@ local function run(job)
   elseif job.workload == "skynet" or job.workload == "quiet" then
     return run_skynet(job.workload)
   elseif job.workload == "steady.narrow" or job.workload == "steady.wide" then
-    return turns.run(worker(job, "wheel"), worker(job, "baseline"))
+    return turns.run(worker(job, "wheel"), worker(job, "baseline"), build .. "/turns")
   end
   return process.check(worker(job))
 end
@@ -108,10 +108,11 @@ for round = 1, plan.runs do
 end
 io.stderr:write "\n"
 
-print "| Figure | Measured | Target | |\n|---|--:|--:|---|"
+local ROW = "%-84s %10s %10s  %s"
+print(ROW:format("Figure", "Measured", "Target", ""))
 for _, row in ipairs(targets(result, spread, plan.main, mode == "--game")) do
-  local verdict = mode ~= "--quick" and row.met ~= nil and (row.met and "met" or "**missed**") or ""
-  print(("| %s | %s | %s | %s |"):format(row.title, row.measured, row.goal, verdict))
+  local verdict = mode ~= "--quick" and row.met ~= nil and (row.met and "met" or "missed") or ""
+  print(ROW:format(row.title, row.measured, row.goal, verdict))
 end
 if mode == "--game" then
   return

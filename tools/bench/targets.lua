@@ -8,11 +8,11 @@ function Sheet:note(title, value, unit, goal, met)
 end
 
 function Sheet:at_least(title, value, unit, goal)
-  self:note(title, value, unit, ("≥ %.4g%s"):format(goal, unit), value >= goal)
+  self:note(title, value, unit, (">= %.4g%s"):format(goal, unit), value >= goal)
 end
 
 function Sheet:at_most(title, value, unit, goal)
-  self:note(title, value, unit, ("≤ %.4g%s"):format(goal, unit), value <= goal)
+  self:note(title, value, unit, ("<= %.4g%s"):format(goal, unit), value <= goal)
 end
 
 -- For each Lua: the least lead over the baseline in a small game and a large one, and in the worst

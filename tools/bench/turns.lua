@@ -6,13 +6,11 @@ local process = require "spec.support.process"
 
 local turns = {}
 
--- Runs two commands that call `turns.take`, and returns what they wrote to stderr.
-function turns.run(first, second)
-  local folder = process.temporary_folder()
-  local pair = "mkfifo %s/turn && %s <%s/turn | %s >%s/turn"
-  local output, status = process.run(pair:format(folder, first, folder, second, folder))
-  process.check("rm -r " .. folder)
-  return status == 0 and output or error(output)
+-- Runs two commands that call `turns.take`, and returns what they wrote to stderr. `pipe` is a path
+-- for the way back from the second to the first.
+function turns.run(first, second, pipe)
+  local command = "rm -f %s && mkfifo %s && %s <%s | %s >%s"
+  return process.check(command:format(pipe, pipe, first, pipe, second, pipe))
 end
 
 -- Moves this process to the last core that it may use.

@@ -34,7 +34,7 @@ return {
   { "csrc/binding/store/common.c", "[cell].users == 0)", "[cell].users <= 1)", "storage" },
   { "csrc/binding/store/values.c", "if (ended->emptied_page)", "if (false)", "storage" },
   { "csrc/binding/store/values.c", "if (ended->emptied_group)", "if (false)", "group" },
-  { "csrc/binding/store/common.c", "  if (one->users == 0)\n", "", "storage" },
+  { "csrc/binding/store/common.c", "if (free_cell->users > 0)", "if (false)", "storage" },
   { "csrc/binding/store/values.c", "return; /* a finalizer made it first */", ";" },
   { "csrc/binding/run/run.c", "twl_clock_thaw(&scheduler->clock);", ";", "clock" },
   { "csrc/binding/base/clock.c", "clock->base -= clock->base % TW_MILLISECOND", "", "clock" },
@@ -97,6 +97,8 @@ return {
   { "lua/timer/owners.lua", "if change.is_own_methods then", "if false then", "trading" },
   { "lua/timer/unkeyed.lua", "  unkeyed.count_strays(group, name)", "", "accepting" },
   -- Speed
+  { "csrc/binding/store/store.h", "TWL_STRING_CHOICES = 8", "TWL_STRING_CHOICES = 2", "storage" },
+  { "csrc/binding/store/common.c", "hash ^= hash >> 32;", "hash = hash << 32 | hash >> 32;" },
   { "csrc/binding/store/keys.c", "integer <= INT32_MAX", "integer <= UINT32_MAX", "keys" },
   { "csrc/binding/store/common.c", " && cell->hash == value.hash", "", "reloading" },
   { "csrc/binding/store/values.c", "if (tag == old_tag)", "if (value_count(tag) == value_count(old_tag))", "storage" },

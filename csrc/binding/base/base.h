@@ -265,7 +265,8 @@ TWL_INTERNAL uint8_t twl_push_group_object(lua_State *L, twl_self self, size_t s
 TWL_INTERNAL bool twl_push_methods(lua_State *L, int object, tw_group *group);
 
 /* Pushes the owner, once one value lies above those. `was_wide` is from before they were pushed. */
-TWL_INTERNAL void twl_push_owner_of_method(lua_State *L, int object, bool was_wide);
+TWL_INTERNAL void twl_push_owner_of_method(lua_State *L, int object, tw_group *group,
+                                           bool was_wide);
 
 /* Pushes one of a group's fields, or nil, and returns its type. */
 TWL_INTERNAL int twl_push_group_field(lua_State *L, int object, int field);

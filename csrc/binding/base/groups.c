@@ -93,10 +93,10 @@ TW_HOT bool twl_push_methods(lua_State *L, int object, tw_group *group) {
                         : was_made_with_methods(group);
 }
 
-TW_HOT void twl_push_owner_of_method(lua_State *L, int object, bool was_wide) {
-  if (!was_wide)
+TW_HOT void twl_push_owner_of_method(lua_State *L, int object, tw_group *group, bool was_wide) {
+  if (!is_wide(group))
     lua_pushvalue(L, -2);
-  else if (TWL_HAS_FIELD_TABLES)
+  else if (TWL_HAS_FIELD_TABLES && was_wide)
     lua_rawgeti(L, -3, TWL_OWNER_FIELD);
   else
     push_field(L, object, TWL_OWNER_FIELD);

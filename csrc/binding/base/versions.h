@@ -321,10 +321,9 @@ static inline uintptr_t twl_pointer_in(const void *table, int offset) {
   return address;
 }
 
-/* Where the table on top of the stack keeps the value at `index`: a guess, to be prefetched only.
- */
-static inline uintptr_t twl_array_address(lua_State *L, int index) {
-  return twl_pointer_in(lua_topointer(L, -1), TWL_ARRAY_AT) +
+/* Where a table keeps the value at `index`: a guess, to be prefetched only. */
+static inline uintptr_t twl_array_address(lua_State *L, int table, int index) {
+  return twl_pointer_in(lua_topointer(L, table), TWL_ARRAY_AT) +
          (uintptr_t)(index - TWL_FIRST_INDEX) * TWL_VALUE_SIZE;
 }
 

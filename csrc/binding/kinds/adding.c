@@ -25,12 +25,14 @@ TW_HOT void twl_take_key(lua_State *L, twl_request *request, int index) {
   request->values.key = index;
 }
 
-static TW_HOT unsigned callback_bits(lua_State *L, twl_self self, const twl_request *request) {
-  unsigned cell = twl_find_common(self.scheduler, request->callback, 0, TWL_CALLBACK_BITS);
-  bool is_common =
-      cell != TWL_NOT_COMMON && (request->options.tag & TWL_METHOD ||
-                                 twl_common_is(L, self, cell, request->callback.address));
-  return is_common ? cell << TWL_COMMON_SHIFT : TWL_OWN_CALLBACK;
+static TW_HOT unsigned callback_cell(lua_State *L, twl_self self, const twl_request *request) {
+  twl_fingerprint callback = request->callback;
+  if (request->options.tag & TWL_METHOD)
+    return twl_find_common(self.scheduler, callback, 0, TWL_CALLBACK_BITS, TWL_STRING_CHOICES);
+  unsigned cell =
+      twl_find_common(self.scheduler, callback, 0, TWL_CALLBACK_BITS, TWL_FUNCTION_CHOICES);
+  return cell != TWL_NOT_COMMON && twl_common_is(L, self, cell, callback.address) ? cell
+                                                                                  : TWL_NOT_COMMON;
 }
 
 /* One attempt to add a timer. It runs no Lua code, unless the store lacks room. It then makes some,
@@ -97,8 +99,10 @@ static TW_HOT tw_status add_new(lua_State *L, twl_self self, const twl_request *
 
 static TW_HOT tw_status try_insert(lua_State *L, twl_self self, const twl_request *request,
                                    attempt *made) {
+  unsigned cell = callback_cell(L, self, request);
   made->options = request->options;
-  made->options.tag |= (uint16_t)callback_bits(L, self, request);
+  made->options.tag |=
+      (uint16_t)(cell == TWL_NOT_COMMON ? TWL_OWN_CALLBACK : cell << TWL_COMMON_SHIFT);
   made->options.group = self.group;
   made->options.data = NULL;
   uint32_t old_slot = 0;
@@ -114,11 +118,13 @@ static TW_HOT tw_status try_insert(lua_State *L, twl_self self, const twl_reques
 
 static TW_HOT attempt insert(lua_State *L, twl_self self, const twl_request *request) {
   attempt made = {0};
-  bool collected = false;
-  for (tw_status status; (status = try_insert(L, self, request, &made)) != TW_OK;)
+  for (bool collected = false;;) {
+    tw_status status = try_insert(L, self, request, &made);
+    if (TW_USUALLY(status == TW_OK))
+      return made;
     if (status != TW_NONE && !twl_collects_for(L, status, &collected))
       twl_raise(L, status);
-  return made;
+  }
 }
 
 TW_COLD tw_id twl_insert(lua_State *L, twl_self self, const twl_request *request) {

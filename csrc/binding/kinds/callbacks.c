@@ -118,7 +118,7 @@ static TW_HOT bool push_method_and_owner(lua_State *L, twl_call *call) {
   const tw_timer *timer = &call->due.timer;
   twl_push_group(L, TWL_FRAME_ROOTS, timer->group);
   int object = TWL_FRAME_PAGE + (timer->tag & TWL_VALUES ? 2 : 1);
-  bool is_wide = *tw_group_byte(timer->group) & TWL_GROUP_IS_WIDE;
+  bool was_wide = *tw_group_byte(timer->group) & TWL_GROUP_IS_WIDE;
   twl_push_methods(L, object, timer->group);
   twl_frame_callback(L, timer);
   bool found = look_up(L, call->scheduler->state);
@@ -128,7 +128,7 @@ static TW_HOT bool push_method_and_owner(lua_State *L, twl_call *call) {
     twl_frame_callback(L, timer);
     luaL_error(L, "the group's owner no longer has a method '%s'", twl_push_quote(L, -1));
   }
-  twl_push_owner_of_method(L, object, is_wide);
+  twl_push_owner_of_method(L, object, timer->group, was_wide);
   if (tw_is_large(twl_core(call->scheduler)))
     twl_hint_owner(L, object, timer->group);
   return true;

@@ -1,5 +1,5 @@
 /* Most timers of a server share a few functions, method names and keys. Such a value is kept once,
- * in one of two cells that its hash picks, with a count of its timers. It moves in if the cell
+ * in one of a few cells that its hash picks, with a count of its timers. It moves in if the cell
  * is free and it has asked for it lately, which keeps out closures that were made for one timer. */
 #include <string.h>
 
@@ -26,7 +26,7 @@ TW_HOT twl_fingerprint twl_fingerprint_text(const char *text, size_t length) {
   for (uint64_t bits; length > sizeof bits; length -= sizeof bits, rest += sizeof bits) {
     memcpy(&bits, rest, sizeof bits);
     hash = (hash + bits) * SCRAMBLER;
-    hash = hash << 32 | hash >> 32;
+    hash ^= hash >> 32;
   }
   hash = (hash + last_bits(rest, length)) * SCRAMBLER;
   return (twl_fingerprint){text, (uint32_t)(hash >> 32) & ~UINT32_C(1)};
@@ -60,21 +60,26 @@ static TW_HOT bool holds(const twl_common *cell, twl_fingerprint value) {
 }
 
 TW_HOT unsigned twl_find_common(twl_scheduler *scheduler, twl_fingerprint value, unsigned first,
-                                unsigned bits) {
-  if (!scheduler->common || !value.address)
+                                unsigned bits, unsigned choices) {
+  twl_common *cells = scheduler->common;
+  if (!cells || !value.address)
     return TWL_NOT_COMMON;
   unsigned cell = first + (value.hash >> (32 - bits));
-  twl_common *one = &scheduler->common[cell];
-  twl_common *other = &scheduler->common[cell ^ 1];
-  if (holds(one, value))
-    return cell;
-  if (holds(other, value))
-    return cell ^ 1;
-  twl_common asking = {value.address, value.hash, 0};
-  if (other->users == 0)
-    *other = one->users == 0 ? *one : asking;
-  if (one->users == 0)
-    *one = asking;
+  TW_UNROLLED
+  for (unsigned choice = 0; choice < choices; choice++)
+    if (holds(&cells[cell ^ choice], value))
+      return cell ^ choice;
+  /* The free cells remember who has asked, the latest first. */
+  TW_UNROLLED
+  for (unsigned choice = 0; choice < choices; choice++) {
+    twl_common *free_cell = &cells[cell ^ choice];
+    if (free_cell->users > 0)
+      continue;
+    twl_fingerprint earlier = {free_cell->address, free_cell->hash};
+    free_cell->address = value.address;
+    free_cell->hash = value.hash;
+    value = earlier;
+  }
   return TWL_NOT_COMMON;
 }
 

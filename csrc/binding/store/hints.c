@@ -11,9 +11,9 @@ enum { PLACE_HINT, OWNER_HINT, ENTRIES_HINT, FIELDS_HINT };
 /* Bytes to fetch: of a table itself, of eight entries, and of a table of fields with its array. */
 enum { TABLE_SIZE = 56, ENTRIES_SIZE = 192, FIELDS_SIZE = 96 };
 
-TW_HOT void twl_hint_place(lua_State *L, tw_group *group, int position) {
+TW_HOT void twl_hint_place(lua_State *L, tw_group *group, int page, int position) {
   if (twl_has_quick_part(group))
-    twl_quick_part_of(group)->hints[PLACE_HINT] = twl_array_address(L, position);
+    twl_quick_part_of(group)->hints[PLACE_HINT] = twl_array_address(L, page, position);
 }
 
 TW_HOT void twl_hint_owner(lua_State *L, int object, tw_group *group) {

@@ -65,7 +65,8 @@ TW_HOT bool twl_reserve_key(twl_self self, twl_key key, uint32_t slot, uint16_t 
     *tag |= TWL_KEYED;
     return tw_reserve_label(twl_core(self.scheduler), slot);
   }
-  *cell = twl_find_common(self.scheduler, key.fingerprint, TWL_FIRST_COMMON_KEY, TWL_KEY_BITS);
+  *cell = twl_find_common(self.scheduler, key.fingerprint, TWL_FIRST_COMMON_KEY, TWL_KEY_BITS,
+                          TWL_STRING_CHOICES);
   if (*cell == TWL_NOT_COMMON && !twl_is_small_integer(key.fingerprint.hash))
     *tag |= TWL_KEYED;
   return true;

@@ -55,9 +55,10 @@ TWL_INTERNAL void twl_start_sharing(lua_State *L, twl_self self);
 TWL_INTERNAL bool twl_common_is(lua_State *L, twl_self self, unsigned cell, const void *address);
 
 /* The value's cell among the 2^bits from `first` on, or TWL_NOT_COMMON. It holds until Lua code
- * runs. */
+ * runs. A string may try more cells than a function, since most new closures find none. */
+enum { TWL_FUNCTION_CHOICES = 2, TWL_STRING_CHOICES = 8 };
 TWL_INTERNAL unsigned twl_find_common(twl_scheduler *scheduler, twl_fingerprint value,
-                                      unsigned first, unsigned bits);
+                                      unsigned first, unsigned bits, unsigned choices);
 
 /* Counts one more user, whose value is at `index`; or one fewer. Neither allocates. */
 TWL_INTERNAL void twl_use_common(lua_State *L, twl_self self, unsigned cell, int index);
@@ -108,8 +109,8 @@ static inline bool twl_is_small_integer(uint32_t hash) { return hash % 2 == 1; }
  * is on top of the stack. */
 TWL_INTERNAL void twl_hint_owner(lua_State *L, int object, tw_group *group);
 
-/* Notes that the page on top of the stack keeps the group alive, at `position`. */
-TWL_INTERNAL void twl_hint_place(lua_State *L, tw_group *group, int position);
+/* Notes that the page at that stack index keeps the group alive, at `position`. */
+TWL_INTERNAL void twl_hint_place(lua_State *L, tw_group *group, int page, int position);
 TWL_INTERNAL tw_group_hint twl_prefetch_owner;
 
 /* Starts loading the timer that a key with this hash probably names. */
@@ -126,8 +127,8 @@ typedef struct twl_values {
 TWL_INTERNAL void twl_pack(lua_State *L, int first, int count);
 TWL_INTERNAL int twl_unpack(lua_State *L);
 
-/* Pushes the page that has room for the values of such a timer, unless it has none. False, with a
- * value pushed, if the store lacks room for them or for the group; then twl_make_room makes some,
+/* Pushes the page that has room for the group, if this is its first timer; and then that for the
+ * timer's values, if it has any. False if the store lacks either; then twl_make_room makes room,
  * which may run finalizers. */
 TWL_INTERNAL bool twl_push_room(lua_State *L, twl_self self, uint32_t slot, unsigned tag);
 TWL_INTERNAL void twl_make_room(lua_State *L, twl_self self, uint32_t slot, unsigned tag);

@@ -129,7 +129,7 @@ static void widen_page(lua_State *L, twl_self self, uint32_t slot, int columns) 
     return; /* a finalizer made it first */
   take_over_values(L, self.roots, slot);
   tw_hint_page(twl_core(self.scheduler), slot,
-               (tw_page_hint){twl_array_address(L, 1), TWL_VALUE_SIZE, (uint32_t)columns});
+               (tw_page_hint){twl_array_address(L, -1, 1), TWL_VALUE_SIZE, (uint32_t)columns});
   for (int count = 1; count <= columns; count++) {
     lua_pushvalue(L, -1);
     lua_rawseti(L, self.roots, page_key(slot, count));
@@ -176,20 +176,20 @@ static TW_HOT void store_value(lua_State *L, int position, int index) {
   lua_rawseti(L, -2, position);
 }
 
-static TW_COLD void keep_group(lua_State *L, twl_scheduler *scheduler, int roots, tw_group *group) {
+/* `page` is the group's, as an index from the top of the stack. */
+static TW_COLD void keep_group(lua_State *L, twl_scheduler *scheduler, tw_group *group, int page) {
   uint32_t number = next_group_number(scheduler);
-  push_page(L, roots, number, 0);
+  twl_hint_place(L, group, page, position_of(number));
   if (scheduler->free_group) {
-    lua_rawgeti(L, -1, position_of(number));
+    lua_rawgeti(L, page--, position_of(number));
     scheduler->free_group = (uint32_t)lua_tointeger(L, -1);
-    lua_pop(L, 1);
   } else if ((number + 1) % TW_PAGE_SLOTS == group_page_capacity(number)) {
     scheduler->new_group = (number / TW_PAGE_SLOTS + 1) * TW_PAGE_SLOTS;
   } else {
     scheduler->new_group++;
   }
-  store_value(L, position_of(number), 1);
-  twl_hint_place(L, group, position_of(number));
+  lua_pushvalue(L, 1);
+  lua_rawseti(L, page - 1, position_of(number));
   *tw_group_word(group) += number + 1;
 }
 
@@ -222,7 +222,7 @@ TW_HOT void twl_store(lua_State *L, twl_self self, uint32_t slot, unsigned tag,
   if (!(tag & TWL_OWN_CALLBACK))
     twl_use_common(L, self, tag >> TWL_COMMON_SHIFT, values->callback);
   if (self.group && !group_word(self.group))
-    keep_group(L, self.scheduler, self.roots, self.group);
+    keep_group(L, self.scheduler, self.group, tag & TWL_VALUES ? -2 : -1);
 }
 
 void twl_store_name(lua_State *L, twl_self self, const tw_timer *timer, int index) {

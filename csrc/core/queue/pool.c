@@ -237,9 +237,9 @@ TW_HOT tw_node *tw_pool_take(tw_pool *pool) {
   tw_page *page = &pool->pages[pool->open];
   tw_node *node = &page->nodes[page->first_free];
   page->first_free = node->next_free;
-  page->live++;
   if (page->first_free == TW_NO_SLOT)
     pool->open = page->next_open;
+  page->live++;
   return node;
 }
 

@@ -189,8 +189,8 @@ static void start_noting_serials(tw_scheduler *scheduler) {
 
 TW_HOT void tw_enqueue(tw_scheduler *scheduler, tw_timeline *timeline, tw_node *node,
                        uint32_t slot) {
-  node->state = TW_QUEUED;
   tw_queue_insert(&timeline->queue, node, slot, tw_node_due(node));
+  node->state = TW_QUEUED;
   if (timeline->has_serials)
     note_serial(scheduler, slot);
 }
