@@ -24,7 +24,7 @@
 #define TW_COLD
 #endif
 
-/* Ends a loop that nearly always has one turn, so that the compiler prepares for no second. */
+/* For the end of a loop that nearly always has one turn: the compiler then prepares no second. */
 #ifdef __GNUC__
 #define TW_USUALLY(condition) __builtin_expect(condition, 1)
 #else
