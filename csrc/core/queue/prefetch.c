@@ -13,7 +13,7 @@
  * count of instructions shows it. */
 #include "queue.h"
 
-enum { FETCH_AHEAD = 16, STAGE = 4, MOST_HINTED_COLUMNS = 4 };
+enum { FETCH_AHEAD = 16, STAGE = TW_PREFETCH_MEMORY / 2, MOST_HINTED_COLUMNS = 4 };
 
 /* With fewer pages than this, which is about 6,000 timers, timers tend to stay in the cache. */
 enum { PAGES_THAT_MISS = 9 };
@@ -100,13 +100,13 @@ static TW_COLD bool step_ahead(tw_wheel *wheel, tw_tick limit) {
   uint32_t slot = next_ahead(wheel, limit);
   if (slot != TW_NO_SLOT)
     tw_prefetch_timer(pool, slot);
-  ahead->passed[++ahead->steps % TW_PREFETCH_MEMORY] = slot;
   const tw_member *member = passed_member(pool, ahead, STAGE);
   if (member)
     prefetch_group(pool, member);
   member = passed_member(pool, ahead, 2 * STAGE);
   if (member && pool->hint_group)
     pool->hint_group(member->group);
+  ahead->passed[ahead->steps++ % TW_PREFETCH_MEMORY] = slot;
   return slot != TW_NO_SLOT;
 }
 

@@ -69,7 +69,7 @@ typedef struct tw_level {
   tw_bucket buckets[TW_LEVEL_BUCKETS];
 } tw_level;
 
-enum { TW_PREFETCH_MEMORY = 16 };
+enum { TW_PREFETCH_MEMORY = 8 };
 
 /* A cursor that runs ahead of the calls: see prefetch.c. */
 typedef struct tw_prefetcher {
