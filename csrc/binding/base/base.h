@@ -149,6 +149,14 @@ enum {
   TWL_GROUP_WAS_SAVED = 1 << 7
 };
 
+static inline bool twl_was_made_with_methods(tw_group *group) {
+  return *tw_group_byte(group) & TWL_GROUP_HAS_METHODS;
+}
+
+static inline bool twl_is_wide(tw_group *group) {
+  return *tw_group_byte(group) & TWL_GROUP_IS_WIDE;
+}
+
 /* A group's word has its number in the store, and these marks above that. */
 #define TWL_GROUP_NUMBER ((UINT32_C(1) << 27) - 1)
 #define TWL_GROUP_IS_TRANSIENT (UINT32_C(1) << 27)

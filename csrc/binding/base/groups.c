@@ -13,12 +13,6 @@ static tw_group *group_at(lua_State *L, int object) {
 
 /* ---- Fields ---- */
 
-static TW_HOT bool is_wide(tw_group *group) { return *tw_group_byte(group) & TWL_GROUP_IS_WIDE; }
-
-static TW_HOT bool was_made_with_methods(tw_group *group) {
-  return *tw_group_byte(group) & TWL_GROUP_HAS_METHODS;
-}
-
 /* Copies the value at `index` to a field. */
 static void give_field(lua_State *L, int object, int field, int index) {
   lua_pushvalue(L, index);
@@ -61,7 +55,7 @@ static void push_late_fields(lua_State *L, int object) {
 /* Replaces the nil on top of the stack. */
 static TW_COLD int find_late_field(lua_State *L, int object, int field) {
   int result = lua_gettop(L);
-  if (is_wide(group_at(L, object))) {
+  if (twl_is_wide(group_at(L, object))) {
     push_late_fields(L, object);
     lua_rawgeti(L, -1, field);
     lua_copy(L, -1, result);
@@ -76,9 +70,9 @@ static TW_HOT int push_field(lua_State *L, int object, int field) {
 }
 
 TW_COLD int twl_push_group_field(lua_State *L, int object, int field) {
-  if (!TWL_HAS_FIELD_TABLES || is_wide(group_at(L, object)))
+  if (!TWL_HAS_FIELD_TABLES || twl_is_wide(group_at(L, object)))
     return push_field(L, object, field);
-  if (field == TWL_METHODS_FIELD && was_made_with_methods(group_at(L, object)))
+  if (field == TWL_METHODS_FIELD && twl_was_made_with_methods(group_at(L, object)))
     twl_get_field_table(L, object);
   else
     lua_pushnil(L);
@@ -89,12 +83,12 @@ TW_HOT bool twl_push_methods(lua_State *L, int object, tw_group *group) {
   if (!TWL_HAS_FIELD_TABLES)
     return push_field(L, object, TWL_METHODS_FIELD) > LUA_TNIL;
   twl_get_field_table(L, object);
-  return is_wide(group) ? lua_rawgeti(L, -1, TWL_METHODS_FIELD) > LUA_TNIL
-                        : was_made_with_methods(group);
+  return twl_is_wide(group) ? lua_rawgeti(L, -1, TWL_METHODS_FIELD) > LUA_TNIL
+                            : twl_was_made_with_methods(group);
 }
 
 TW_HOT void twl_push_owner_of_method(lua_State *L, int object, tw_group *group, bool was_wide) {
-  if (!is_wide(group))
+  if (!twl_is_wide(group))
     lua_pushvalue(L, -2);
   else if (TWL_HAS_FIELD_TABLES && was_wide)
     lua_rawgeti(L, -3, TWL_OWNER_FIELD);
@@ -117,24 +111,24 @@ static void set_group_field(lua_State *L, int object, int field) {
 }
 
 int twl_push_owner(lua_State *L, int object) {
-  return twl_push_group_field(L, object,
-                              is_wide(group_at(L, object)) ? TWL_OWNER_FIELD : TWL_METHODS_FIELD);
+  return twl_push_group_field(
+      L, object, twl_is_wide(group_at(L, object)) ? TWL_OWNER_FIELD : TWL_METHODS_FIELD);
 }
 
 /* Gives a group every field. Making the table may run a finalizer that does so first. */
 static void widen(lua_State *L, int object) {
   tw_group *group = group_at(L, object);
-  if (is_wide(group))
+  if (twl_is_wide(group))
     return;
   int table = lua_gettop(L) + 1;
   lua_createtable(L, TWL_OWNER_FIELD, 0);
   twl_push_owner(L, object);
   lua_rawseti(L, table, TWL_OWNER_FIELD);
-  if (!is_wide(group) && TWL_HAS_FIELD_TABLES) {
+  if (!twl_is_wide(group) && TWL_HAS_FIELD_TABLES) {
     twl_push_owner(L, object);
     lua_rawseti(L, table, TWL_METHODS_FIELD);
     twl_set_field_table(L, object);
-  } else if (!is_wide(group)) {
+  } else if (!twl_is_wide(group)) {
     push_late_fields(L, object);
     lua_pushvalue(L, object);
     lua_pushvalue(L, table);

@@ -118,7 +118,7 @@ static TW_HOT bool push_method_and_owner(lua_State *L, twl_call *call) {
   const tw_timer *timer = &call->due.timer;
   twl_push_group(L, TWL_FRAME_ROOTS, timer->group);
   int object = TWL_FRAME_PAGE + (timer->tag & TWL_VALUES ? 2 : 1);
-  bool was_wide = *tw_group_byte(timer->group) & TWL_GROUP_IS_WIDE;
+  bool was_wide = twl_is_wide(timer->group);
   twl_push_methods(L, object, timer->group);
   twl_frame_callback(L, timer);
   bool found = look_up(L, call->scheduler->state);

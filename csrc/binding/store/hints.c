@@ -12,18 +12,18 @@ enum { PLACE_HINT, OWNER_HINT, ENTRIES_HINT, FIELDS_HINT };
 enum { TABLE_SIZE = 56, ENTRIES_SIZE = 192, FIELDS_SIZE = 96 };
 
 TW_HOT void twl_hint_place(lua_State *L, tw_group *group, int page, int position) {
-  if (twl_has_quick_part(group))
+  if (twl_was_made_with_methods(group))
     twl_quick_part_of(group)->hints[PLACE_HINT] = twl_array_address(L, page, position);
 }
 
 TW_HOT void twl_hint_owner(lua_State *L, int object, tw_group *group) {
-  if (!twl_has_quick_part(group))
+  if (!twl_was_made_with_methods(group))
     return;
   uintptr_t *hints = twl_quick_part_of(group)->hints;
   const void *owner = lua_topointer(L, -1);
   hints[OWNER_HINT] = (uintptr_t)owner;
   hints[ENTRIES_HINT] = lua_istable(L, -1) ? twl_pointer_in(owner, TWL_ENTRIES_AT) : 0;
-  if (TWL_HAS_FIELD_TABLES && *tw_group_byte(group) & TWL_GROUP_IS_WIDE) {
+  if (TWL_HAS_FIELD_TABLES && twl_is_wide(group)) {
     twl_get_field_table(L, object);
     hints[FIELDS_HINT] = (uintptr_t)lua_topointer(L, -1);
     lua_pop(L, 1);
@@ -36,7 +36,7 @@ static TW_HOT void prefetch_hint(uintptr_t address, size_t size) {
 }
 
 void twl_prefetch_owner(tw_group *group) {
-  if (!twl_has_quick_part(group))
+  if (!twl_was_made_with_methods(group))
     return;
   const uintptr_t *hints = twl_quick_part_of(group)->hints;
   TW_PREFETCH(hints[PLACE_HINT]);

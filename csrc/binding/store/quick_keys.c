@@ -5,7 +5,7 @@
 enum { KEY_CELLS = 1 << TWL_KEY_BITS };
 
 TW_HOT bool twl_has_quick_room(tw_group *group) {
-  return twl_has_quick_part(group) && twl_quick_key_count(group) < TWL_QUICK_KEYS;
+  return twl_was_made_with_methods(group) && twl_quick_key_count(group) < TWL_QUICK_KEYS;
 }
 
 TW_HOT void twl_add_quick_key(tw_group *group, uint32_t hash, uint32_t slot, unsigned cell) {

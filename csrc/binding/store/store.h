@@ -75,10 +75,6 @@ typedef struct twl_quick_part {
   uintptr_t hints[3 + TWL_HAS_FIELD_TABLES]; /* see hints.c */
 } twl_quick_part;
 
-static inline bool twl_has_quick_part(tw_group *group) {
-  return *tw_group_byte(group) & TWL_GROUP_HAS_METHODS;
-}
-
 static inline twl_quick_part *twl_quick_part_of(tw_group *group) {
   return (twl_quick_part *)((char *)group + tw_group_size());
 }

@@ -277,20 +277,23 @@ static TW_HOT int quick_key_of(const tw_timer *timer) {
   return timer->group ? twl_quick_key_by_slot(timer->group, timer->slot) : TWL_NO_QUICK_KEY;
 }
 
-static void push_quick_key(lua_State *L, int roots, tw_group *group, int position) {
-  uint32_t hash = twl_quick_part_of(group)->hashes[position];
+/* Returns false, and pushes nothing, if the timer has no quick key. */
+static bool push_quick_key(lua_State *L, int roots, const tw_timer *timer) {
+  int position = quick_key_of(timer);
+  if (position == TWL_NO_QUICK_KEY)
+    return false;
+  uint32_t hash = twl_quick_part_of(timer->group)->hashes[position];
   if (twl_is_small_integer(hash))
     twl_push_integer(L, hash / 2);
   else
-    push_common(L, roots, twl_quick_cell(group, position));
+    push_common(L, roots, twl_quick_cell(timer->group, position));
+  return true;
 }
 
 void twl_push_extra(lua_State *L, int roots, const tw_timer *timer, unsigned which) {
   if (timer->tag & which)
     push_value(L, roots, timer->slot, value_count(timer->tag & (which - 1)));
-  else if (which == TWL_KEYED && quick_key_of(timer) != TWL_NO_QUICK_KEY)
-    push_quick_key(L, roots, timer->group, quick_key_of(timer));
-  else
+  else if (which != TWL_KEYED || !push_quick_key(L, roots, timer))
     lua_pushnil(L);
 }
 
