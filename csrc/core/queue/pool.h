@@ -250,6 +250,8 @@ static inline uint64_t *tw_pool_alias(const tw_pool *pool, uint32_t slot) {
   return TW_ENTRY(uint64_t, pool, slot, TW_ALIAS_COLUMN);
 }
 
+/* Hot code asks for this before it sets the node's state. The two share a word, and a processor
+ * cannot read a word until a write to a part of it is complete. */
 static inline tw_id tw_pool_id(const tw_pool *pool, const tw_node *node, uint32_t slot) {
   uint64_t range = node->generation & TW_ALIASED ? *tw_pool_alias(pool, slot) : slot;
   return ((range << TW_GENERATION_BITS | node->generation % TW_GENERATIONS) ^ pool->salt) +

@@ -87,13 +87,13 @@ TW_HOT tw_status tw_renew(tw_scheduler *scheduler, tw_time now, uint32_t slot, t
     tw_chain_append(&options->group->timers, pool, tw_member_links, slot);
   }
   node->generation++; /* NOLINT(bugprone-narrowing-conversions): it stops well inside its field */
+  *id = tw_pool_id(pool, node, slot);
   node->deadline = deadline;
   node->period = TW_DURATION | delay;
   node->tag = 0;
   node->flags = TW_GROUPED;
   tw_apply_options(pool, node, slot, options);
   tw_enqueue(scheduler, &scheduler->timeline, node, slot);
-  *id = tw_pool_id(pool, node, slot);
   return TW_OK;
 }
 

@@ -118,12 +118,12 @@ TW_HOT tw_status tw_add(tw_scheduler *scheduler, tw_time now, tw_time delay,
   if (!tw_queue_reserve(&scheduler->timeline.queue, tw_tick_after(now + delay)))
     return TW_NO_MEMORY;
   tw_node *node = make_node(&scheduler->pool, slot, &given);
+  *id = tw_pool_id(&scheduler->pool, node, slot);
   node->deadline = now + delay;
   tw_enqueue(scheduler, &scheduler->timeline, node, slot);
   scheduler->pending++;
   if (given.group)
     given.group->pending++;
-  *id = tw_pool_id(&scheduler->pool, node, slot);
   return TW_OK;
 }
 

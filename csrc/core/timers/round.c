@@ -220,6 +220,7 @@ static TW_HOT tw_status take_call(tw_scheduler *scheduler, tw_timeline *timeline
   if (status != TW_OK)
     return status;
   tw_node *node = tw_pool_node(&scheduler->pool, slot);
+  tw_describe(scheduler, node, slot, &call->timer);
   bool plain = !node->scaled && node->state == TW_QUEUED;
   if (plain ? !start_plain_call(scheduler, timeline, node, slot, call)
             : !start_any_call(scheduler, timeline, slot, call))
@@ -231,7 +232,6 @@ static TW_HOT tw_status take_call(tw_scheduler *scheduler, tw_timeline *timeline
     scheduler->missed += call->missed;
   if (call->late_ms > scheduler->max_late_ms)
     scheduler->max_late_ms = call->late_ms;
-  tw_describe(scheduler, node, slot, &call->timer);
   return TW_OK;
 }
 
