@@ -24,18 +24,26 @@ TW_HOT void twl_remove_quick_key(tw_group *group, int position) {
   --*tw_group_byte(group);
 }
 
+/* The first of `count` entries that has `wanted` above its low `bits`. This looks at every entry,
+ * used or not. A loop that stopped early would take fewer instructions but more time, because the
+ * processor cannot guess where it stops. */
+static TW_HOT int find_entry(const uint32_t *entries, int count, unsigned bits, uint32_t wanted) {
+  if (count == 0)
+    return TWL_NO_QUICK_KEY;
+  int found = TWL_QUICK_KEYS;
+  TW_UNROLLED
+  for (int position = TWL_QUICK_KEYS - 1; position >= 0; position--)
+    found = entries[position] >> bits == wanted ? position : found;
+  return found < count ? found : TWL_NO_QUICK_KEY;
+}
+
 TW_HOT int twl_quick_key_by_hash(tw_group *group, uint32_t hash) {
-  for (int position = 0; position < twl_quick_key_count(group); position++)
-    if (twl_quick_part_of(group)->hashes[position] == hash)
-      return position;
-  return TWL_NO_QUICK_KEY;
+  return find_entry(twl_quick_part_of(group)->hashes, twl_quick_key_count(group), 0, hash);
 }
 
 TW_HOT int twl_quick_key_by_slot(tw_group *group, uint32_t slot) {
-  for (int position = twl_quick_key_count(group); position-- > 0;)
-    if (twl_quick_slot(group, position) == slot)
-      return position;
-  return TWL_NO_QUICK_KEY;
+  return find_entry(twl_quick_part_of(group)->places, twl_quick_key_count(group), TWL_KEY_BITS,
+                    slot);
 }
 
 TW_HOT uint32_t twl_quick_slot(tw_group *group, int position) {
