@@ -56,23 +56,31 @@ describe("stored callbacks", function()
     assert.same({ nil, 3000 }, { watched[1], s:advance(1000) })
   end)
 
+  -- Names that count up get evenly spread hashes, and would pass with far less room.
   it("are shared, with their keys, among owners that use a few dozen names", function()
-    local owner, used = {}, {}
-    for _, count in ipairs { 1, 24 } do
-      local own = support.scheduler()
+    local random = support.random(1)
+    local function bytes_for_each_owner(count)
+      local own, owner, names = support.scheduler(), {}, {}
+      for index = 1, count do
+        names[index] = "buff" .. random(1e6)
+        owner[names[index]] = support.nothing
+      end
       local function fill(groups)
         for index = 1, groups do
-          local name = "buff" .. index % count
-          owner[name] = support.nothing
+          local name = names[index % count + 1]
           own:group(owner):set(name, 1000, name)
         end
         return support.memory(own)
       end
       local before = fill(4080) -- which ends a page
-      used[count] = (fill(8192) - before) / 8192
+      local used = fill(8192) - before
       own:close()
+      return used / 8192
     end
-    assert.near(used[1], used[24], 4)
+    local with_one_name = bytes_for_each_owner(1)
+    for _ = 1, 4 do
+      assert.near(with_one_name, bytes_for_each_owner(24), 4)
+    end
   end)
 
   it("do not take a missing callback for a common one", function()

@@ -1,5 +1,6 @@
 /* Keys with one hash are told apart by asking Lua, one by one. So the keys that games build from
- * numbers and names must seldom share one. */
+ * numbers and names must seldom share one. Only the hash tells a string from a freed one whose
+ * address it has got. */
 #include "../core/support/fixture.h"
 
 #include "../../csrc/binding/store/common.c" /* NOLINT: the module exports none of it */
@@ -36,9 +37,31 @@ static void texts_that_differ_in_two_places_seldom_share_a_hash(void **state) {
       assert_in_range(count_repeats(*length, first, *length - 1), 0, KEYS / 100);
 }
 
+static unsigned find_name(twl_scheduler *scheduler, const char *name) {
+  return twl_find_common(scheduler, twl_fingerprint_text(name, strlen(name)), 0, TWL_CALLBACK_BITS,
+                         TWL_STRING_CHOICES);
+}
+
+/* A hot reloader can free a common string that is in use, by putting a copy in its place. */
+static void another_text_at_a_common_strings_address_does_not_get_its_cell(void **state) {
+  (void)state;
+  twl_common cells[TWL_COMMON_COUNT] = {0};
+  twl_scheduler scheduler = {.common = cells};
+  char name[] = "buff_0";
+  assert_int_equal(find_name(&scheduler, name), TWL_NOT_COMMON);
+  unsigned cell = find_name(&scheduler, name);
+  assert_int_not_equal(cell, TWL_NOT_COMMON);
+  cells[cell].users = 1;
+  for (int last = 1; last < SIDE; last++) {
+    name[strlen(name) - 1] = (char)last;
+    assert_int_equal(find_name(&scheduler, name) == cell, last == '0');
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(texts_that_differ_in_two_places_seldom_share_a_hash),
+      cmocka_unit_test(another_text_at_a_common_strings_address_does_not_get_its_cell),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

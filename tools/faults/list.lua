@@ -101,7 +101,7 @@ return {
   { "csrc/binding/store/common.c", "hash ^= hash >> 32;", "hash = hash << 32 | hash >> 32;" },
   { "csrc/binding/store/keys.c", "integer <= INT32_MAX", "integer <= UINT32_MAX", "keys" },
   { "csrc/binding/store/quick_keys.c", "found < count ?", "found < TWL_QUICK_KEYS ?", "keys" },
-  { "csrc/binding/store/common.c", " && cell->hash == value.hash", "", "reloading" },
+  { "csrc/binding/store/common.c", " && cell->hash == value.hash", "" },
   { "csrc/binding/store/values.c", "if (tag == old_tag)", "if (value_count(tag) == value_count(old_tag))", "storage" },
   { "csrc/binding/base/objects.c", "lua_tointeger(L, -1) == mark_of_class(class)", "lua_tointeger(L, -1) != 0", "group" },
   { "csrc/core/queue/prefetch.c", "while (slot == TW_NO_SLOT &&", "if (slot == TW_NO_SLOT &&" },
