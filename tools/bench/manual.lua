@@ -1,20 +1,21 @@
 -- The figures that the manual quotes, as Markdown for the blocks marked in each page.
 local HEADLINE = [[
 With 100,000 timers, a whole game runs %.1f times as fast as on a good timer layer in plain Lua 5.4,
-and %.1f times as fast on LuaJIT. Its worst frame takes %s ms against %s ms, and on LuaJIT %s ms
-against %s ms. An owner with four timers takes %s bytes, against %s.]]
+and %.1f times as fast on LuaJIT. The worst frame takes %s ms instead of %s ms, and on LuaJIT %s ms
+instead of %s ms. On Lua 5.4, an owner with four timers takes %s bytes instead of %s.]]
 
 local ROOM = [[
 In a room with 200 timers, one `step` takes %s µs, and one `save` %s µs. A rewind of seven frames
 takes %s µs, where a 60 Hz frame has 16,667.]]
 
 local STEADY = [[
-An owner with four keyed timers takes %s bytes, and in the baseline %s. Loading the module takes
-%s ms.]]
+On Lua 5.4, an owner with four keyed timers, one of them with an argument, takes %s bytes. In the
+baseline it takes %s. Loading the module takes %s ms.]]
 
 local QUIET = [[
 Among 1,000 services with 20 slow timers each, a firing takes %s times the CPU of one
-through `skynet.timeout`, and %.2f host time-outs. A service takes %.0f KiB more.]]
+through `skynet.timeout`. It sets %.2f of skynet's own time-outs, on average. A service takes
+%.0f KiB more.]]
 
 local OTHER_COSTS = [[
 A cancel in a group takes %s ns, a reset %s ns, and a task's sleep %s ns. Saving an owner with 20
@@ -51,7 +52,13 @@ return function(result, spread, main)
   end
   local tenth = main // 10
   local costs = {
-    row("A million timers", "Add, ns", "Fire, ns", "Bytes", "Instructions, over the floor"),
+    row(
+      "A million timers",
+      "Add, ns",
+      "Fire, ns",
+      "Bytes",
+      "Instructions, compared with bare calls"
+    ),
     "|---|--:|--:|--:|--:|",
   }
   for _, call in ipairs(CALLS) do
@@ -119,7 +126,7 @@ return function(result, spread, main)
       whole("room_rewind", "wheel", 200)
     ),
     steady = lines {
-      row("The baseline's CPU time over ours", "1,000 timers", "100,000", "1,000,000"),
+      row("The baseline's CPU time divided by ours", "1,000 timers", "100,000", "1,000,000"),
       "|---|--:|--:|--:|",
       leads("Lua 5.4, narrow game", "narrow", "wheel"),
       leads("Lua 5.4, wide game", "wide", "wheel"),
@@ -145,7 +152,13 @@ return function(result, spread, main)
       whole("restore", "wheel", tenth)
     ),
     frames = lines {
-      row("A frame's ms", "Median", "The baseline's", "Worst", "The baseline's"),
+      row(
+        "A frame, in ms",
+        "Our median",
+        "The baseline's median",
+        "Our worst",
+        "The baseline's worst"
+      ),
       "|---|--:|--:|--:|--:|",
       frames("Lua 5.4", "wheel"),
       frames("LuaJIT", "luajit"),
