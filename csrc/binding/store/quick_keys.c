@@ -28,7 +28,7 @@ TW_HOT void twl_remove_quick_key(tw_group *group, int position) {
  * used or not. A loop that stopped early would take fewer instructions but more time, because the
  * processor cannot guess where it stops. */
 static TW_HOT int find_entry(const uint32_t *entries, int count, unsigned bits, uint32_t wanted) {
-  if (count == 0)
+  if (count == 0) /* the group may then have no quick part, and so no entries to read */
     return TWL_NO_QUICK_KEY;
   int found = TWL_QUICK_KEYS;
   TW_UNROLLED
