@@ -38,6 +38,9 @@
 #define TW_UNROLLED
 #endif
 
+/* 2^64 over the golden ratio. The high bits of a product with this make a good hash. */
+#define TW_SCRAMBLER UINT64_C(0x9E3779B97F4A7C15)
+
 TW_INTERNAL bool tw_is_closed(const tw_scheduler *scheduler);
 
 /* For a new scheduler: makes the core's millisecond stand for a frame of 1/fps second, so that its

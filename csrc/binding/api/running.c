@@ -54,8 +54,7 @@ static TW_HOT int return_trigger(lua_State *L, twl_self self, twl_run *run) {
 int twl_trigger(lua_State *L) {
   static const char *const names[] = {"calls", "ms", NULL};
   twl_self self = check_not_nested(L, "trigger");
-  twl_run run;
-  twl_init_run(&run, self.scheduler, TWL_TRIGGER);
+  twl_run run = twl_new_run(self.scheduler, TWL_TRIGGER);
   if (lua_toboolean(L, self.first))
     twl_read_options(L, self.first, names, "", read_budget, &run);
   return return_trigger(L, self, &run);
@@ -64,15 +63,13 @@ int twl_trigger(lua_State *L) {
 /* trigger_as_read(scheduler): a trigger that goes by the last reading of the game's clock. So an
  * adapter can tell that clock's error from the handler's. */
 int twl_core_trigger_as_read(lua_State *L) {
-  twl_run run;
-  twl_init_run(&run, lua_touserdata(L, 1), TWL_TRIGGER);
+  twl_run run = twl_new_run(lua_touserdata(L, 1), TWL_TRIGGER);
   return return_trigger(L, (twl_self){.scheduler = run.job.call.scheduler}, &run);
 }
 
 int twl_advance(lua_State *L) {
   twl_self self = check_not_nested(L, "advance");
-  twl_run run;
-  twl_init_run(&run, self.scheduler, TWL_ADVANCE);
+  twl_run run = twl_new_run(self.scheduler, TWL_ADVANCE);
   tw_time span = twl_check_span(L, self.scheduler, twl_argument(self.first));
   check_not_taken(L, self, "advance");
   run.left = twl_take_whole_frames(self.scheduler, span);
@@ -84,8 +81,7 @@ int twl_step(lua_State *L) {
   if (!twl_fps(self.scheduler))
     luaL_error(L, "'step' is for a scheduler of frames; make one with timer.new { fps = n }");
   tw_time most = TW_MAX_TIME / 1000 * twl_fps(self.scheduler) - twl_read_clock(self.scheduler);
-  twl_run run;
-  twl_init_run(&run, self.scheduler, TWL_ADVANCE);
+  twl_run run = twl_new_run(self.scheduler, TWL_ADVANCE);
   run.left = TW_MILLISECOND;
   if (!lua_isnoneornil(L, self.first))
     run.left *=
@@ -121,8 +117,7 @@ int twl_run_until_idle(lua_State *L) {
   check_not_taken(L, self, "run");
   self.scheduler->stopping = false;
   do {
-    twl_run run;
-    twl_init_run(&run, self.scheduler, TWL_TRIGGER);
+    twl_run run = twl_new_run(self.scheduler, TWL_TRIGGER);
     twl_run_here(L, self, &run);
   } while (!self.scheduler->stopping && wait_for_timer(L, self.scheduler));
   return 0;

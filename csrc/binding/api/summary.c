@@ -25,8 +25,7 @@ typedef struct summary {
 
 /* The origin's tally, or the unused one that would become it. */
 static name_tally *find_tally(const summary *self, name_origin origin) {
-  uint64_t hash =
-      ((uintptr_t)origin.address + (unsigned)origin.number) * UINT64_C(0x9E3779B97F4A7C15);
+  uint64_t hash = ((uintptr_t)origin.address + (unsigned)origin.number) * TW_SCRAMBLER;
   for (unsigned position = (unsigned)(hash >> 40);; position++) {
     name_tally *tally = &self->tallies[position & (self->size - 1)];
     if (tally->count == 0 ||

@@ -215,8 +215,10 @@ static tw_status try_change(lua_State *L, twl_self self, tw_id id, tw_time delay
                               &change->options);
   if (status == TW_OK && change->is_endless)
     tw_remove_limit(twl_core(self.scheduler), info.timer.slot);
-  if (status == TW_OK && change->options.tag)
-    twl_store_name(L, self, &info.timer, change->name);
+  if (status == TW_OK && change->options.tag) {
+    lua_pushvalue(L, change->name);
+    twl_store_later(L, self, &info.timer, info.timer.tag & (TWL_NAMED - 1));
+  }
   return status;
 }
 

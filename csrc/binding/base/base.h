@@ -87,7 +87,7 @@ typedef struct twl_scheduler {
   uint64_t errors;
   size_t peak_bytes;   /* of the core */
   uint32_t restores;   /* in progress */
-  uint32_t changes;    /* goes up when stored values are released or moved, except by a run */
+  uint32_t changes;    /* goes up when stored values are released or moved */
   uint32_t free_group; /* a freed group number plus 1, or 0 */
   uint32_t new_group;  /* the first group number that was never used */
   uint32_t replan_slot;

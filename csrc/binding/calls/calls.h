@@ -13,7 +13,7 @@ typedef enum twl_call_state {
   TWL_IN_HANDLER,
 } twl_call_state;
 
-/* What is unusual about a call. With no mark, it ends by the short path. */
+/* What is unusual about a call. */
 enum {
   TWL_SUSPENDED = 1 << 0,  /* the core may hand out other calls meanwhile */
   TWL_REMEMBERED = 1 << 1, /* its timer is gone, and its identity is in the roots */
@@ -31,7 +31,6 @@ typedef struct twl_call {
   lua_State *thread; /* where the callback runs */
   twl_call_state state;
   unsigned marks;
-  unsigned plain;   /* see twl_frame_arguments */
   uint32_t changes; /* the scheduler's, when the call began */
   bool may_block;
   uint8_t remembered;       /* with that mark: how many values are kept beside the identity */

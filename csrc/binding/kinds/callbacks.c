@@ -141,5 +141,5 @@ TW_HOT int twl_push_callback_call(lua_State *L, twl_call *call) {
     twl_frame_callback(L, timer);
   else if (!push_method_and_owner(L, call))
     return 0;
-  return 1 + is_method + twl_frame_arguments(L, timer, &call->plain);
+  return 1 + is_method + twl_frame_arguments(L, timer);
 }

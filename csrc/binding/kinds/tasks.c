@@ -151,7 +151,7 @@ static TW_HOT step_outcome begin_step(lua_State *L, const task_step *step) {
 TW_COLD int twl_call_task(lua_State *L, twl_call *call) {
   if (call->may_block)
     twl_push_lua(L, call->scheduler->state, TWL_LUA_RUN_TASK);
-  twl_frame_argument(L, &call->due.timer, 0);
+  twl_push_argument(L, TWL_FRAME_ROOTS, &call->due.timer, 0);
   if (call->may_block)
     return 2;
   twl_self self = {.scheduler = call->scheduler, .roots = TWL_FRAME_ROOTS};

@@ -28,7 +28,6 @@ TW_HOT int twl_start_call(lua_State *L, twl_call *call) {
     refresh_frame(L, call);
   call->count++;
   call->state = TWL_IN_CALLBACK;
-  call->plain = 0;
   call->changes = call->scheduler->changes;
   return call->scheduler->profiling ? push_timed_call(L, call) : push_call(L, call);
 }
@@ -99,7 +98,7 @@ static TW_COLD void forget_marks(lua_State *L, int roots, twl_call *call) {
   call->marks = 0;
 }
 
-TW_COLD void twl_end_call(lua_State *L, int roots, twl_call *call) {
+static TW_HOT void end_and_release(lua_State *L, int roots, twl_call *call) {
   tw_scheduler *core = twl_core(call->scheduler);
   tw_timer ended;
   if (call->state == TWL_NO_CALL)
@@ -110,6 +109,18 @@ TW_COLD void twl_end_call(lua_State *L, int roots, twl_call *call) {
     twl_release(L, (twl_self){.scheduler = call->scheduler, .roots = roots}, &ended);
   if (call->marks)
     forget_marks(L, roots, call);
+}
+
+TW_COLD void twl_end_call(lua_State *L, int roots, twl_call *call) {
+  end_and_release(L, roots, call);
+}
+
+TW_HOT void twl_finish_call(lua_State *L, twl_call *call, int job) {
+  if (call->marks & TWL_PROFILED) {
+    call->state = TWL_RETURNED;
+    twl_profile_call(L, call, job);
+  }
+  end_and_release(L, TWL_FRAME_ROOTS, call);
 }
 
 int twl_return_next_call(lua_State *L, twl_call_starter *start_next) {
@@ -125,11 +136,7 @@ int twl_return_next_call(lua_State *L, twl_call_starter *start_next) {
   }
   lua_rawgeti(L, TWL_FRAME_ROOTS, TWL_COMMON_PAGE);
   for (;; lua_settop(L, TWL_FRAME_COMMON)) {
-    if (call->marks & TWL_PROFILED) {
-      call->state = TWL_RETURNED;
-      twl_profile_call(L, call, 1);
-    }
-    twl_end_call(L, TWL_FRAME_ROOTS, call);
+    twl_finish_call(L, call, 1);
     call->started = tw_system_monotonic();
     int count = start_next(L, job);
     if (count != 0)

@@ -88,13 +88,15 @@ static int work(lua_State *L, twl_call *call, twl_scope *scope, bool accepted, i
 }
 
 /* A trigger or advance that the game called waits for each call, so it keeps the calls that it has
- * yet to make. Timers that are due later cannot start before those, and then go on. */
+ * yet to make. Timers that are due later cannot start before those, and then go on. An alarm's
+ * run leaves them to the host's next one. */
 static void block_run(lua_State *L, twl_self self, twl_run *run) {
   twl_call *call = &run->job.call;
   twl_suspend_call(call);
   twl_describe_job(L, self.roots, 1);
   call->timed_from -= tw_system_monotonic();
-  if (run->kind->keeps_timers(run))
+  if (run->kind == TWL_ADVANCE || (run->kind == TWL_TRIGGER && run->state != TWL_RUN_OVER &&
+                                   tw_peek(twl_core(self.scheduler)) != TW_NONE))
     self.scheduler->reserved_by = &run->job;
   else
     run->state = TWL_RUN_OVER;
@@ -185,8 +187,7 @@ int twl_core_ring_run(lua_State *L) {
   if (scheduler->reserved_by || scheduler->call)
     return 0;
   twl_ask_game_time(L, scheduler);
-  twl_run run;
-  twl_init_run(&run, scheduler, TWL_ALARM);
+  twl_run run = twl_new_run(scheduler, TWL_ALARM);
   twl_push_hosted_run(L, twl_self_of(L, 1, scheduler), &run);
   return 1;
 }

@@ -6,9 +6,12 @@
  * error and goes on where it was. So whatever raises, the scheduler is left ready. */
 #include "run.h"
 
-/* ---- The kinds of run ---- */
+twl_run twl_new_run(twl_scheduler *scheduler, twl_run_kind kind) {
+  return (twl_run){
+      .job.call.scheduler = scheduler, .kind = kind, .most_calls = TW_NEVER, .real_end = TW_NEVER};
+}
 
-static bool has_only_one_round(twl_run *run) { return run->state == TWL_RUN_NEW; }
+/* ---- Taking calls ---- */
 
 /* Moves a frozen clock to the next whole millisecond that needs a round. False at the end. */
 static bool step_clock(twl_run *run) {
@@ -26,28 +29,6 @@ static bool step_clock(twl_run *run) {
   return first <= last || run->state == TWL_RUN_NEW;
 }
 
-static bool has_more_calls(twl_run *run) {
-  return run->state != TWL_RUN_OVER && tw_peek(twl_core(run->job.call.scheduler)) != TW_NONE;
-}
-
-static bool always(twl_run *run) { return run != NULL; }
-static bool never(twl_run *run) { return run == NULL; }
-
-static const twl_run_kind run_kinds[] = {
-    [TWL_TRIGGER] = {.next_round = has_only_one_round, .keeps_timers = has_more_calls},
-    [TWL_ADVANCE] = {.next_round = step_clock, .keeps_timers = always, .moves_clock = true},
-    [TWL_ALARM] = {.next_round = has_only_one_round, .keeps_timers = never},
-};
-
-void twl_init_run(twl_run *run, twl_scheduler *scheduler, twl_run_name name) {
-  *run = (twl_run){.job.call.scheduler = scheduler,
-                   .kind = &run_kinds[name],
-                   .most_calls = TW_NEVER,
-                   .real_end = TW_NEVER};
-}
-
-/* ---- Taking calls ---- */
-
 static void note_round(twl_run *run, tw_time now) {
   run->job.call.round = now - now % TW_MILLISECOND;
   run->state = TWL_RUN_IN_ROUND;
@@ -55,7 +36,8 @@ static void note_round(twl_run *run, tw_time now) {
 
 static TW_COLD bool begin_round(lua_State *L, twl_run *run) {
   twl_scheduler *scheduler = run->job.call.scheduler;
-  if (run->state == TWL_RUN_OVER || !run->kind->next_round(run))
+  if (run->state == TWL_RUN_OVER ||
+      !(run->kind == TWL_ADVANCE ? step_clock(run) : run->state == TWL_RUN_NEW))
     return false;
   tw_time now = twl_with_date(scheduler, twl_read_clock(scheduler));
   if (scheduler->crons & (TWL_DATE_STEPPED | TWL_REPLANNING))
@@ -119,7 +101,7 @@ void twl_enter_run(twl_run *run, twl_scope *scope) {
   scheduler->call = scope->call = &run->job.call;
   scope->is_run = true;
   twl_enter_scope(scheduler->state, scope);
-  if (run->kind->moves_clock && scheduler->clock.state != TWL_FROZEN)
+  if (run->kind == TWL_ADVANCE && scheduler->clock.state != TWL_FROZEN)
     twl_clock_freeze(scheduler);
 }
 
@@ -136,26 +118,13 @@ void twl_end_run(lua_State *L, int roots, twl_run *run) {
   twl_scheduler *scheduler = run->job.call.scheduler;
   twl_end_call(L, roots, &run->job.call);
   run->job.steps = NULL;
-  if (run->kind->moves_clock)
+  if (run->kind == TWL_ADVANCE)
     twl_clock_thaw(&scheduler->clock);
   if (scheduler->reserved_by == &run->job)
     scheduler->reserved_by = NULL;
 }
 
 /* ---- The loop ---- */
-
-static TW_HOT void finish_call(lua_State *L, twl_call *call) {
-  tw_timer ended;
-  if (call->marks || call->changes != call->scheduler->changes) {
-    call->state = TWL_RETURNED;
-    twl_profile_call(L, call, 0);
-    twl_end_call(L, TWL_FRAME_ROOTS, call);
-    return;
-  }
-  call->state = TWL_NO_CALL;
-  if (tw_finish(twl_core(call->scheduler), &ended))
-    twl_release_frame(L, call->scheduler, &ended, call->plain);
-}
 
 /* Takes the run, the rest of a frame, and the error of a call that has failed. */
 int twl_call_loop(lua_State *L) {
@@ -172,7 +141,7 @@ int twl_call_loop(lua_State *L) {
   for (int count; (count = start_next_due(L, run)) >= 0;) {
     if (count > 0)
       lua_call(L, count - 1, 0);
-    finish_call(L, call);
+    twl_finish_call(L, call, 0);
     if (call->due.timer.tag & (TWL_VALUES | TWL_METHOD))
       lua_settop(L, TWL_FRAME_COMMON);
   }
@@ -214,7 +183,7 @@ void twl_run_here(lua_State *L, twl_self self, twl_run *run) {
     twl_take_traceback(L, self.scheduler->state);
     lua_pop(L, 1);
   }
-  if (run->kind->moves_clock)
+  if (run->kind == TWL_ADVANCE)
     twl_clock_moved(L, self);
   else
     twl_check_alarm(L, self);

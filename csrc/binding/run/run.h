@@ -33,8 +33,9 @@ TWL_INTERNAL bool twl_fail_call(lua_State *L, twl_call *call);
  * if its group is saved, and pushes the identity that its report needs. */
 TWL_INTERNAL void twl_prepare_report(lua_State *L, twl_call *call, int job);
 
-/* Never raises. */
+/* The first never raises. The second is given the call's frame, and also adds it to the profile. */
 TWL_INTERNAL void twl_end_call(lua_State *L, int roots, twl_call *call);
+TWL_INTERNAL void twl_finish_call(lua_State *L, twl_call *call, int job);
 
 /* Takes the next due call and returns as twl_start_call does; or -1 if there is none. */
 typedef int twl_call_starter(lua_State *L, twl_job *job);
@@ -53,28 +54,19 @@ typedef enum twl_run_state {
   TWL_RUN_OVER /* it takes no more calls */
 } twl_run_state;
 
+/* Only an advance moves the clock, and has several rounds. The third is for a host's alarm. */
+typedef enum twl_run_kind { TWL_TRIGGER, TWL_ADVANCE, TWL_ALARM } twl_run_kind;
+
 typedef struct twl_run {
   twl_job job;
-  const struct twl_run_kind *kind;
+  twl_run_kind kind;
   twl_run_state state;
   tw_time left;        /* still to advance */
   uint64_t most_calls; /* or TW_NEVER */
   tw_time real_end;    /* of the budget, or TW_NEVER */
 } twl_run;
 
-/* What differs between a trigger, an advance, and the trigger of a host's alarm. */
-typedef struct twl_run_kind {
-  /* Moves to the next round. False if there is none. */
-  bool (*next_round)(twl_run *run);
-  /* True if the run, whose call has blocked, keeps the remaining timers for itself. Otherwise it
-   * leaves them to the host's next trigger. */
-  bool (*keeps_timers)(twl_run *run);
-  bool moves_clock;
-} twl_run_kind;
-
-typedef enum twl_run_name { TWL_TRIGGER, TWL_ADVANCE, TWL_ALARM } twl_run_name;
-
-TWL_INTERNAL void twl_init_run(twl_run *run, twl_scheduler *scheduler, twl_run_name name);
+TWL_INTERNAL twl_run twl_new_run(twl_scheduler *scheduler, twl_run_kind kind);
 
 /* Begins a trigger's round, if that needs no Lua. True if it then has nothing to do. */
 TWL_INTERNAL bool twl_begins_idle(twl_run *run);

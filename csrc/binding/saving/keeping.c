@@ -60,7 +60,7 @@ int twl_core_set_arguments(lua_State *L) {
       lua_pushvalue(L, PACKED);
     else
       lua_rawgeti(L, PACKED, position + 2);
-    twl_store_argument(L, self, &timer, position);
+    twl_store_later(L, self, &timer, (timer.tag & TWL_OWN_CALLBACK) + (unsigned)position);
   }
   return 0;
 }

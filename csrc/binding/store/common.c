@@ -7,8 +7,6 @@
 
 /* ---- Fingerprints ---- */
 
-#define SCRAMBLER UINT64_C(0x9E3779B97F4A7C15)
-
 /* The last 1 to 8 bytes of a text, or the NUL of an empty one. The reads may overlap. */
 static TW_HOT uint64_t last_bits(const unsigned char *text, size_t length) {
   uint32_t halves[2];
@@ -25,10 +23,10 @@ TW_HOT twl_fingerprint twl_fingerprint_text(const char *text, size_t length) {
   uint64_t hash = length;
   for (uint64_t bits; length > sizeof bits; length -= sizeof bits, rest += sizeof bits) {
     memcpy(&bits, rest, sizeof bits);
-    hash = (hash + bits) * SCRAMBLER;
+    hash = (hash + bits) * TW_SCRAMBLER;
     hash ^= hash >> 32;
   }
-  hash = (hash + last_bits(rest, length)) * SCRAMBLER;
+  hash = (hash + last_bits(rest, length)) * TW_SCRAMBLER;
   return (twl_fingerprint){text, (uint32_t)(hash >> 32) & ~UINT32_C(1)};
 }
 

@@ -54,7 +54,7 @@ TW_HOT void twl_refuse_id_as_key(lua_State *L, twl_self self, twl_key key) {
 /* ---- Adding ---- */
 
 static TW_HOT uint32_t label_of(uint32_t hash, const tw_group *group) {
-  uint64_t mixed = ((uint64_t)hash << 32 ^ hash ^ (uintptr_t)group) * UINT64_C(0x9E3779B97F4A7C15);
+  uint64_t mixed = ((uint64_t)hash << 32 ^ hash ^ (uintptr_t)group) * TW_SCRAMBLER;
   return (uint32_t)(mixed >> 32) | UINT32_C(1) << 31;
 }
 

@@ -137,12 +137,9 @@ TWL_INTERNAL void twl_store(lua_State *L, twl_self self, uint32_t slot, unsigned
 TWL_INTERNAL void twl_store_renewed(lua_State *L, twl_self self, uint32_t slot, unsigned old_tag,
                                     unsigned tag, const twl_values *values);
 
-/* Stores a name that is given later. */
-TWL_INTERNAL void twl_store_name(lua_State *L, twl_self self, const tw_timer *timer, int index);
-
-/* Pops a value in the place of one of a timer's stored arguments. Never allocates. */
-TWL_INTERNAL void twl_store_argument(lua_State *L, twl_self self, const tw_timer *timer,
-                                     int position);
+/* Pops a value into the place that follows those of the tag `before`. Never allocates. */
+TWL_INTERNAL void twl_store_later(lua_State *L, twl_self self, const tw_timer *timer,
+                                  unsigned before);
 
 /* Each pushes one of a timer's values, and never allocates. `which` is TWL_KEYED, TWL_CRON or
  * TWL_NAMED; nil stands for one that the timer lacks. */
@@ -171,18 +168,11 @@ enum { TWL_FRAME_ROOTS = 2, TWL_FRAME_COMMON, TWL_FRAME_PAGE };
 TWL_INTERNAL void twl_open_frame(lua_State *L, const tw_timer *timer);
 TWL_INTERNAL void twl_frame_callback(lua_State *L, const tw_timer *timer);
 
-/* Pushes one argument, and returns its type. */
-TWL_INTERNAL int twl_frame_argument(lua_State *L, const tw_timer *timer, int position);
+/* Pushes the arguments, unpacked, and returns how many. */
+TWL_INTERNAL int twl_frame_arguments(lua_State *L, const tw_timer *timer);
 
-/* Pushes them all, and returns how many. Sets a bit in `plain` for each value that keeps nothing
- * alive. */
-TWL_INTERNAL int twl_frame_arguments(lua_State *L, const tw_timer *timer, unsigned *plain);
-
-/* Each lets go of an ended timer's values, and never allocates. The second is quicker, and is for a
- * frame that is still open, with no change to the store since. */
+/* Lets go of an ended timer's values. Never allocates. */
 TWL_INTERNAL void twl_release(lua_State *L, twl_self self, const tw_timer *ended);
-TWL_INTERNAL void twl_release_frame(lua_State *L, twl_scheduler *scheduler, const tw_timer *ended,
-                                    unsigned plain);
 
 /* For a closed scheduler: lets go of every page. */
 TWL_INTERNAL void twl_drop_store(lua_State *L, int roots);

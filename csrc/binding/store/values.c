@@ -24,6 +24,10 @@ static TW_HOT int column_length(uint32_t slot) {
 /* In the first column. */
 static TW_HOT int position_of(uint32_t slot) { return (int)(slot % TW_PAGE_SLOTS) + 1; }
 
+static TW_HOT int position_in(uint32_t slot, int column) {
+  return position_of(slot) + column * column_length(slot);
+}
+
 static TW_HOT int value_count(unsigned tag) {
   static const uint8_t bits_set[16] = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
   return (int)(tag & TWL_ARGUMENT_COUNT) + bits_set[(tag & TWL_VALUES) / TWL_OWN_CALLBACK];
@@ -225,17 +229,9 @@ TW_HOT void twl_store(lua_State *L, twl_self self, uint32_t slot, unsigned tag,
     keep_group(L, self.scheduler, self.group, tag & TWL_VALUES ? -2 : -1);
 }
 
-void twl_store_name(lua_State *L, twl_self self, const tw_timer *timer, int index) {
-  int column = value_count(timer->tag & (TWL_NAMED - 1));
+void twl_store_later(lua_State *L, twl_self self, const tw_timer *timer, unsigned before) {
   push_page(L, self.roots, timer->slot, 1);
-  store_value(L, position_of(timer->slot) + column * column_length(timer->slot), index);
-  self.scheduler->changes++;
-}
-
-void twl_store_argument(lua_State *L, twl_self self, const tw_timer *timer, int position) {
-  int column = position + value_count(timer->tag & TWL_OWN_CALLBACK);
-  push_page(L, self.roots, timer->slot, 1);
-  store_value(L, position_of(timer->slot) + column * column_length(timer->slot), -2);
+  store_value(L, position_in(timer->slot, value_count(before)), -2);
   lua_pop(L, 2);
   self.scheduler->changes++;
 }
@@ -244,7 +240,7 @@ void twl_store_argument(lua_State *L, twl_self self, const tw_timer *timer, int 
 
 static void push_value(lua_State *L, int roots, uint32_t slot, int column) {
   push_page(L, roots, slot, 1);
-  lua_rawgeti(L, -1, position_of(slot) + column * column_length(slot));
+  lua_rawgeti(L, -1, position_in(slot, column));
   lua_replace(L, -2);
 }
 
@@ -333,22 +329,11 @@ TW_HOT void twl_frame_callback(lua_State *L, const tw_timer *timer) {
     lua_rawgeti(L, TWL_FRAME_COMMON, (timer->tag >> TWL_COMMON_SHIFT) + 1);
 }
 
-TW_HOT int twl_frame_argument(lua_State *L, const tw_timer *timer, int position) {
-  int column = position + (timer->tag & TWL_OWN_CALLBACK ? 1 : 0);
-  return lua_rawgeti(L, TWL_FRAME_PAGE,
-                     position_of(timer->slot) + column * column_length(timer->slot));
-}
-
-TW_HOT int twl_frame_arguments(lua_State *L, const tw_timer *timer, unsigned *plain) {
+TW_HOT int twl_frame_arguments(lua_State *L, const tw_timer *timer) {
   int count = timer->tag & TWL_ARGUMENT_COUNT;
-  if (count == 0)
-    return 0;
-  int length = column_length(timer->slot);
-  int position = position_of(timer->slot);
   int first = timer->tag & TWL_OWN_CALLBACK ? 1 : 0;
   for (int column = first; column < first + count; column++)
-    if (lua_rawgeti(L, TWL_FRAME_PAGE, position + column * length) <= LUA_TNUMBER)
-      *plain |= 1U << column;
+    lua_rawgeti(L, TWL_FRAME_PAGE, position_in(timer->slot, column));
   return timer->tag & TWL_PACKED ? twl_unpack(L) : count;
 }
 
@@ -373,17 +358,14 @@ static TW_COLD void drop_group(lua_State *L, twl_scheduler *scheduler, int roots
   scheduler->free_group = word;
 }
 
-/* `page` is the index that the timer's page has once a value is pushed. */
-static TW_HOT void clear_values(lua_State *L, int page, uint32_t slot, unsigned tag,
-                                unsigned plain) {
-  int length = column_length(slot);
-  int position = position_of(slot);
-  for (int left = value_count(tag); left > 0; left--, position += length, plain >>= 1) {
-    if (plain & 1)
-      continue;
+/* Clears the values that a timer with that tag has, from the column `first` on. */
+static TW_HOT void clear_values(lua_State *L, int roots, uint32_t slot, unsigned tag, int first) {
+  push_page(L, roots, slot, 1);
+  for (int column = first; column < value_count(tag); column++) {
     lua_pushnil(L);
-    lua_rawseti(L, page, position);
+    lua_rawseti(L, -2, position_in(slot, column));
   }
+  lua_pop(L, 1);
 }
 
 static TW_HOT void release_quick_key(lua_State *L, twl_self self, const tw_timer *ended) {
@@ -396,7 +378,10 @@ static TW_HOT void release_quick_key(lua_State *L, twl_self self, const tw_timer
   twl_remove_quick_key(ended->group, position);
 }
 
-static TW_HOT void release_the_rest(lua_State *L, twl_self self, const tw_timer *ended) {
+TW_HOT void twl_release(lua_State *L, twl_self self, const tw_timer *ended) {
+  self.scheduler->changes++;
+  if (ended->tag & TWL_VALUES)
+    clear_values(L, self.roots, ended->slot, ended->tag, 0);
   if (!(ended->tag & TWL_OWN_CALLBACK))
     twl_leave_common(L, self, ended->tag >> TWL_COMMON_SHIFT);
   release_quick_key(L, self, ended);
@@ -406,37 +391,18 @@ static TW_HOT void release_the_rest(lua_State *L, twl_self self, const tw_timer 
     drop_page(L, self.scheduler, self.roots, ended->slot);
 }
 
-TW_HOT void twl_release(lua_State *L, twl_self self, const tw_timer *ended) {
-  self.scheduler->changes++;
-  if (ended->tag & TWL_VALUES) {
-    push_page(L, self.roots, ended->slot, 1);
-    clear_values(L, -2, ended->slot, ended->tag, 0);
-    lua_pop(L, 1);
-  }
-  release_the_rest(L, self, ended);
-}
-
 TW_HOT void twl_store_renewed(lua_State *L, twl_self self, uint32_t slot, unsigned old_tag,
                               unsigned tag, const twl_values *values) {
   if (tag & TWL_VALUES)
     store_values(L, slot, tag, values);
   if (tag == old_tag)
     return;
-  if (value_count(old_tag) > value_count(tag)) {
-    push_page(L, self.roots, slot, 1);
-    clear_values(L, -2, slot, old_tag, (1U << value_count(tag)) - 1);
-  }
+  if (value_count(old_tag) > value_count(tag))
+    clear_values(L, self.roots, slot, old_tag, value_count(tag));
   if (!(tag & TWL_OWN_CALLBACK))
     twl_use_common(L, self, tag >> TWL_COMMON_SHIFT, values->callback);
   if (!(old_tag & TWL_OWN_CALLBACK))
     twl_leave_common(L, self, old_tag >> TWL_COMMON_SHIFT);
-}
-
-TW_HOT void twl_release_frame(lua_State *L, twl_scheduler *scheduler, const tw_timer *ended,
-                              unsigned plain) {
-  if (ended->tag & TWL_VALUES)
-    clear_values(L, TWL_FRAME_PAGE, ended->slot, ended->tag, plain);
-  release_the_rest(L, (twl_self){.scheduler = scheduler, .roots = TWL_FRAME_ROOTS}, ended);
 }
 
 void twl_drop_store(lua_State *L, int roots) {

@@ -29,7 +29,7 @@ static const size_t column_width[TW_COLUMNS] = {
 /* Spreads every bit of the seed over 43. */
 static uint64_t make_salt(uint64_t seed) {
   for (int round = 0; round < 3; round++)
-    seed = (seed ^ seed >> 29) * UINT64_C(0x9E3779B97F4A7C15) + 1;
+    seed = (seed ^ seed >> 29) * TW_SCRAMBLER + 1;
   return seed / (UINT64_MAX / TW_LEAST_ID + 1);
 }
 

@@ -12,7 +12,7 @@ static size_t table_bytes(size_t size) {
 }
 
 static tw_replay_member **bucket_of(tw_members *table, const tw_group *group) {
-  uint64_t hash = (uint64_t)(uintptr_t)group * UINT64_C(0x9E3779B97F4A7C15);
+  uint64_t hash = (uint64_t)(uintptr_t)group * TW_SCRAMBLER;
   return &table->buckets[(hash >> 32) & (table->size - 1)];
 }
 

@@ -51,7 +51,7 @@ TW_HOT tw_status tw_reset(tw_scheduler *scheduler, tw_time now, tw_id id, tw_tim
   if (delay > TW_MAX_DELAY || node->flags & TW_DATED ||
       (change && !tw_options_are_valid(scheduler, change, tw_node_period(node))))
     return TW_INVALID;
-  if ((change && change->times && !tw_pool_reserve_column(pool, slot, TW_TIMES_COLUMN)) ||
+  if ((change && !tw_reserve_options(pool, slot, change)) ||
       !restart(scheduler, tw_clamp(scheduler, now), node, slot, delay))
     return TW_NO_MEMORY;
   if (node->period & TW_DURATION)
@@ -78,7 +78,7 @@ TW_HOT tw_status tw_renew(tw_scheduler *scheduler, tw_time now, uint32_t slot, t
   tw_pool *pool = &scheduler->pool;
   tw_node *node = tw_pool_node(pool, slot);
   tw_time deadline = tw_clamp(scheduler, now) + delay;
-  if ((options->times && !tw_pool_reserve_column(pool, slot, TW_TIMES_COLUMN)) ||
+  if (!tw_reserve_options(pool, slot, options) ||
       !tw_queue_reserve(&scheduler->timeline.queue, tw_tick_after(deadline)))
     return TW_NO_MEMORY;
   tw_queue_remove(&scheduler->timeline.queue, node);

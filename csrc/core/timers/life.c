@@ -41,6 +41,10 @@ TW_HOT void tw_apply_options(tw_pool *pool, tw_node *node, uint32_t slot,
   }
 }
 
+TW_HOT bool tw_reserve_options(tw_pool *pool, uint32_t slot, const tw_options *options) {
+  return !options->times || tw_pool_reserve_column(pool, slot, TW_TIMES_COLUMN);
+}
+
 /* Finds the next slot, with the columns for these options, and updates the group's flags. Every
  * kind of timer passes here, so this is also where the queue grows. */
 static TW_HOT tw_status reserve_node(tw_scheduler *scheduler, const tw_options *options,
@@ -57,7 +61,7 @@ static TW_HOT tw_status reserve_node(tw_scheduler *scheduler, const tw_options *
     tw_tree_inherit(group);
   bool reserved = (!options->data || tw_pool_reserve_column(pool, *slot, TW_DATA_COLUMN)) &&
                   (!group || tw_pool_reserve_column(pool, *slot, TW_MEMBER_COLUMN)) &&
-                  (!options->times || tw_pool_reserve_column(pool, *slot, TW_TIMES_COLUMN));
+                  tw_reserve_options(pool, *slot, options);
   return reserved ? TW_OK : TW_NO_MEMORY;
 }
 

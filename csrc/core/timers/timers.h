@@ -247,7 +247,9 @@ TW_INTERNAL bool tw_cancel_slot(tw_scheduler *scheduler, uint32_t slot, tw_visit
 TW_INTERNAL bool tw_options_are_valid(const tw_scheduler *scheduler, const tw_options *options,
                                       tw_time period);
 
-/* Applies the options that tw_reset may change. */
+/* For the options that tw_reset may change: gets their columns, after which applying cannot fail.
+ */
+TW_INTERNAL bool tw_reserve_options(tw_pool *pool, uint32_t slot, const tw_options *options);
 TW_INTERNAL void tw_apply_options(tw_pool *pool, tw_node *node, uint32_t slot,
                                   const tw_options *options);
 
