@@ -21,6 +21,7 @@
 #include "calls/errors.c"
 #include "calls/identity.c"
 #include "calls/jobs.c"
+#include "calls/restores.c"
 #include "calls/threads.c"
 #include "calls/traceback.c"
 #include "calls/wakeup.c"
@@ -37,7 +38,6 @@
 #include "run/profile.c"
 #include "run/run.c"
 
-#include "saving/copying.c"
 #include "saving/fill.c"
 #include "saving/keeping.c"
 #include "saving/record.c"

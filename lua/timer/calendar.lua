@@ -2,7 +2,7 @@
 local arguments = require "timer.arguments"
 local dates = require "timer.calendar.dates"
 local read_duration = require "timer.calendar.durations"
-local read_options = require "timer.calendar.options"
+local read_options = require("timer.calendar.options").read
 local rules = require "timer.calendar.rules"
 
 local DOT_NOT_COLON = "call the module's functions with a dot, not a colon"
@@ -44,7 +44,7 @@ function calendar.time(text, options)
   check_text("time", text)
   local settings, bad_option = read_options(options or {})
   for name in pairs(settings or {}) do
-    bad_option = name ~= "zone" and ("unknown option '%s'"):format(name) or bad_option
+    bad_option = name ~= "zone" and arguments.unknown("option", name) or bad_option
   end
   if not settings or bad_option then
     error(arguments.bad("time", 2, bad_option), 2)

@@ -1,7 +1,8 @@
 -- What a group keeps besides its timers, and the walk over its keyed groups.
 local core = require "timer.core"
+local parts = require "timer.parts"
 
----A group's link. csrc/binding/api/keyed.c keeps the first four fields.
+---A group's link. The C module keeps its `parent`, and timer/parts.lua the next three fields.
 ---@class timer.Link
 ---@field parent timer.Group|false
 ---@field groups? table Each keyed group under its key, and each key under its group.
@@ -24,32 +25,18 @@ local core = require "timer.core"
 ---@field parent? integer The position of its group.
 ---@field link timer.Link A group's, or an empty table.
 ---@field birth? integer
+---@field [string] any What a snapshot adds: see timer/saving/snapshot.lua.
 
 local NONE = {}
 
 local groups = {}
-
----@param group timer.Group
----@return table<timer.Key, timer.Group>
----@return table<timer.Key, timer.Cooldown>
-function groups.keyed(group)
-  local link, inner, cooldowns = core.link_of(group) or NONE, {}, {}
-  for key, value in pairs(link.groups or NONE) do
-    inner[key] = type(value) == "userdata" and value or nil
-  end
-  for key, cooldown in pairs(link.cooldowns or NONE) do
-    cooldowns[key] = cooldown
-  end
-  return inner, cooldowns
-end
 
 ---The group in which this one has a key, if any.
 ---@param group timer.Group
 ---@return timer.Group?
 function groups.holder(group)
   local parent = core.parent_of(group)
-  local siblings = parent and (core.link_of(parent) or NONE).groups
-  return siblings and siblings[group] and parent or nil
+  return parts.find(parent, "groups", group) and parent or nil
 end
 
 ---The keys of a group and of the groups around it, outermost first; nil if none has a key.
@@ -60,8 +47,7 @@ function groups.path(group)
   if not parent then
     return nil
   end
-  local key = ((core.link_of(parent) or NONE).groups or NONE)[group]
-  local path = groups.path(parent)
+  local key, path = parts.find(parent, "groups", group), groups.path(parent)
   if key then
     path = path or {}
     path[#path + 1] = key
@@ -131,45 +117,6 @@ function groups.walk(top)
     end
   end
   return walked, cooldowns
-end
-
----The state of some groups at one moment. Its timers and cooldowns are records, as
----csrc/binding/saving/saving.h declares them.
----@class timer.Snapshot
----@field at integer
----@field at_us? integer
----@field phase_ns integer
----@field timers table[] Those that name a method. One with a bad argument has a `problem`.
----@field copies table<timer.Id, any[]> The arguments that have a table among them, copied.
----@field ids timer.Id[] For each timer, its id ...
----@field dues integer[] ... and the Unix ms from which a restore would fire it; or -1.
----@field groups { speed: number, paused: boolean }[]
----@field cooldowns table[]
----@field unsaved integer Functions and tasks ...
----@field first_unsaved timer.Id ... and the first of those.
----@field elsewhere integer Timers in the other inner groups.
----@field failed integer The position of a group whose restore, or whose holder's, failed; or 0.
----@field is_restoring boolean The top group is being restored.
----@field holds_restore boolean Another restore has one of the groups.
-
----@param walked { object: any }[]
----@return any[]
-local function objects_of(walked)
-  local objects = {}
-  for position, entry in ipairs(walked) do
-    objects[position] = entry.object
-  end
-  return objects
-end
-
----@param walked { object: timer.Group }[] The first is around the others.
----@param cooldowns? timer.Walked[]
----@return timer.Snapshot? snapshot
----@return string? reason
-function groups.snapshot(walked, cooldowns)
-  local snapshot = core.snapshot(objects_of(walked), objects_of(cooldowns or NONE))
-  return snapshot,
-    not snapshot and "the group has timers past the limit of 1000000 in one save" or nil
 end
 
 return groups

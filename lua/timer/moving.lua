@@ -1,14 +1,23 @@
--- All that goes with `g:move`, around the one step that csrc/binding/api/keyed.c takes. `prepare`
+-- All that goes with `g:move`, around the one step that csrc/binding/api/nesting.c takes. `prepare`
 -- checks, and gets all the memory that is needed. So `finish` cannot leave a move half done.
 local busy = require "timer.busy"
 local core = require "timer.core"
+local depth = require "timer.depth"
 local groups = require "timer.groups"
 local owners = require "timer.owners"
+local parts = require "timer.parts"
 local unkeyed = require "timer.unkeyed"
+
+local quote = require("timer.text").quote
+
+-- Which argument of `move` a refusal blames. The default is the parent.
+local NO_ARGUMENT, KEY_ARGUMENT = 0, 3
 
 ---@class timer.Move
 ---@field group timer.Group
 ---@field parent timer.Group|false|nil
+---@field key? timer.Key
+---@field height? integer The group's, if that has been counted again.
 ---@field is_unkeyed boolean It is to have a parent, but no key.
 ---@field follows boolean It has no owner of its own.
 ---@field changes timer.Ownership[]
@@ -48,9 +57,25 @@ end
 ---@param group timer.Group
 ---@param parent timer.Group|false|nil
 ---@param key timer.Key|false|nil
+---@return string? reason
+---@return integer? blamed
+local function check_places(group, parent, key)
+  local old_parent = core.parent_of(group)
+  if key and not parent then
+    return "a group at the top has no key", KEY_ARGUMENT
+  elseif depth.below(parent, group) then
+    return "that would make a cycle: a group cannot be inside itself"
+  elseif old_parent and (core.link_of(old_parent) or {}).transient == group then
+    return "a transient group cannot be moved; move a group inside it", NO_ARGUMENT
+  end
+end
+
+---@param group timer.Group
+---@param parent timer.Group|false|nil
+---@param key timer.Key?
 ---@return timer.Move? move
 ---@return string? reason
-function moving.prepare(group, parent, key)
+local function plan(group, parent, key)
   local present, seal, reason = owners.of(group), nil, nil
   if parent and core.saving_of(parent) then
     seal, reason = require "timer.saving.joining"(group, parent, key)
@@ -64,6 +89,7 @@ function moving.prepare(group, parent, key)
   local move = {
     group = group,
     parent = parent,
+    key = key,
     is_unkeyed = parent and not key or false,
     follows = not present.is_own_owner,
     changes = changes,
@@ -75,9 +101,36 @@ function moving.prepare(group, parent, key)
   return move
 end
 
+---The key is claimed last, since a finalizer could take it while anything else is made.
+---@param group timer.Group
+---@param parent timer.Group|false|nil
+---@param given_key timer.Key|false|nil Default: the one that it has.
+---@param height integer As the core has it.
+---@return timer.Move? move
+---@return string? reason
+---@return integer? blamed
+function moving.prepare(group, parent, given_key, height)
+  local wrong_place, blamed = check_places(group, parent, given_key)
+  if wrong_place then
+    return nil, wrong_place, blamed
+  end
+  local key = parent and (given_key or parts.find(core.parent_of(group), "groups", group)) or nil
+  local move, reason = plan(group, parent, key)
+  if not move then
+    return nil, reason
+  end
+  depth.note(parent, height)
+  move.height = depth.recount(group, height, parent)
+  if parent and key and not parts.reserve_key(parent, key, group) then
+    return nil, ("it has another group with the key %s; give move a new key"):format(quote(key))
+  end
+  return move
+end
+
 ---@param move timer.Move
 ---@param old_parent timer.Group|false|nil
 function moving.finish(move, old_parent)
+  parts.move_key(move.group, old_parent, move.parent, move.key)
   owners.apply(move.changes)
   if old_parent then
     unkeyed.forget(move.group, old_parent)

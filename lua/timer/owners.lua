@@ -1,6 +1,7 @@
 -- Whose methods a group's timers call. A group has the owner and the methods of its parent, unless
 -- it was given others, which are then its own. Each group has a copy of both, so that a callback
 -- finds them at once. This file keeps the copies right when an item is traded or code is reloaded.
+local arguments = require "timer.arguments"
 local core = require "timer.core"
 local groups = require "timer.groups"
 
@@ -110,7 +111,7 @@ end
 ---@param parent timer.Group
 ---@return string? reason
 function owners.find_missing_method(changes, parent)
-  local snapshot, reason = groups.snapshot(changes)
+  local snapshot, reason = require "timer.saving.snapshot"(changes)
   for _, record in ipairs(snapshot and snapshot.timers or NONE) do
     if
       changes[(record.group or 0) + 1].takes_methods and not core.has_method(parent, record.method)
@@ -132,9 +133,14 @@ function owners.apply(changes)
 end
 
 ---The groups inside it that have its owner and methods follow, as they would have if it were new.
----@param group timer.Group
 ---@param methods any
-function owners.replace_methods(group, methods)
+---@param group timer.Group
+---@return nil
+---@return string? reason
+function owners.replace_methods(methods, group)
+  if type(methods) ~= "table" and type(methods) ~= "userdata" then
+    return nil, arguments.expected("table of methods", methods)
+  end
   local changes, change = {}, owners.of(group)
   local is_own_owner = change.is_own_owner
   if change.owner ~= nil then

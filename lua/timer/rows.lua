@@ -1,54 +1,24 @@
 -- The tables that `info`, `list`, `summary` and `profile` return.
 local groups = require "timer.groups"
+local options = require "timer.options"
 
 local rows = {}
 
----A period or a count of 0 stands for none.
+---Completes a row that has the core's numbers, the timer's `options`, and its `cron` entry.
+---@param row any
 ---@param name string
----@param key timer.Key?
+---@param _ any Its key.
 ---@param group timer.Group?
----@param entry timer.CronEntry?
----@param id timer.Id
----@param remaining integer
----@param paused boolean
----@param period number
----@param times integer
----@param catchup boolean
----@param ends_at number?
----@param duration number?
----@param date number?
 ---@return timer.Info
-function rows.info(
-  name,
-  key,
-  group,
-  entry,
-  id,
-  remaining,
-  paused,
-  period,
-  times,
-  catchup,
-  ends_at,
-  duration,
-  date
-)
-  return {
-    id = id,
-    name = name,
-    key = key,
-    path = groups.path(group),
-    remaining = remaining,
-    paused = paused,
-    period = period > 0 and period or nil,
-    times = times > 0 and times or nil,
-    catchup = catchup or entry and entry.rule.settings.catchup or nil,
-    date = date,
-    ends_at = entry and date and not paused and require("timer.cron").ends_at(entry, date)
-      or ends_at,
-    duration = duration,
-    rule = entry and entry.rule.text,
-  }
+function rows.info(row, name, _, group)
+  local entry, kept = row.cron, row.options
+  row.cron, row.options, row.name, row.path = nil, nil, name, groups.path(group)
+  if entry then
+    row.rule, row.catchup = entry.rule.text, entry.rule.settings.catchup
+    row.ends_at = row.date and not row.paused and require("timer.cron").ends_at(entry, row.date)
+      or row.ends_at
+  end
+  return kept and options.spread(kept, row) or row
 end
 
 ---@param counts table<string, integer> By name.

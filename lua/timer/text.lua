@@ -1,10 +1,8 @@
 -- Text as people type and paste it.
 local core = require "timer.core"
+local limits = require "timer.limits"
 
 local text = {}
-
----The limit for a rule, a date or a duration, in bytes.
-text.LONGEST = 1000
 
 local LONGEST_QUOTE = 60
 
@@ -28,6 +26,15 @@ end
 local function to_ascii(character)
   local code = core.decode_text(character) or 0
   return LOOKALIKES[code] or code >= 0xFF01 and code <= 0xFF5E and string.char(code - 0xFEE0) or nil
+end
+
+---For a name, a key, a rule, a date or a duration.
+---@param given string
+---@return string? reason
+function text.too_long(given)
+  return #given > limits.TEXT_BYTES
+      and ("longer than the limit of %d bytes"):format(limits.TEXT_BYTES)
+    or nil
 end
 
 ---Turns special spaces, dashes and full-width characters into the ASCII that they stand for.

@@ -76,15 +76,12 @@ function unkeyed.count_strays(inner, name)
   end
 end
 
+---For a new cooldown that has no key.
 ---@param group timer.Group
 ---@param where string The line that makes it, as "file:line:".
----@param key timer.Key?
-function unkeyed.note_cooldown(group, where, key)
-  local name = key and quote(key) or "made at " .. (where:match "^(.+): ?$" or "?")
-  if not key then
-    local link = core.link_of(group, true)
-    link.cooldown_at = link.cooldown_at or name
-  end
+function unkeyed.note_cooldown(group, where)
+  local link, name = core.link_of(group, true), "made at " .. (where:match "^(.+): ?$" or "?")
+  link.cooldown_at = link.cooldown_at or name
   unkeyed.count_strays(group, name)
 end
 

@@ -63,7 +63,7 @@ describe("at the extremes", function()
 
   it("an error names its cause, even with no name for the function or with binary text", function()
     support.contains(select(2, pcall(timer.count, timer)), "with a dot, not a colon")
-    refuses("unknown option '\\xff'", function() timer.new { ["\255"] = true } end)
+    refuses("unknown option '<0xFF>'", function() timer.new { ["\255"] = true } end)
     refuses("no method", function() timer.group(require("cjson").null):add(1, "tick") end)
   end)
 
@@ -74,7 +74,8 @@ describe("at the extremes", function()
     s:add(0, function() assert.is_nil((core.ring_run(s))) end)
     assert.same({ false, 1 }, { core.go_on(run) })
     refuses("not waiting", function() core.go_on(run) end)
-    refuses("a wrong list", function() core.snapshot({ s:group(), timer.group() }, {}) end)
+    local groups = { { object = s:group() }, { object = timer.group() } }
+    support.contains(select(2, pcall(require "timer.saving.snapshot", groups)), "a wrong list")
     assert.is_nil((core.local_offset(2 ^ 62)))
   end)
 end)

@@ -31,20 +31,16 @@ void twl_push_cooldown(lua_State *L, twl_self self, int period) {
   }
 }
 
-void twl_note_cooldown(lua_State *L, twl_self self, int key) {
-  lua_pushvalue(L, 1);
-  luaL_where(L, 1);
-  if (key)
-    lua_pushvalue(L, key);
-  twl_call_lua(L, self.scheduler->state, TWL_LUA_NOTE_COOLDOWN, key ? 3 : 2, 0);
-}
-
+/* One with no key cannot be saved, so its group notes where it was made: see timer/unkeyed.lua. */
 int twl_new_cooldown(lua_State *L) {
   twl_self self = twl_check_self(L);
   twl_check_keeping(L, self, "unkeyed cooldown");
   twl_push_cooldown(L, self, self.first);
-  if (self.group)
-    twl_note_cooldown(L, self, 0);
+  if (self.group) {
+    lua_pushvalue(L, 1);
+    luaL_where(L, 1);
+    twl_call_lua(L, TWL_LUA_NOTE_COOLDOWN, 2, 0);
+  }
   return 1;
 }
 
@@ -76,7 +72,7 @@ static twl_scheduler *own_scheduler(lua_State *L) {
 
 static tw_cooldown check_cooldown(lua_State *L) { return *charges_of(own_cooldown(L)); }
 
-static int try_to_spend(lua_State *L) {
+int twl_cooldown_try(lua_State *L) {
   tw_cooldown *charges = charges_to_change(L, own_cooldown(L));
   uint64_t count =
       lua_isnoneornil(L, 2) ? 1 : (uint64_t)twl_check_range(L, twl_argument(2), 1, INT64_MAX);
@@ -89,14 +85,14 @@ static int try_to_spend(lua_State *L) {
   return 2;
 }
 
-static int cooldown_remaining(lua_State *L) {
+int twl_cooldown_remaining(lua_State *L) {
   tw_cooldown seen = check_cooldown(L);
   twl_push_time_left(L, own_scheduler(L), tw_cooldown_wait(&seen, 0));
   return 1;
 }
 
 /* In a lock-out, the first charge is more than a period away. */
-static int cooldown_next_charge(lua_State *L) {
+int twl_cooldown_next_charge(lua_State *L) {
   tw_cooldown seen = check_cooldown(L);
   uint64_t held = tw_cooldown_charges(&seen, 0);
   if (held == seen.charges)
@@ -106,20 +102,20 @@ static int cooldown_next_charge(lua_State *L) {
   return 1;
 }
 
-static int cooldown_charges(lua_State *L) {
+int twl_cooldown_charges(lua_State *L) {
   tw_cooldown seen = check_cooldown(L);
   twl_push_integer(L, tw_cooldown_charges(&seen, 0));
   return 1;
 }
 
-static int refill_cooldown(lua_State *L) {
+int twl_cooldown_reset(lua_State *L) {
   twl_cooldown *object = own_cooldown(L);
   twl_expect(L, lua_isnone(L, 2), 2, "no argument expected; debt(ms) sets the time left");
   charges_to_change(L, object)->full_at = 0;
   return 0;
 }
 
-static int cooldown_debt(lua_State *L) {
+int twl_cooldown_debt(lua_State *L) {
   tw_time debt = check_cooldown(L).full_at;
   if (!lua_isnoneornil(L, 2)) {
     debt = twl_check_any_delay(L, own_scheduler(L), twl_argument(2));
@@ -129,15 +125,7 @@ static int cooldown_debt(lua_State *L) {
   return 1;
 }
 
-static int change_cooldown(lua_State *L) {
+int twl_cooldown_set(lua_State *L) {
   twl_change_cooldown(L, own_cooldown(L), 2);
   return 0;
 }
-
-static const luaL_Reg cooldown_calls[] = {
-    {"try", try_to_spend},         {"remaining", cooldown_remaining},
-    {"charges", cooldown_charges}, {"next_charge", cooldown_next_charge},
-    {"reset", refill_cooldown},    {"debt", cooldown_debt},
-    {"set", change_cooldown},      {NULL, NULL}};
-
-const luaL_Reg *twl_cooldown_calls(void) { return cooldown_calls; }

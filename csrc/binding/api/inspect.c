@@ -28,20 +28,26 @@ static tw_id check_id_or_key(lua_State *L, twl_self *self) {
 }
 
 /* A date is a whole microsecond, so it can be a little past the frame that it stands for. */
-static void push_remaining(lua_State *L, twl_scheduler *scheduler, tw_time now,
-                           const tw_info *info) {
+static double remaining_ms(twl_scheduler *scheduler, tw_time now, const tw_info *info) {
   unsigned fps = twl_fps(scheduler);
-  if (!fps) {
-    twl_push_integer(L, info->remaining_ms);
-    return;
-  }
+  if (!fps)
+    return (double)info->remaining_ms;
   tw_time left = tw_get_progress(twl_core(scheduler), now, info->timer.slot).left;
   if (info->date != TW_NO_DATE) {
     tw_date ahead = info->date - twl_group_date(scheduler, info->timer.group);
     left = ahead <= 0 ? 0 : (tw_time)ahead < TW_NEVER / fps ? (tw_time)ahead * fps : TW_NEVER;
     left -= left % TW_MILLISECOND <= UINT64_C(2) * fps ? left % TW_MILLISECOND : 0;
   }
-  twl_push_time_left(L, scheduler, left);
+  return twl_ms_of(scheduler, left);
+}
+
+int twl_find_by_key(lua_State *L) {
+  twl_self self = twl_check_self(L);
+  tw_id id = twl_check_keyed(L, &self);
+  if (!id)
+    return twl_return_nil(L);
+  twl_push_integer(L, id);
+  return 1;
 }
 
 int twl_remaining(lua_State *L) {
@@ -50,20 +56,17 @@ int twl_remaining(lua_State *L) {
   tw_info info;
   tw_time now = tw_uses_dates(twl_core(self.scheduler)) ? now_with_date(self)
                                                         : twl_read_clock(self.scheduler);
-  if (find_pending(self, now, id, &info))
-    push_remaining(L, self.scheduler, now, &info);
-  else
-    lua_pushnil(L);
+  if (!find_pending(self, now, id, &info))
+    return twl_return_nil(L);
+  twl_push_number(L, remaining_ms(self.scheduler, now, &info));
   return 1;
 }
 
 int twl_owner(lua_State *L) {
   twl_self self = twl_check_self(L);
   tw_timer timer;
-  if (!tw_find(twl_core(self.scheduler), twl_check_id(L, self.first), &timer) || !timer.group) {
-    lua_pushnil(L);
-    return 1;
-  }
+  if (!tw_find(twl_core(self.scheduler), twl_check_id(L, self.first), &timer) || !timer.group)
+    return twl_return_nil(L);
   twl_push_group(L, twl_with_roots(L, self).roots, timer.group);
   twl_push_owner(L, lua_gettop(L));
   lua_insert(L, -2);
@@ -83,58 +86,51 @@ int twl_count(lua_State *L) {
 
 /* ---- Rows ---- */
 
-/* Pushes the wall time of the last call, and the duration; each may be nil. */
-static void push_progress(lua_State *L, twl_scheduler *scheduler, tw_progress progress,
-                          bool is_dated) {
-  double speed = tw_date_is_tied(twl_core(scheduler)) || scheduler->clock.speed == 0
-                     ? 1
-                     : scheduler->clock.speed;
-  double wait_us = progress.wait / speed / tw_date_rate(twl_core(scheduler));
+/* Sets the wall time of the last call, and the duration, where there is one. */
+static void set_progress(lua_State *L, twl_scheduler *scheduler, tw_time now, const tw_info *info) {
+  tw_scheduler *core = twl_core(scheduler);
+  tw_progress progress = tw_get_progress(core, now, info->timer.slot);
+  double speed = tw_date_is_tied(core) || scheduler->clock.speed == 0 ? 1 : scheduler->clock.speed;
+  double wait_us = progress.wait / speed / tw_date_rate(core);
   if (progress.has_end && wait_us > -(double)TW_MAX_DATE && wait_us < (double)TW_MAX_DATE)
-    twl_push_date(L, progress.date + (tw_date)wait_us);
-  else
-    lua_pushnil(L);
-  if (!progress.has_duration)
-    lua_pushnil(L);
-  else if (is_dated)
-    twl_push_number(L, (double)progress.duration / 1000);
-  else
-    twl_push_number(L, twl_ms_of(scheduler, progress.duration));
+    twl_set_number(L, "ends_at", twl_seconds_of(progress.date + (tw_date)wait_us));
+  if (progress.has_duration)
+    twl_set_number(L, "duration",
+                   info->dated ? (double)progress.duration / 1000
+                               : twl_ms_of(scheduler, progress.duration));
 }
 
-/* Pushes a timer's row; or nil, and returns false, if it has no call to come. Its values are
- * fetched before anything is made, which could run a finalizer that cancels it. */
+/* Pushes a timer's row, which is empty if this returns false: it has no call to come. Making the
+ * table or the name could run a finalizer that cancels the timer, so those come first and last. */
 static bool push_row(lua_State *L, twl_self self, tw_time now, tw_id id) {
+  enum { USUAL_FIELDS = 8 };
   tw_info info;
-  int top = lua_gettop(L);
-  if (!find_pending(self, now, id, &info)) {
-    lua_pushnil(L);
+  lua_createtable(L, 0, USUAL_FIELDS);
+  int row = lua_gettop(L);
+  if (!find_pending(self, now, id, &info))
     return false;
-  }
-  tw_progress progress = tw_get_progress(twl_core(self.scheduler), now, info.timer.slot);
-  push_remaining(L, self.scheduler, now, &info);
-  twl_push_identity(L, self.roots, &info.timer);
-  twl_push_extra(L, self.roots, &info.timer, TWL_CRON);
-  twl_name_to_text(L, top + 2);
-  twl_push_integer(L, id);
-  lua_pushvalue(L, top + 1);
-  lua_pushboolean(L, info.paused);
-  twl_push_number(L, info.dated ? 0 : twl_ms_of(self.scheduler, info.period));
-  twl_push_integer(L, info.times);
-  lua_pushboolean(L, info.catchup && !info.dated);
-  push_progress(L, self.scheduler, progress, info.dated);
+  twl_set_extras(L, self.roots, &info.timer);
+  twl_set_number(L, "id", (double)id);
+  twl_set_number(L, "remaining", remaining_ms(self.scheduler, now, &info));
+  twl_set_boolean(L, "paused", info.paused);
+  twl_set_flag(L, "catchup", info.catchup && !info.dated);
+  if (info.period && !info.dated)
+    twl_set_number(L, "period", twl_ms_of(self.scheduler, info.period));
+  if (info.times)
+    twl_set_number(L, "times", info.times);
   if (info.date != TW_NO_DATE)
-    twl_push_date(L, info.date);
-  twl_call_lua(L, self.scheduler->state, TWL_LUA_INFO_ROW, lua_gettop(L) - top - 1, 1);
-  lua_remove(L, top + 1);
+    twl_set_number(L, "date", twl_seconds_of(info.date));
+  set_progress(L, self.scheduler, now, &info);
+  twl_push_identity(L, self.roots, &info.timer);
+  twl_name_to_text(L, row + 1);
+  twl_call_lua(L, TWL_LUA_INFO_ROW, 1 + TWL_IDENTITY, 1);
   return true;
 }
 
 int twl_info(lua_State *L) {
   twl_self self = twl_check_self(L);
   tw_id id = check_id_or_key(L, &self);
-  push_row(L, twl_with_roots(L, self), now_with_date(self), id);
-  return 1;
+  return push_row(L, twl_with_roots(L, self), now_with_date(self), id) ? 1 : twl_return_nil(L);
 }
 
 /* The buffer has room for every timer, even those that finalizers add while it is made. */

@@ -1,68 +1,13 @@
-/* Making groups, and how they nest.
- *
- * The core keeps the height of each group, but cannot see an empty one that is collected. So a
- * height only grows, until a move comes near the limit of depth. It is then counted again from
- * TWL_TALL_GROUPS, the weak set of the few groups that have had TALL levels inside them. */
+/* Making groups, and moving them. timer/moving.lua does all that goes with a move, apart from its
+ * one step in the core. */
 #include "api.h"
 
-enum { TALL = 3 };
+/* ---- Making ---- */
 
-/* For a group at `object` that is about to have `height` levels inside it. */
-static void note_tall_groups(lua_State *L, const twl_state *state, int object, int height) {
-  int top = lua_gettop(L);
-  twl_push_shared(L, state, TWL_TALL_GROUPS);
-  for (lua_pushvalue(L, object); lua_type(L, -1) == LUA_TUSERDATA; height++) {
-    if (height >= TALL) {
-      lua_pushvalue(L, -1);
-      lua_pushboolean(L, true);
-      lua_rawset(L, top + 1);
-    }
-    twl_push_linked(L, top + 2, "parent");
-    lua_replace(L, top + 2);
-  }
-  lua_settop(L, top);
-}
-
-static void recount_height(lua_State *L, const twl_state *state, tw_group *top) {
-  int height = TALL - 1;
-  twl_push_shared(L, state, TWL_TALL_GROUPS);
-  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
-    const tw_group *group = twl_core_group(lua_touserdata(L, -2));
-    int levels = TALL;
-    for (; group && group != top; group = tw_group_parent(group))
-      levels++;
-    height = group && levels > height ? levels : height;
-  }
-  lua_pop(L, 1);
-  if (height < *tw_group_height(top))
-    *tw_group_height(top) = (uint8_t)height;
-}
-
-tw_status twl_move_inside(lua_State *L, twl_self self, int parent) {
-  twl_state *state = self.scheduler->state;
-  twl_group *object = lua_touserdata(L, parent);
-  tw_group *outer = object ? twl_core_group(object) : NULL;
-  note_tall_groups(L, state, parent, *tw_group_height(self.group) + 1);
-  tw_time now = twl_read_clock(self.scheduler);
-  tw_status status = tw_group_move(twl_core(self.scheduler), now, self.group, outer);
-  if (status == TW_LIMIT) {
-    recount_height(L, state, self.group);
-    status = tw_group_move(twl_core(self.scheduler), now, self.group, outer);
-  }
-  if (status != TW_OK)
-    return status;
-  if (object)
-    lua_pushvalue(L, parent);
-  else
-    lua_pushboolean(L, false);
-  twl_set_parent(L, 1);
-  return TW_OK;
-}
-
-/* ---- Making a group ---- */
-
-int twl_refuse_depth(lua_State *L) {
-  return luaL_error(L, "groups are nested past the limit of %d", TW_MAX_DEPTH);
+static int raise_for_group(lua_State *L, tw_status status) {
+  return status == TW_LIMIT || status == TW_INVALID
+             ? luaL_error(L, "groups are nested past the limit of %d", TW_MAX_DEPTH)
+             : twl_raise(L, status);
 }
 
 void twl_check_group_open(lua_State *L, twl_self self) {
@@ -119,7 +64,7 @@ static void mark_own(lua_State *L, twl_self self, tw_group *group, int owner) {
   }
 }
 
-twl_group *twl_push_new_group(lua_State *L, twl_self self, bool is_lasting) {
+tw_group *twl_push_new_group(lua_State *L, twl_self self, bool is_lasting) {
   choose_owner(L, self);
   int owner = lua_gettop(L) - 1;
   bool has_methods = can_be_indexed(L, owner + 1);
@@ -129,17 +74,81 @@ twl_group *twl_push_new_group(lua_State *L, twl_self self, bool is_lasting) {
   twl_group *object = memset(lua_touserdata(L, -1), 0, size);
   tw_group *group = twl_core_group(object);
   object->scheduler = self.scheduler;
-  if (self.group) {
+  if (self.group)
     twl_check_group_open(L, self);
-    note_tall_groups(L, self.scheduler->state, 1, 1);
-  }
   tw_status status = tw_group_init(twl_core(self.scheduler), self.group, group);
-  if (status == TW_LIMIT)
-    twl_refuse_depth(L);
   if (status != TW_OK)
-    twl_raise(L, status);
+    raise_for_group(L, status);
   *tw_group_byte(group) = bits;
   mark_own(L, self, group, owner);
   twl_set_group_class(L, self);
-  return object;
+  if (self.group && tw_group_parent(self.group) && tw_group_parent(tw_group_parent(self.group)))
+    twl_call_lua(L, TWL_LUA_NOTE_DEPTH, twl_push_copies(L, 1, 1), 0);
+  return group;
+}
+
+/* Only a group whose owner can change needs to know its followers: see timer/unkeyed.lua. */
+int twl_new_group(lua_State *L) {
+  twl_self self = twl_check_self(L);
+  twl_check_keeping(L, self, "unkeyed group");
+  tw_group *group = twl_push_new_group(L, self, false);
+  int made = lua_gettop(L);
+  if (self.group && !twl_is_marked(self.group, TWL_GROUP_OWN_OWNER) &&
+      !twl_is_marked(group, TWL_GROUP_OWN_OWNER) && twl_push_owner(L, 1) > LUA_TNIL) {
+    lua_pushvalue(L, made);
+    lua_pushvalue(L, 1);
+    lua_pushboolean(L, true);
+    twl_call_lua(L, TWL_LUA_NOTE_FOLLOWER, 3, 0);
+  }
+  lua_settop(L, made);
+  return 1;
+}
+
+/* ---- Moving ---- */
+
+enum { MOVED = 1, NEW_PARENT, NEW_KEY, MOVE_PLAN };
+
+/* Fills the stack up to MOVE_PLAN, and then pushes the old parent. Once the plan is made, no Lua
+ * code runs. */
+static tw_status try_move(lua_State *L, twl_self self, tw_group *parent) {
+  twl_push_lua(L, self.scheduler->state, TWL_LUA_FINISH_MOVE); /* so that it is loaded */
+  lua_settop(L, NEW_KEY);
+  twl_check_group_open(L, self);
+  twl_check_change(L, self.scheduler, self.group);
+  twl_check_change(L, self.scheduler, parent);
+  twl_reserve_link(L, MOVED);
+  twl_push_copies(L, MOVED, NEW_KEY);
+  lua_pushinteger(L, *tw_group_height(self.group));
+  twl_ask_lua(L, TWL_LUA_PREPARE_MOVE, NEW_KEY + 1, 1, NEW_PARENT);
+  bool has_key = lua_getfield(L, MOVE_PLAN, "key") > LUA_TBOOLEAN;
+  if (lua_getfield(L, MOVE_PLAN, "height") == LUA_TNUMBER)
+    *tw_group_height(self.group) = (uint8_t)lua_tointeger(L, -1);
+  lua_settop(L, MOVE_PLAN);
+  twl_push_linked(L, MOVED, "parent");
+  tw_status status =
+      tw_group_move(twl_core(self.scheduler), twl_read_clock(self.scheduler), self.group, parent);
+  if (status == TW_OK) {
+    twl_set_parent(L, MOVED, NEW_PARENT);
+    twl_mark_key(self.group, has_key);
+  }
+  return status;
+}
+
+int twl_move_group(lua_State *L) {
+  twl_self self = twl_check_self(L);
+  lua_settop(L, NEW_KEY);
+  twl_group *parent = twl_test_object(L, NEW_PARENT, TWL_GROUP_CLASS);
+  if (!parent && lua_toboolean(L, NEW_PARENT))
+    twl_refuse_type(L, twl_argument(NEW_PARENT), "group");
+  twl_expect(L, !parent || parent->scheduler == self.scheduler, NEW_PARENT,
+             "that group belongs to another scheduler; save and restore cross schedulers");
+  if (parent && lua_toboolean(L, NEW_KEY))
+    twl_check_key(L, NEW_KEY);
+  tw_status status;
+  TWL_ATTEMPT(L, status, try_move(L, self, parent ? twl_core_group(parent) : NULL));
+  if (status != TW_OK)
+    return raise_for_group(L, status);
+  twl_call_lua(L, TWL_LUA_FINISH_MOVE, 2, 0);
+  twl_check_alarm(L, self);
+  return 0;
 }

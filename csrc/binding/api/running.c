@@ -33,15 +33,16 @@ static int return_run(lua_State *L, twl_self self, twl_run *run) {
   return 1;
 }
 
-enum { CALLS_BUDGET, MS_BUDGET };
-
 /* A frame that has already overrun asks for a negative time, which is simply spent. */
-static void read_budget(lua_State *L, twl_value value, int which, void *target) {
-  twl_run *run = target;
-  if (which == CALLS_BUDGET)
-    run->most_calls = (uint64_t)twl_check_range(L, value, 0, INT64_MAX);
-  else
-    run->real_end = tw_system_monotonic() + twl_check_any_delay(L, NULL, value);
+static void read_budget(lua_State *L, int table, twl_run *run) {
+  enum { CALLS, MS, COUNT };
+  static const char *const names[] = {"calls", "ms", NULL};
+  twl_value given[COUNT] = {{0}};
+  twl_read_options(L, table, names, given);
+  if (given[CALLS].index)
+    run->most_calls = (uint64_t)twl_check_range(L, given[CALLS], 0, INT64_MAX);
+  if (given[MS].index)
+    run->real_end = tw_system_monotonic() + twl_check_any_delay(L, NULL, given[MS]);
 }
 
 static TW_HOT int return_trigger(lua_State *L, twl_self self, twl_run *run) {
@@ -52,11 +53,10 @@ static TW_HOT int return_trigger(lua_State *L, twl_self self, twl_run *run) {
 }
 
 int twl_trigger(lua_State *L) {
-  static const char *const names[] = {"calls", "ms", NULL};
   twl_self self = check_not_nested(L, "trigger");
   twl_run run = twl_new_run(self.scheduler, TWL_TRIGGER);
   if (lua_toboolean(L, self.first))
-    twl_read_options(L, self.first, names, "", read_budget, &run);
+    read_budget(L, self.first, &run);
   return return_trigger(L, self, &run);
 }
 
@@ -176,10 +176,8 @@ int twl_when(lua_State *L) {
 /* ---- Other calls, which timer/busy.lua counts and lists ---- */
 
 static int ask_about_busy(lua_State *L, twl_shared function) {
-  twl_self self = twl_check_self(L);
-  twl_push_self(L, self);
-  twl_call_lua(L, self.scheduler->state, function, 1, 1);
-  return 1;
+  lua_pushvalue(L, twl_check_self(L).first == 1 ? TWL_BOUND : 1);
+  return twl_ask_lua(L, function, 1, 1, 0);
 }
 
 int twl_busy(lua_State *L) { return ask_about_busy(L, TWL_LUA_BUSY_COUNT); }

@@ -33,59 +33,38 @@ static void pace_collector(lua_State *L, twl_state *state) {
 typedef struct settings {
   tw_config config;
   double speed;
-  bool has_speed;
   unsigned fps;
-  double now_ms;
+  int clock; /* the stack index of the game's function, or 0 */
 } settings;
 
 static const settings default_settings = {.config.queue = TW_HEAP_THEN_WHEEL, .speed = 1};
 
-enum { SPEED_SETTING, NOW_SETTING, FPS_SETTING, CLOCK_SETTING, QUEUE_SETTING };
-
 static tw_queue_kind check_queue(lua_State *L, twl_value value) {
-  if (twl_is_text(L, value.index, "heap"))
-    return TW_HEAP;
-  if (!twl_is_text(L, value.index, "wheel"))
+  if (!twl_is_text(L, value.index, "wheel") && !twl_is_text(L, value.index, "heap"))
     twl_refuse(L, value, "'wheel' or 'heap' expected");
-  return TW_WHEEL;
+  return twl_is_text(L, value.index, "heap") ? TW_HEAP : TW_WHEEL;
 }
 
-static void read_setting(lua_State *L, twl_value value, int which, void *target) {
-  settings *chosen = target;
-  if (which == SPEED_SETTING) {
-    chosen->speed = twl_check_clock_speed(L, value);
-    chosen->has_speed = true;
-  } else if (which == NOW_SETTING) {
-    chosen->config.now = twl_check_span(L, NULL, value);
-    chosen->now_ms = lua_tonumber(L, value.index);
-  } else if (which == FPS_SETTING) {
-    chosen->fps = (unsigned)twl_check_range(L, value, 1, 1000);
-  } else if (which == QUEUE_SETTING) {
-    chosen->config.queue = check_queue(L, value);
-  } else {
-    lua_pushvalue(L, value.index);
-    if (!twl_find_function(L))
-      twl_refuse_type(L, value, "function");
-    lua_pop(L, 1);
-    lua_copy(L, value.index, 2);
-  }
-}
-
-/* Leaves the function for `clock`, or nil, second on the stack. `now` is rounded up to a frame,
- * since now() rounds that frame down to a millisecond. */
+/* `now` is rounded up to a frame, since now() rounds that frame down to a millisecond. */
 static settings read_settings(lua_State *L) {
+  enum { SPEED, NOW, FPS, CLOCK, QUEUE, COUNT };
   static const char *const names[] = {"speed", "now", "fps", "clock", "queue", NULL};
+  twl_value given[COUNT] = {{0}};
   settings chosen = default_settings;
-  lua_settop(L, 1);
-  lua_pushnil(L);
-  if (!lua_isnil(L, 1))
-    twl_read_options(L, 1, names, "", read_setting, &chosen);
-  if (chosen.fps) {
-    twl_expect(L, !chosen.has_speed && lua_isnil(L, 2), 1,
-               "a scheduler of frames has no speed, and no other clock");
-    chosen.speed = 0;
-    chosen.config.now = twl_ceiling_ms(twl_frames_of(chosen.fps, chosen.now_ms)) * TW_MILLISECOND;
-  }
+  twl_read_options(L, 1, names, given);
+  chosen.speed = given[SPEED].index ? twl_check_clock_speed(L, given[SPEED]) : !given[FPS].index;
+  chosen.fps = given[FPS].index ? (unsigned)twl_check_range(L, given[FPS], 1, 1000) : 0;
+  chosen.config.now = given[NOW].index ? twl_check_span(L, NULL, given[NOW]) : 0;
+  chosen.config.queue = given[QUEUE].index ? check_queue(L, given[QUEUE]) : chosen.config.queue;
+  chosen.clock = given[CLOCK].index;
+  if (chosen.clock && !twl_is_callable(L, chosen.clock))
+    twl_refuse_type(L, given[CLOCK], "function");
+  twl_expect(L, !chosen.fps || !(given[SPEED].index || chosen.clock), 1,
+             "a scheduler of frames has no speed, and no other clock");
+  if (chosen.fps && given[NOW].index)
+    chosen.config.now =
+        twl_ceiling_ms(twl_frames_of(chosen.fps, lua_tonumber(L, given[NOW].index))) *
+        TW_MILLISECOND;
   return chosen;
 }
 
@@ -143,7 +122,7 @@ int twl_default_scheduler(lua_State *L) {
  * Its values are their roots, for the tools that twl_keep_reachable is for. */
 int twl_new_scheduler(lua_State *L) {
   twl_refuse_colon(L);
-  settings chosen = read_settings(L);
+  settings chosen = lua_isnoneornil(L, 1) ? default_settings : read_settings(L);
   if (twl_is_closed(default_scheduler(L)))
     return twl_raise(L, TW_CLOSED);
   pace_collector(L, twl_own_state(L));
@@ -156,8 +135,8 @@ int twl_new_scheduler(lua_State *L) {
   if (chosen.fps) {
     twl_need_game_time(L, twl_self_of(L, object, scheduler))->fps = chosen.fps;
     tw_count_frames(twl_core(scheduler), chosen.fps);
-  } else if (!lua_isnil(L, 2)) {
-    twl_use_clock(L, twl_self_of(L, object, scheduler), 2);
+  } else if (chosen.clock) {
+    twl_use_clock(L, twl_self_of(L, object, scheduler), chosen.clock);
     scheduler->clock.base = chosen.config.now;
   }
   lua_settop(L, object);
@@ -166,7 +145,7 @@ int twl_new_scheduler(lua_State *L) {
 
 /* ---- Closing ---- */
 
-static int finalize_scheduler(lua_State *L) {
+int twl_finalize_scheduler(lua_State *L) {
   twl_scheduler *scheduler = twl_check_object(L, TWL_SCHEDULER_CLASS);
   tw_close(twl_core(scheduler));
   if (scheduler != default_scheduler(L))
@@ -178,7 +157,7 @@ static int finalize_scheduler(lua_State *L) {
 }
 
 /* Memory that is freed here needs no collection to find it. */
-static int close_scheduler(lua_State *L) {
+int twl_close_scheduler(lua_State *L) {
   twl_self self = twl_find_self(L);
   twl_state *state = self.scheduler->state;
   if (self.scheduler->is_default)
@@ -189,54 +168,3 @@ static int close_scheduler(lua_State *L) {
   twl_clear(L, twl_with_roots(L, self), true);
   return 0;
 }
-
-static const luaL_Reg scheduler_calls[] = {/* Timers */
-                                           {"add", twl_add_to_scheduler},
-                                           {"at", twl_at},
-                                           {"cron", twl_cron},
-                                           {"cancel", twl_cancel_by_id},
-                                           {"reset", twl_reset},
-                                           {"reset_at", twl_reset_at},
-                                           {"pause", twl_pause_timer},
-                                           {"resume", twl_resume_timer},
-                                           {"clear", twl_clear_timers},
-                                           /* Other objects */
-                                           {"spawn", twl_spawn},
-                                           {"group", twl_new_group},
-                                           {"cooldown", twl_new_cooldown},
-                                           /* Running */
-                                           {"trigger", twl_trigger},
-                                           {"advance", twl_advance},
-                                           {"step", twl_step},
-                                           {"run", twl_run_until_idle},
-                                           {"stop", twl_stop},
-                                           {"on_error", twl_on_error},
-                                           {"current", twl_current},
-                                           {"due", twl_due},
-                                           {"when", twl_when},
-                                           {"busy", twl_busy},
-                                           {"blocked", twl_blocked},
-                                           /* Time */
-                                           {"now", twl_clock_now},
-                                           {"speed", twl_clock_speed},
-                                           {"clock", twl_set_clock},
-                                           {"skip", twl_skip},
-                                           {"walltime", twl_walltime},
-                                           {"next_due", twl_next_due},
-                                           {"on_earlier", twl_on_earlier},
-                                           /* Looking inside */
-                                           {"remaining", twl_remaining},
-                                           {"info", twl_info},
-                                           {"owner", twl_owner},
-                                           {"list", twl_list},
-                                           {"count", twl_count},
-                                           {"stats", twl_stats},
-                                           {"summary", twl_summary},
-                                           {"profile", twl_profile},
-                                           /* Not for the module */
-                                           {"close", close_scheduler},
-                                           {"__close", close_scheduler},
-                                           {"__gc", finalize_scheduler},
-                                           {NULL, NULL}};
-
-const luaL_Reg *twl_scheduler_calls(void) { return scheduler_calls; }

@@ -111,7 +111,7 @@ static void count_timers_by_name(lua_State *L, summary *self, const tw_scheduler
   for (uint32_t slot = 0; tw_scan(core, slot, &timer); slot = timer.slot + 1) {
     if (!tw_is_pending(core, timer.slot))
       continue;
-    if (!(timer.tag & (TWL_NAMED | TWL_OWN_CALLBACK))) {
+    if (!(timer.tag & (TWL_OPTIONS | TWL_OWN_CALLBACK))) {
       count_common(L, self, &timer);
       continue;
     }
@@ -143,6 +143,6 @@ int twl_summary(lua_State *L) {
       add_to_count(L, &self, self.tallies[position].count);
     }
   }
-  twl_call_lua(L, found.scheduler->state, TWL_LUA_SUMMARY_ROWS, 1, 1);
+  twl_call_lua(L, TWL_LUA_SUMMARY_ROWS, 1, 1);
   return 1;
 }

@@ -7,7 +7,7 @@ static tw_status try_wake(const twl_task *task) {
   return tw_reset(twl_core(task->scheduler), twl_read_clock(task->scheduler), task->id, 0, NULL);
 }
 
-static int wake_task(lua_State *L) {
+int twl_wake_task(lua_State *L) {
   twl_task *task = twl_check_object(L, TWL_TASK_CLASS);
   twl_scheduler *scheduler = task->scheduler;
   twl_ask_game_time(L, scheduler);
@@ -25,14 +25,10 @@ static int wake_task(lua_State *L) {
   return twl_return_status(L, status);
 }
 
-static int cancel_task(lua_State *L) {
+int twl_cancel_task(lua_State *L) {
   const twl_task *task = twl_check_object(L, TWL_TASK_CLASS);
   bool alive = task->state != TWL_TASK_ENDED;
   twl_cancel(L, twl_self_of(L, 1, task->scheduler), task->id);
   lua_pushboolean(L, alive);
   return 1;
 }
-
-static const luaL_Reg task_calls[] = {{"wake", wake_task}, {"cancel", cancel_task}, {NULL, NULL}};
-
-const luaL_Reg *twl_task_calls(void) { return task_calls; }

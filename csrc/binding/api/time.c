@@ -71,7 +71,7 @@ void twl_use_clock(lua_State *L, twl_self self, int index) {
 int twl_set_clock(lua_State *L) {
   twl_self self = check_self_leniently(L);
   refuse_with_frames(L, self, "other clock");
-  if (!lua_isboolean(L, self.first) || lua_toboolean(L, self.first))
+  if (!twl_is_false(L, self.first))
     twl_check_callable(L, self.first);
   twl_use_clock(L, self, self.first);
   twl_clock_moved(L, self);
@@ -81,10 +81,9 @@ int twl_set_clock(lua_State *L) {
 /* Takes a function, false, or a wall time, and returns the new date. */
 static tw_date choose_walltime(lua_State *L, twl_self self, bool *tied) {
   twl_scheduler *scheduler = self.scheduler;
-  lua_pushvalue(L, self.first);
-  bool is_function = twl_find_function(L);
+  bool is_function = twl_is_callable(L, self.first);
   *tied = !is_function && lua_toboolean(L, self.first);
-  tw_date date = *tied ? twl_check_date(L, twl_argument(self.first)) : tw_system_date();
+  tw_date date = *tied ? twl_check_date(L, self.first) : tw_system_date();
   twl_expect(L, lua_tonumber(L, self.first) >= 0, self.first, "time is negative");
   if (is_function) {
     twl_need_game_time(L, self);
@@ -103,7 +102,7 @@ static tw_date choose_walltime(lua_State *L, twl_self self, bool *tied) {
 int twl_walltime(lua_State *L) {
   twl_self self = twl_find_self(L);
   twl_scheduler *scheduler = self.scheduler;
-  bool is_back = lua_isboolean(L, self.first) && !lua_toboolean(L, self.first);
+  bool is_back = twl_is_false(L, self.first);
   if (lua_isnoneornil(L, self.first) || (is_back && twl_has_system_date(scheduler))) {
     twl_push_date(L, twl_today(twl_check_self(L).scheduler));
     return 1;

@@ -8,63 +8,56 @@
 
 /* ---- Options: the `cyclic` argument of add, and the `change` argument of reset ---- */
 
-enum { EVERY_OPTION, TIMES_OPTION, CATCHUP_OPTION, NAME_OPTION };
-
-typedef struct repetition {
-  const twl_scheduler *scheduler;
-  tw_options options;
-  bool is_endless; /* `times` is math.huge */
-  int name;        /* a stack index */
-} repetition;
-
-/* A name goes to the stack slot that read_option_table has left for it. */
-static TW_HOT void read_option(lua_State *L, twl_value value, int which, void *target) {
-  repetition *read = target;
-  if (which == EVERY_OPTION) {
-    read->options.period = twl_check_period(L, read->scheduler, value);
-  } else if (which == TIMES_OPTION && twl_is_endless(L, value.index)) {
-    read->is_endless = true;
-  } else if (which == TIMES_OPTION) {
-    read->options.times = (uint32_t)twl_check_range(L, value, 1, UINT32_MAX);
-  } else if (which == CATCHUP_OPTION) {
-    read->options.catchup = twl_check_boolean(L, value);
-  } else {
-    twl_check_name(L, value);
-    read->options.tag |= TWL_NAMED;
-    read->name = value.index - 2;
-    lua_copy(L, value.index, read->name);
-  }
-}
-
-/* Pushes one value. */
-static void read_option_table(lua_State *L, int table, const char *hint, repetition *read) {
+/* Reads those that the core needs into the request. A timer keeps all others as one value: see
+ * timer/options.lua. `kept` is the stack index of what it has so far, or 0. Returns true if `times`
+ * is math.huge. */
+static bool read_option_table(lua_State *L, const twl_scheduler *scheduler, int table, int kept,
+                              twl_request *request) {
+  enum { EVERY, TIMES, CATCHUP, NAME, COUNT };
   static const char *const names[] = {"every", "times", "catchup", "name", NULL};
-  lua_pushnil(L);
-  if (twl_read_options(L, table, names, hint, read_option, read) == 0)
+  const char *hint = kept ? "" : ARGUMENT_HINT;
+  twl_value given[COUNT] = {{0}};
+  int count = twl_find_options(L, table, names, given, hint);
+  if (count == 0)
     luaL_argerror(L, table, lua_pushfstring(L, "the table of options is empty%s", hint));
+  request->values.options = given[NAME].index;
+  if (count == TWL_OTHER_OPTIONS || (kept && lua_istable(L, kept))) {
+    lua_pushvalue(L, table);
+    lua_pushstring(L, hint);
+    twl_ask_lua(L, TWL_LUA_KEEP_OPTIONS, 2 + (kept ? twl_push_copies(L, kept, kept) : 0), 1, table);
+    request->values.options = lua_isnil(L, -1) ? 0 : lua_gettop(L);
+  } else if (given[NAME].index) {
+    twl_check_name(L, given[NAME]);
+  }
+  request->options.tag |= request->values.options ? TWL_OPTIONS : 0;
+  bool is_endless = given[TIMES].index && twl_is_endless(L, given[TIMES].index);
+  if (given[TIMES].index && !is_endless)
+    request->options.times = (uint32_t)twl_check_range(L, given[TIMES], 1, UINT32_MAX);
+  request->options.period = given[EVERY].index ? twl_check_period(L, scheduler, given[EVERY]) : 0;
+  request->options.catchup = given[CATCHUP].index && twl_check_boolean(L, given[CATCHUP]);
+  return is_endless;
 }
 
 /* True if the options repeat but name no period, so that the delay must serve as one. */
-static bool lacks_period(const repetition *read) {
-  return read->options.period == 0 &&
-         (read->options.times || read->is_endless || read->options.catchup);
+static bool lacks_period(const tw_options *options, bool is_endless) {
+  return options->period == 0 && (options->times || is_endless || options->catchup);
 }
 
-/* For a `cyclic` that is not nil or false; the delay is two arguments before it. */
-static TW_COLD repetition read_repetition(lua_State *L, const twl_scheduler *scheduler, int cyclic,
-                                          tw_time delay) {
-  repetition read = {.scheduler = scheduler};
+/* For a `cyclic` that is not nil or false; the delay is two arguments before it. The request is
+ * passed and returned whole, so that the caller's can stay in registers. */
+static TW_COLD twl_request with_options(lua_State *L, const twl_scheduler *scheduler, int cyclic,
+                                        twl_request request) {
   int type = lua_type(L, cyclic);
-  if (type == LUA_TTABLE)
-    read_option_table(L, cyclic, ARGUMENT_HINT, &read);
-  else if (type != LUA_TBOOLEAN)
+  if (type != LUA_TTABLE && type != LUA_TBOOLEAN)
     luaL_argerror(L, cyclic,
                   lua_pushfstring(L, "boolean or table of options expected, got %s" ARGUMENT_HINT,
                                   lua_typename(L, type)));
-  if (type == LUA_TBOOLEAN || lacks_period(&read))
-    read.options.period =
-        delay >= TW_MILLISECOND ? delay : twl_check_period(L, scheduler, twl_argument(cyclic - 2));
-  return read;
+  if (type == LUA_TBOOLEAN ||
+      lacks_period(&request.options, read_option_table(L, scheduler, cyclic, 0, &request)))
+    request.options.period = request.delay >= TW_MILLISECOND
+                                 ? request.delay
+                                 : twl_check_period(L, scheduler, twl_argument(cyclic - 2));
+  return request;
 }
 
 /* ---- Adding ---- */
@@ -84,14 +77,8 @@ static TW_HOT int add_countdown(lua_State *L, twl_self self, int given, bool key
   twl_take_callback(L, self, &request, callback);
   twl_check_addition(L, self, &request, callback + 2, given);
   twl_take_arguments(L, &request, callback + 2, given);
-  if (given > callback && lua_toboolean(L, callback + 1)) {
-    repetition read = read_repetition(L, self.scheduler, callback + 1, request.delay);
-    request.options.period = read.options.period;
-    request.options.times = read.options.times;
-    request.options.catchup = read.options.catchup;
-    request.options.tag |= read.options.tag;
-    request.values.name = read.name;
-  }
+  if (given > callback && lua_toboolean(L, callback + 1))
+    request = with_options(L, self.scheduler, callback + 1, request);
   return twl_return_inserted(L, twl_with_roots(L, self), &request);
 }
 
@@ -113,48 +100,17 @@ static TW_HOT int add_or_set(lua_State *L, bool keyed) {
 int twl_add_to_group(lua_State *L) { return add_or_set(L, false); }
 int twl_set_in_group(lua_State *L) { return add_or_set(L, true); }
 
-/* The key's old timer goes, as it would have for a rule with occurrences left. */
-static int return_ended_rule(lua_State *L, twl_self self, const twl_request *request) {
-  uint32_t old_slot;
-  if (request->key.index && twl_find_key(L, self, request->key, &old_slot))
-    twl_cancel_at(L, self, old_slot);
-  lua_pushnil(L);
-  return 1;
-}
-
-/* A date for a timer. timer/calendar/dates.lua knows which numbers are mistakes. */
+/* A date for a timer. timer/calendar/dates.lua knows which numbers outside the years 1973 to 5138
+ * are mistakes. */
 static tw_date check_timer_date(lua_State *L, twl_scheduler *scheduler, int index) {
-  bool is_number = lua_isnumber(L, index);
-  tw_date date = twl_check_date(L, twl_argument(index));
-  if (is_number && (date <= INT64_C(100000000000000) || date >= INT64_C(100000000000000000))) {
+  double number = lua_isnumber(L, index) ? lua_tonumber(L, index) : NAN;
+  tw_date date = twl_check_date(L, index);
+  if (number <= 1e8 || number >= 1e11) {
     lua_pushvalue(L, index);
     twl_push_date(L, twl_today(scheduler));
-    twl_call_lua(L, scheduler->state, TWL_LUA_DATE_MISTAKE, 2, 1);
-    twl_expect(L, lua_isnil(L, -1), index, lua_tostring(L, -1));
-    lua_pop(L, 1);
+    twl_ask_lua(L, TWL_LUA_CHECK_NUMBER, 2, 0, index);
   }
   return date;
-}
-
-/* `cron` has no table of options, so this one would silently be an argument of the callback. */
-static void refuse_rule_options(lua_State *L, int index) {
-  static const char *const names[] = {"zone", "utc_offset", "catchup", "from",
-                                      "to",   "days",       "both"};
-  int top = lua_gettop(L);
-  int fields = 0;
-  if (!lua_istable(L, index) || lua_getmetatable(L, index)) {
-    lua_settop(L, top);
-    return;
-  }
-  for (size_t name = 0; name < sizeof names / sizeof *names; name++, lua_pop(L, 1))
-    fields += lua_getfield(L, index, names[name]) != LUA_TNIL;
-  int others = -fields;
-  for (lua_pushnil(L); others <= 0 && lua_next(L, index); lua_pop(L, 1))
-    others++;
-  lua_settop(L, top);
-  twl_expect(L, fields == 0 || others > 0, index,
-             "these are a rule's options; write them with it, as in "
-             "cron({ \"0 5 * * *\", catchup = true }, fn)");
 }
 
 /* The arguments are (t or rule, fn, ...), after the key if there is one. */
@@ -168,14 +124,14 @@ static TW_COLD int add_dated_timer(lua_State *L, bool keyed, bool is_cron) {
   if (!is_cron)
     request.date = check_timer_date(L, self.scheduler, when);
   twl_take_callback(L, self, &request, when + 1);
-  if (is_cron && given >= when + 2)
-    refuse_rule_options(L, when + 2);
+  if (is_cron && given >= when + 2 && lua_istable(L, when + 2))
+    twl_ask_lua(L, TWL_LUA_CRON_ARGUMENT, twl_push_copies(L, when + 2, when + 2), 0, when + 2);
   twl_check_addition(L, self, &request, when + 2, given);
   twl_take_arguments(L, &request, when + 2, given);
   self = twl_with_roots(L, self);
   tw_date today = twl_group_date(self.scheduler, self.group);
   if (is_cron && !twl_take_rule(L, self, &request, when, today))
-    return return_ended_rule(L, self, &request);
+    return twl_return_nil(L);
   request.delay = request.date > today ? (tw_time)(request.date - today) : 0;
   tw_id id = twl_insert(L, self, &request);
   twl_check_alarm(L, self);
@@ -190,7 +146,7 @@ int twl_set_cron(lua_State *L) { return add_dated_timer(L, true, true); }
 
 /* ---- Changing ---- */
 
-/* Describes the timer once the store has room for a name, if it is to get one. */
+/* Describes the timer once the store has room for its options, if it is to get any. */
 static bool find_with_room(lua_State *L, twl_self self, tw_id id, unsigned tag, tw_info *info) {
   for (int top = lua_gettop(L); tw_inspect(twl_core(self.scheduler), 0, id, info);) {
     bool has_room = twl_push_room(L, self, info->timer.slot, info->timer.tag | tag);
@@ -202,22 +158,23 @@ static bool find_with_room(lua_State *L, twl_self self, tw_id id, unsigned tag, 
   return false;
 }
 
-static tw_status try_change(lua_State *L, twl_self self, tw_id id, tw_time delay,
-                            repetition *change) {
+static tw_status try_change(lua_State *L, twl_self self, tw_id id, twl_request change,
+                            bool is_endless) {
+  tw_scheduler *core = twl_core(self.scheduler);
   tw_info info;
-  if (!find_with_room(L, self, id, change->options.tag, &info))
+  if (!find_with_room(L, self, id, change.options.tag, &info))
     return TW_NONE;
-  if (info.dated)
-    luaL_argerror(L, self.first, "a calendar timer cannot be reset; reset_at moves an 'at' timer");
-  if (info.period == 0 && lacks_period(change))
-    change->options.period = twl_check_period(L, self.scheduler, twl_argument(self.first + 1));
-  tw_status status = tw_reset(twl_core(self.scheduler), twl_read_clock(self.scheduler), id, delay,
-                              &change->options);
-  if (status == TW_OK && change->is_endless)
-    tw_remove_limit(twl_core(self.scheduler), info.timer.slot);
-  if (status == TW_OK && change->options.tag) {
-    lua_pushvalue(L, change->name);
-    twl_store_later(L, self, &info.timer, info.timer.tag & (TWL_NAMED - 1));
+  twl_expect(L, !info.dated, self.first,
+             "a calendar timer cannot be reset; reset_at moves an 'at' timer");
+  if (info.period == 0 && lacks_period(&change.options, is_endless))
+    change.options.period = twl_check_period(L, self.scheduler, twl_argument(self.first + 1));
+  tw_status status =
+      tw_reset(core, twl_read_clock(self.scheduler), id, change.delay, &change.options);
+  if (status == TW_OK && is_endless)
+    tw_remove_limit(core, info.timer.slot);
+  if (status == TW_OK && change.values.options) {
+    lua_pushvalue(L, change.values.options);
+    twl_store_later(L, self, &info.timer, info.timer.tag & (TWL_OPTIONS - 1));
   }
   return status;
 }
@@ -225,18 +182,22 @@ static tw_status try_change(lua_State *L, twl_self self, tw_id id, tw_time delay
 static TW_COLD int reset_and_change(lua_State *L, tw_id id, tw_time delay) {
   twl_self self = twl_find_self(L);
   twl_value given = twl_argument(self.first + 2);
-  repetition change = {.scheduler = self.scheduler};
+  twl_request change = {.delay = delay};
+  tw_timer timer = {0};
+  bool is_endless = false;
+  lua_settop(L, given.index);
+  self = twl_with_roots(L, self);
+  tw_find(twl_core(self.scheduler), id, &timer);
+  twl_push_extra(L, self.roots, &timer, TWL_OPTIONS);
   if (lua_istable(L, given.index))
-    read_option_table(L, given.index, "", &change);
+    is_endless = read_option_table(L, self.scheduler, given.index, lua_gettop(L), &change);
   else if (lua_isnumber(L, given.index))
     change.options.period = twl_check_period(L, self.scheduler, given);
   else if (lua_toboolean(L, given.index))
     twl_refuse_type(L, given, "period or table of options");
-  self = twl_with_roots(L, self);
   tw_status status;
-  TWL_ATTEMPT(L, status, try_change(L, self, id, delay, &change));
-  twl_check_alarm(L, self);
-  return twl_return_status(L, status);
+  TWL_ATTEMPT(L, status, try_change(L, self, id, change, is_endless));
+  return twl_return_change(L, self, status);
 }
 
 int twl_reset(lua_State *L) {
@@ -270,8 +231,7 @@ int twl_reset_at(lua_State *L) {
   TWL_ATTEMPT(
       L, status,
       tw_reset_at(core, twl_with_date(self.scheduler, twl_read_clock(self.scheduler)), id, date));
-  twl_check_alarm(L, self);
-  return twl_return_status(L, status);
+  return twl_return_change(L, self, status);
 }
 
 /* Runs no Lua code. */
@@ -308,8 +268,7 @@ int twl_shorten(lua_State *L) {
               try_shorten(L, self, id, ms < -MOST_SHORTENING_MS ? -MOST_SHORTENING_MS : ms));
   twl_expect(L, status != TW_INVALID, self.first + 1,
              "that is past the limit of 100 years for a delay, or the year 9999 for a date");
-  twl_check_alarm(L, self);
-  return twl_return_status(L, status);
+  return twl_return_change(L, self, status);
 }
 
 static int set_timer_paused(lua_State *L, bool paused) {
@@ -321,8 +280,7 @@ static int set_timer_paused(lua_State *L, bool paused) {
   tw_status status;
   TWL_ATTEMPT(L, status,
               tw_set_paused(twl_core(self.scheduler), twl_read_clock(self.scheduler), id, paused));
-  twl_check_alarm(L, self);
-  return twl_return_status(L, status);
+  return twl_return_change(L, self, status);
 }
 
 int twl_pause_timer(lua_State *L) { return set_timer_paused(L, true); }

@@ -35,7 +35,7 @@ int twl_profile(lua_State *L) {
                                            : twl_check_boolean(L, twl_argument(self.first));
   self = twl_with_roots(L, self);
   lua_rawgeti(L, self.roots, TWL_PROFILE);
-  twl_call_lua(L, self.scheduler->state, TWL_LUA_PROFILE_ROWS, 1, 1);
+  twl_call_lua(L, TWL_LUA_PROFILE_ROWS, 1, 1);
   if (on && !self.scheduler->profiling)
     twl_start_profile(L, self);
   self.scheduler->profiling = on;

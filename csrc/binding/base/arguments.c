@@ -202,21 +202,13 @@ double twl_check_seconds(lua_State *L, twl_value value) {
   return seconds;
 }
 
-/* Replaces the text by its seconds. */
-static TW_COLD void read_date_text(lua_State *L, twl_value value) {
-  lua_getfield(L, LUA_REGISTRYINDEX, TWL_STATE_KEY);
-  lua_pushvalue(L, value.index);
-  twl_call_lua(L, lua_touserdata(L, -2), TWL_LUA_WALL_TIME, 1, 2);
-  if (lua_isnil(L, -2))
-    twl_refuse(L, value, lua_tostring(L, -1));
-  lua_copy(L, -2, value.index);
-  lua_pop(L, 3);
-}
-
-tw_date twl_check_date(lua_State *L, twl_value value) {
-  if (lua_type(L, value.index) == LUA_TSTRING)
-    read_date_text(L, value);
-  return twl_date_of(twl_check_seconds(L, value));
+/* Text is replaced by its seconds. */
+tw_date twl_check_date(lua_State *L, int index) {
+  if (lua_type(L, index) == LUA_TSTRING) {
+    twl_ask_lua(L, TWL_LUA_WALL_TIME, twl_push_copies(L, index, index), 1, index);
+    lua_replace(L, index);
+  }
+  return twl_date_of(twl_check_seconds(L, twl_argument(index)));
 }
 
 /* ---- Other values ---- */
@@ -234,15 +226,18 @@ bool twl_find_function(lua_State *L) {
   return lua_isfunction(L, -1);
 }
 
+TW_COLD bool twl_is_callable(lua_State *L, int index) {
+  if (lua_isnone(L, index))
+    return false;
+  lua_pushvalue(L, index);
+  bool is_callable = twl_find_function(L);
+  lua_pop(L, 1);
+  return is_callable;
+}
+
 void twl_check_callable(lua_State *L, int index) {
-  if (!lua_isnone(L, index)) {
-    lua_pushvalue(L, index);
-    bool callable = twl_find_function(L);
-    lua_pop(L, 1);
-    if (callable)
-      return;
-  }
-  twl_refuse_type(L, twl_argument(index), "function or callable value");
+  if (!twl_is_callable(L, index))
+    twl_refuse_type(L, twl_argument(index), "function or callable value");
 }
 
 bool twl_optional_callable(lua_State *L, int index) {
@@ -271,44 +266,44 @@ void twl_check_name(lua_State *L, twl_value value) {
 
 /* ---- Tables of options ---- */
 
-static TW_COLD int refuse_option(lua_State *L, twl_value table, const char *hint) {
-  if (lua_type(L, -2) != LUA_TSTRING)
-    return twl_refuse(
-        L, table, lua_pushfstring(L, "unknown option (a %s key)%s", luaL_typename(L, -2), hint));
-  return twl_refuse(L, table,
-                    lua_pushfstring(L, "unknown option '%s'%s", twl_push_quote(L, -2), hint));
+/* The position in `names` of the key below the top of the stack; or that of their closing NULL. */
+static int find_option(lua_State *L, const char *const names[]) {
+  size_t length = 0;
+  const char *key = lua_type(L, -2) == LUA_TSTRING ? lua_tolstring(L, -2, &length) : "";
+  int which = 0;
+  while (names[which] && (strcmp(names[which], key) != 0 || strlen(key) != length))
+    which++;
+  return which;
 }
 
-/* The position in `names` of the key below the top of the stack, or -1. */
-static TW_HOT int find_option(lua_State *L, const char *const names[]) {
-  if (lua_type(L, -2) != LUA_TSTRING)
-    return -1;
-  size_t length;
-  const char *key = lua_tolstring(L, -2, &length);
-  for (int which = 0; names[which]; which++) {
-    size_t same = 0;
-    while (names[which][same] && names[which][same] == key[same])
-      same++;
-    if (same == length && !names[which][same])
-      return which;
-  }
-  return -1;
-}
-
-int twl_read_options(lua_State *L, int index, const char *const names[], const char *hint,
-                     twl_option_reader *read, void *target) {
-  twl_value table = twl_argument(index);
-  if (!lua_istable(L, table.index))
-    twl_refuse_type(L, table, "table");
-  if (lua_getmetatable(L, table.index))
-    twl_refuse(L, table, lua_pushfstring(L, "options must be a plain table%s", hint));
+int twl_find_options(lua_State *L, int table, const char *const names[], twl_value given[],
+                     const char *hint) {
+  if (!lua_istable(L, table))
+    twl_refuse_type(L, twl_argument(table), "table");
+  if (lua_getmetatable(L, table))
+    luaL_argerror(L, table, lua_pushfstring(L, "options must be a plain table%s", hint));
   int count = 0;
-  for (lua_pushnil(L); lua_next(L, table.index); lua_pop(L, 1), count++) {
+  bool has_others = false;
+  for (lua_pushnil(L); lua_next(L, table); count++) {
     int which = find_option(L, names);
-    if (which < 0)
-      return refuse_option(L, table, hint);
-    if (lua_toboolean(L, -1))
-      read(L, (twl_value){lua_gettop(L), table.argument, names[which], NULL}, which, target);
+    has_others |= !names[which];
+    if (names[which] && lua_toboolean(L, -1)) {
+      lua_insert(L, -2);
+      given[which] = (twl_value){lua_gettop(L) - 1, table, names[which], NULL};
+    } else {
+      lua_pop(L, 1);
+    }
   }
-  return count;
+  return has_others ? TWL_OTHER_OPTIONS : count;
+}
+
+void twl_read_options(lua_State *L, int table, const char *const names[], twl_value given[]) {
+  if (twl_find_options(L, table, names, given, "") != TWL_OTHER_OPTIONS)
+    return;
+  for (lua_pushnil(L); lua_next(L, table) && names[find_option(L, names)];)
+    lua_pop(L, 1);
+  lua_pushliteral(L, "option");
+  lua_pushvalue(L, -3);
+  twl_call_lua(L, TWL_LUA_UNKNOWN, 2, 1);
+  luaL_argerror(L, table, lua_tostring(L, -1));
 }

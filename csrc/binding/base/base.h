@@ -157,6 +157,11 @@ static inline bool twl_is_wide(tw_group *group) {
   return *tw_group_byte(group) & TWL_GROUP_IS_WIDE;
 }
 
+static inline void twl_mark_key(tw_group *group, bool has_key) {
+  uint8_t *byte = tw_group_byte(group);
+  *byte = (uint8_t)(has_key ? *byte | TWL_GROUP_HAS_KEY : *byte & ~TWL_GROUP_HAS_KEY);
+}
+
 /* A group's word has its number in the store, and these marks above that. */
 #define TWL_GROUP_NUMBER ((UINT32_C(1) << 27) - 1)
 #define TWL_GROUP_IS_TRANSIENT (UINT32_C(1) << 27)
@@ -206,13 +211,25 @@ static inline void twl_set_shared(lua_State *L, const twl_state *state, twl_shar
   lua_rawseti(L, LUA_REGISTRYINDEX, state->references[which]);
 }
 
+TWL_INTERNAL twl_state *twl_state_of(lua_State *L);
 TWL_INTERNAL void twl_define_shared(lua_State *L, twl_state *state);
 TWL_INTERNAL void twl_clear_shared(lua_State *L, const twl_state *state, twl_shared which);
 
 /* Pushes one of TWL_LUA_FUNCTIONS; or calls it with the `arguments` on top of the stack. */
 TWL_INTERNAL void twl_push_lua(lua_State *L, const twl_state *state, twl_shared which);
-TWL_INTERNAL void twl_call_lua(lua_State *L, const twl_state *state, twl_shared which,
-                               int arguments, int results);
+TWL_INTERNAL void twl_call_lua(lua_State *L, twl_shared which, int arguments, int results);
+
+/* The same for a function that may refuse, by returning nil and a reason. That is raised at the
+ * caller's line, and blames the argument at the stack index `blamed`, unless that is 0. A third
+ * result takes the place of `blamed`. Returns `results`, which is at most 2. */
+TWL_INTERNAL int twl_ask_lua(lua_State *L, twl_shared which, int arguments, int results,
+                             int blamed);
+
+/* Pushes the values at these stack indexes again, and returns how many. */
+TWL_INTERNAL int twl_push_copies(lua_State *L, int first, int last);
+
+/* Pushes a value as timer/text.lua quotes it for a message. */
+TWL_INTERNAL const char *twl_push_quote(lua_State *L, int index);
 
 TWL_INTERNAL void twl_push_weak_table(lua_State *L, const char *mode);
 
@@ -258,9 +275,6 @@ TWL_INTERNAL void *twl_test_object(lua_State *L, int index, twl_shared class);
 TWL_INTERNAL void twl_set_class(lua_State *L, const twl_state *state, twl_shared class);
 TWL_INTERNAL void twl_set_group_class(lua_State *L, twl_self self);
 
-/* Pushes the group or the scheduler that a call is for. */
-TWL_INTERNAL void twl_push_self(lua_State *L, twl_self self);
-
 /* ---- groups.c. `object` is the stack index of a group ---- */
 
 /* Pushes a group's userdata of `size` bytes, inside `self` if that is a group. Its owner and its
@@ -281,15 +295,13 @@ TWL_INTERNAL int twl_push_group_field(lua_State *L, int object, int field);
 TWL_INTERNAL int twl_push_owner(lua_State *L, int object);
 
 /* A group's link keeps its parent alive. It is that parent, or nil; or, once the group has more to
- * keep, a table: see timer/groups.lua. These push one field of it, and its table, which is made if
- * need be. */
+ * keep, a table: see timer/groups.lua. This pushes one field of it. */
 TWL_INTERNAL int twl_push_linked(lua_State *L, int object, const char *field);
-TWL_INTERNAL void twl_push_link_table(lua_State *L, int object);
 
-/* Pops a group's new parent, or false. That cannot fail after the reservation, which may run
- * finalizers. */
+/* `parent` is the stack index of a group, or of nil or false. Setting it cannot fail after the
+ * reservation, which may run finalizers. */
 TWL_INTERNAL void twl_reserve_link(lua_State *L, int object);
-TWL_INTERNAL void twl_set_parent(lua_State *L, int object);
+TWL_INTERNAL void twl_set_parent(lua_State *L, int object, int parent);
 
 /* A group is saved once it, or a group in which it has a key, was saved or restored. It is left out
  * if a save of a group around it would miss it for lack of a key. A transient group is apart from
@@ -311,9 +323,23 @@ static inline void twl_set_boolean(lua_State *L, const char *name, bool value) {
   lua_setfield(L, -2, name);
 }
 
+static inline void twl_set_flag(lua_State *L, const char *name, bool is_set) {
+  if (is_set) /* else it stays absent */
+    twl_set_boolean(L, name, true);
+}
+
 static inline void twl_set_number(lua_State *L, const char *name, double value) {
   twl_push_number(L, value);
   lua_setfield(L, -2, name);
+}
+
+static inline bool twl_is_false(lua_State *L, int index) {
+  return lua_isboolean(L, index) && !lua_toboolean(L, index);
+}
+
+static inline int twl_return_nil(lua_State *L) {
+  lua_pushnil(L);
+  return 1;
 }
 
 static inline uint64_t twl_ceiling_ms(tw_time span) {
@@ -324,6 +350,20 @@ static inline uint64_t twl_ceiling_ms(tw_time span) {
 static inline tw_date twl_date_of(double seconds) {
   tw_date whole = seconds > 0 ? (tw_date)seconds : 0;
   return seconds > 0 ? whole * 1000000 + ((tw_date)((seconds - (double)whole) * 2e6) + 1) / 2 : 0;
+}
+
+static inline double twl_seconds_of(tw_date date) { return date > 0 ? (double)date / 1e6 : 0; }
+
+typedef struct twl_hook {
+  lua_Hook call;
+  int mask, count;
+} twl_hook;
+
+/* Sets a thread's debug hook, and returns the one that it had. */
+static inline twl_hook twl_swap_hook(lua_State *thread, twl_hook hook) {
+  twl_hook old = {lua_gethook(thread), lua_gethookmask(thread), lua_gethookcount(thread)};
+  lua_sethook(thread, hook.call, hook.mask, hook.count);
+  return old;
 }
 
 /* ---- game_time.c ---- */
@@ -357,23 +397,13 @@ static inline void twl_ask_game_time(lua_State *L, twl_scheduler *scheduler) {
 
 /* ---- guards.c ---- */
 
-/* The debug hook that a guard displaces. */
-typedef struct twl_guard {
-  lua_Hook hook;
-  int mask, count;
-} twl_guard;
-
-TWL_INTERNAL twl_guard twl_raise_guard(twl_state *state, lua_State *thread);
-TWL_INTERNAL void twl_lower_guard(twl_state *state, lua_State *thread, twl_guard displaced);
+/* Raising one returns the debug hook that it displaces. */
+TWL_INTERNAL twl_hook twl_raise_guard(twl_state *state, lua_State *thread);
+TWL_INTERNAL void twl_lower_guard(twl_state *state, lua_State *thread, twl_hook displaced);
 
 /* As lua_pcall, for code that may not block: a host's blocking call raises. */
 TWL_INTERNAL int twl_guarded_call(lua_State *L, twl_state *state, int arguments, int results,
                                   int handler);
-
-/* ---- text.c ---- */
-
-/* Pushes the start of a string for a message, with its control characters spelled out. */
-TWL_INTERNAL const char *twl_push_quote(lua_State *L, int index);
 
 /* ---- arguments.c: checks, each of which returns a value in range or raises ---- */
 
@@ -443,10 +473,11 @@ TWL_INTERNAL tw_id twl_check_id(lua_State *L, int index);
 
 /* A wall time. As a date, one before 1970 is 0. */
 TWL_INTERNAL double twl_check_seconds(lua_State *L, twl_value value);
-TWL_INTERNAL tw_date twl_check_date(lua_State *L, twl_value value);
+TWL_INTERNAL tw_date twl_check_date(lua_State *L, int index);
 
 TWL_INTERNAL bool twl_check_boolean(lua_State *L, twl_value value);
 TWL_INTERNAL void twl_check_name(lua_State *L, twl_value value);
+TWL_INTERNAL bool twl_is_callable(lua_State *L, int index);
 TWL_INTERNAL void twl_check_callable(lua_State *L, int index);
 
 /* For a last argument that is callable or nil. Leaves it on top, with false for nil. */
@@ -456,12 +487,15 @@ TWL_INTERNAL bool twl_optional_callable(lua_State *L, int index);
 TWL_INTERNAL bool twl_find_function(lua_State *L);
 TWL_INTERNAL bool twl_is_text(lua_State *L, int index, const char *text);
 
-/* Is given each option that is not false; `which` is its position in the list of names. */
-typedef void twl_option_reader(lua_State *L, twl_value value, int which, void *target);
-
-/* Returns how many options the table has. `hint` follows the reason if it has no place here. */
-TWL_INTERNAL int twl_read_options(lua_State *L, int table, const char *const names[],
-                                  const char *hint, twl_option_reader *read, void *target);
+/* Each pushes the options that are in `names` and not false. It notes them at the same positions in
+ * `given`, which starts as zeros. The first refuses any other option. The second returns
+ * TWL_OTHER_OPTIONS if there is one, or else how many there are; its `hint` follows the reason if
+ * the table is no table of options. */
+enum { TWL_OTHER_OPTIONS = -1 };
+TWL_INTERNAL void twl_read_options(lua_State *L, int table, const char *const names[],
+                                   twl_value given[]);
+TWL_INTERNAL int twl_find_options(lua_State *L, int table, const char *const names[],
+                                  twl_value given[], const char *hint);
 
 /* ---- clock.c ---- */
 

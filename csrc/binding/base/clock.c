@@ -123,9 +123,7 @@ tw_time twl_with_date(twl_scheduler *scheduler, tw_time now) {
   return now;
 }
 
-void twl_push_date(lua_State *L, tw_date date) {
-  twl_push_number(L, date > 0 ? (double)date / 1e6 : 0);
-}
+void twl_push_date(lua_State *L, tw_date date) { twl_push_number(L, twl_seconds_of(date)); }
 
 void twl_push_ms(lua_State *L, tw_time span) { twl_push_number(L, twl_ms_of(NULL, span)); }
 

@@ -135,8 +135,8 @@ TW_COLD bool twl_try_game_time(lua_State *L, twl_scheduler *scheduler) {
   return true;
 }
 
-/* has_frames(group): true if its scheduler counts frames. */
-int twl_core_has_frames(lua_State *L) {
-  lua_pushboolean(L, twl_fps(((twl_group *)lua_touserdata(L, 1))->scheduler) > 0);
+/* fps_of(group): the frames in a second of its scheduler, or 0 if that counts none. */
+int twl_core_fps_of(lua_State *L) {
+  twl_push_integer(L, twl_fps(((twl_group *)lua_touserdata(L, 1))->scheduler));
   return 1;
 }

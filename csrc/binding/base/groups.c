@@ -180,9 +180,13 @@ void twl_reserve_link(lua_State *L, int object) {
   lua_settop(L, top);
 }
 
-void twl_set_parent(lua_State *L, int object) {
+/* A link's table always has `parent`, so that setting it cannot fail. */
+void twl_set_parent(lua_State *L, int object, int parent) {
   bool has_table = twl_push_group_field(L, object, TWL_LINK_FIELD) == LUA_TTABLE;
-  lua_insert(L, -2);
+  if (lua_toboolean(L, parent))
+    lua_pushvalue(L, parent);
+  else
+    lua_pushboolean(L, false);
   if (has_table)
     lua_setfield(L, -2, "parent");
   else
@@ -201,23 +205,6 @@ int twl_push_linked(lua_State *L, int object, const char *field) {
   return lua_type(L, -1);
 }
 
-/* The table's `parent` is never nil, so setting it later cannot fail. */
-void twl_push_link_table(lua_State *L, int object) {
-  while (twl_push_group_field(L, object, TWL_LINK_FIELD) != LUA_TTABLE) {
-    twl_reserve_link(L, object);
-    lua_createtable(L, 0, 2);
-    twl_set_boolean(L, "parent", false);
-    if (twl_push_group_field(L, object, TWL_LINK_FIELD) == LUA_TUSERDATA)
-      lua_setfield(L, -2, "parent");
-    else if (lua_istable(L, -1)) /* a finalizer was first */
-      lua_replace(L, -2);
-    else
-      lua_pop(L, 1);
-    set_group_field(L, object, TWL_LINK_FIELD);
-    lua_pop(L, 1);
-  }
-}
-
 /* parent_of(group): the group that it is inside, or nil. */
 int twl_core_parent_of(lua_State *L) {
   if (twl_push_linked(L, 1, "parent") != LUA_TUSERDATA)
@@ -225,12 +212,25 @@ int twl_core_parent_of(lua_State *L) {
   return 1;
 }
 
-/* link_of(group [, make]): its link, if that is a table or is to become one. */
+/* link_of(group [, make]): its link, if that is a table or is to become one. A finalizer may make
+ * the table first. */
 int twl_core_link_of(lua_State *L) {
-  if (lua_toboolean(L, 2))
-    twl_push_link_table(L, 1);
-  else if (twl_push_group_field(L, 1, TWL_LINK_FIELD) != LUA_TTABLE)
-    lua_pushnil(L);
+  enum { NEW_LINK = 3, OLD_LINK };
+  lua_settop(L, 2);
+  if (twl_push_group_field(L, 1, TWL_LINK_FIELD) == LUA_TTABLE)
+    return 1;
+  if (!lua_toboolean(L, 2))
+    return twl_return_nil(L);
+  twl_reserve_link(L, 1);
+  lua_createtable(L, 0, 2);
+  twl_set_boolean(L, "parent", false);
+  lua_replace(L, NEW_LINK);
+  if (twl_push_group_field(L, 1, TWL_LINK_FIELD) == LUA_TTABLE)
+    return 1;
+  lua_pushvalue(L, NEW_LINK);
+  set_group_field(L, 1, TWL_LINK_FIELD);
+  twl_set_parent(L, 1, OLD_LINK);
+  lua_pop(L, 1);
   return 1;
 }
 

@@ -21,8 +21,7 @@ static bool find_blocking(lua_State *L, const twl_state *state, lua_Debug *event
 /* A coroutine made under a guard inherits the hook, and drops it here once the guard is over. */
 static void refuse_blocking(lua_State *L, lua_Debug *event) {
   int top = lua_gettop(L);
-  lua_getfield(L, LUA_REGISTRYINDEX, TWL_STATE_KEY);
-  const twl_state *state = lua_touserdata(L, -1);
+  const twl_state *state = twl_state_of(L);
   if (state->guard_depth == 0)
     lua_sethook(L, NULL, 0, 0);
   else if (find_blocking(L, state, event))
@@ -31,23 +30,21 @@ static void refuse_blocking(lua_State *L, lua_Debug *event) {
   lua_settop(L, top);
 }
 
-TW_COLD twl_guard twl_raise_guard(twl_state *state, lua_State *thread) {
-  twl_guard displaced = {lua_gethook(thread), lua_gethookmask(thread), lua_gethookcount(thread)};
+TW_COLD twl_hook twl_raise_guard(twl_state *state, lua_State *thread) {
   state->guard_depth++;
-  lua_sethook(thread, refuse_blocking, LUA_MASKCALL, 0);
-  return displaced;
+  return twl_swap_hook(thread, (twl_hook){refuse_blocking, LUA_MASKCALL, 0});
 }
 
-TW_COLD void twl_lower_guard(twl_state *state, lua_State *thread, twl_guard displaced) {
+TW_COLD void twl_lower_guard(twl_state *state, lua_State *thread, twl_hook displaced) {
   state->guard_depth--;
   if (lua_gethook(thread) == refuse_blocking)
-    lua_sethook(thread, displaced.hook, displaced.mask, displaced.count);
+    twl_swap_hook(thread, displaced);
 }
 
 int twl_guarded_call(lua_State *L, twl_state *state, int arguments, int results, int handler) {
   if (!state->has_guards)
     return lua_pcall(L, arguments, results, handler);
-  twl_guard displaced = twl_raise_guard(state, L);
+  twl_hook displaced = twl_raise_guard(state, L);
   int status = lua_pcall(L, arguments, results, handler);
   twl_lower_guard(state, L, displaced);
   return status;

@@ -137,13 +137,6 @@ void twl_set_group_class(lua_State *L, twl_self self) {
   lua_setmetatable(L, object);
 }
 
-void twl_push_self(lua_State *L, twl_self self) {
-  if (self.first == 1)
-    lua_pushvalue(L, TWL_BOUND);
-  else
-    lua_pushvalue(L, 1);
-}
-
 /* scheduler_of(value): the scheduler of any object of the module's; or nothing. */
 int twl_core_scheduler_of(lua_State *L) {
   for (int class = TWL_SCHEDULER_CLASS; class <= TWL_JOB_CLASS; class ++) {

@@ -9,6 +9,13 @@ void twl_push_weak_table(lua_State *L, const char *mode) {
   lua_setmetatable(L, -2);
 }
 
+twl_state *twl_state_of(lua_State *L) {
+  lua_getfield(L, LUA_REGISTRYINDEX, TWL_STATE_KEY);
+  twl_state *state = lua_touserdata(L, -1);
+  lua_pop(L, 1);
+  return state;
+}
+
 void twl_define_shared(lua_State *L, twl_state *state) {
 #define TWL_MESSAGE(name, text) [name] = (text),
   static const char *const messages[TWL_SHARED_COUNT] = {TWL_MESSAGES(TWL_MESSAGE)};
@@ -41,11 +48,41 @@ void twl_push_lua(lua_State *L, const twl_state *state, twl_shared which) {
   twl_push_shared(L, state, which);
 }
 
-void twl_call_lua(lua_State *L, const twl_state *state, twl_shared which, int arguments,
-                  int results) {
-  twl_push_lua(L, state, which);
+void twl_call_lua(lua_State *L, twl_shared which, int arguments, int results) {
+  twl_push_lua(L, twl_state_of(L), which);
   lua_insert(L, -1 - arguments);
-  lua_call(L, arguments, results);
+  if (which > TWL_LUA_FINISH_MOVE || !lua_gethook(L)) {
+    lua_call(L, arguments, results);
+    return;
+  }
+  twl_hook displaced = twl_swap_hook(L, (twl_hook){0});
+  int status = lua_pcall(L, arguments, results, 0);
+  twl_swap_hook(L, displaced);
+  if (status != LUA_OK)
+    lua_error(L);
+}
+
+int twl_ask_lua(lua_State *L, twl_shared which, int arguments, int results, int blamed) {
+  twl_call_lua(L, which, arguments, 3);
+  const char *reason = lua_isnil(L, -3) ? lua_tostring(L, -2) : NULL;
+  blamed = lua_isnumber(L, -1) ? (int)lua_tointeger(L, -1) : blamed;
+  if (reason)
+    return blamed ? luaL_argerror(L, blamed, reason) : luaL_error(L, "%s", reason);
+  lua_pop(L, 3 - results);
+  return results;
+}
+
+int twl_push_copies(lua_State *L, int first, int last) {
+  luaL_checkstack(L, last - first + LUA_MINSTACK, NULL);
+  for (int index = first; index <= last; index++)
+    lua_pushvalue(L, index);
+  return last - first + 1;
+}
+
+const char *twl_push_quote(lua_State *L, int index) {
+  lua_pushvalue(L, index);
+  twl_call_lua(L, TWL_LUA_QUOTE, 1, 1);
+  return lua_tostring(L, -1);
 }
 
 /* set_require(require) names the function that loads the module's Lua files. */

@@ -3,8 +3,13 @@
 #define TWL_SHARED_H
 
 /* The Lua functions that C calls, by module and name. A module is loaded when it is first
- * needed. */
+ * needed. Those up to TWL_LUA_FINISH_MOVE make a change in several steps. So they run with no debug
+ * hook, which might call the module between two of those. */
 #define TWL_LUA_FUNCTIONS(X)                                                                       \
+  X(TWL_LUA_PUT_GROUP, "timer.parts", "put_group")                                                 \
+  X(TWL_LUA_PUT_COOLDOWN, "timer.parts", "put_cooldown")                                           \
+  X(TWL_LUA_PREPARE_MOVE, "timer.moving", "prepare")                                               \
+  X(TWL_LUA_FINISH_MOVE, "timer.moving", "finish")                                                 \
   X(TWL_LUA_DEFAULT_HANDLER, "timer.report", "failure")                                            \
   X(TWL_LUA_APPLY, "timer.blocking", "apply")                                                      \
   X(TWL_LUA_FINISH_RUN, "timer.blocking", "finish_run")                                            \
@@ -22,15 +27,19 @@
   X(TWL_LUA_CRON_REPLAN, "timer.cron", "replan")                                                   \
   X(TWL_LUA_CRON_STEP, "timer.cron", "step")                                                       \
   X(TWL_LUA_WALL_TIME, "timer.calendar.dates", "wall_time")                                        \
-  X(TWL_LUA_DATE_MISTAKE, "timer.calendar.dates", "mistake")                                       \
-  X(TWL_LUA_KEYED, "timer.groups", "keyed")                                                        \
-  X(TWL_LUA_PREPARE_MOVE, "timer.moving", "prepare")                                               \
-  X(TWL_LUA_FINISH_MOVE, "timer.moving", "finish")                                                 \
-  X(TWL_LUA_NOTE_REMOVAL, "timer.moving", "note_removal")                                          \
+  X(TWL_LUA_CHECK_NUMBER, "timer.calendar.dates", "check_number")                                  \
+  X(TWL_LUA_CRON_ARGUMENT, "timer.calendar.options", "check_argument")                             \
+  X(TWL_LUA_UNKNOWN, "timer.arguments", "unknown")                                                 \
+  X(TWL_LUA_QUOTE, "timer.text", "quote")                                                          \
+  X(TWL_LUA_KEEP_OPTIONS, "timer.options", "keep")                                                 \
+  X(TWL_LUA_LIST_PARTS, "timer.parts", "list")                                                     \
+  X(TWL_LUA_PUT_TRANSIENT, "timer.parts", "put_transient")                                         \
+  X(TWL_LUA_NOTE_DEPTH, "timer.depth", "note")                                                     \
   X(TWL_LUA_REPLACE_METHODS, "timer.owners", "replace_methods")                                    \
   X(TWL_LUA_NOTE_FOLLOWER, "timer.unkeyed", "note_follower")                                       \
   X(TWL_LUA_NOTE_COOLDOWN, "timer.unkeyed", "note_cooldown")                                       \
   X(TWL_LUA_ADMIT, "timer.saving.losses", "admit")                                                 \
+  X(TWL_LUA_ADMIT_TIMER, "timer.saving.losses", "admit_timer")                                     \
   X(TWL_LUA_KEEP_FAILURE, "timer.saving.failures", "keep")                                         \
   X(TWL_LUA_FAILURES, "timer.saving.failures", "list")                                             \
   X(TWL_LUA_INFO_ROW, "timer.rows", "info")                                                        \
@@ -38,8 +47,7 @@
   X(TWL_LUA_PROFILE_ROWS, "timer.rows", "profile")                                                 \
   X(TWL_LUA_SUMMARY_ROWS, "timer.rows", "summary")                                                 \
   X(TWL_LUA_SAVE, "timer.saving.save", "save")                                                     \
-  X(TWL_LUA_RESTORE_PREPARE, "timer.saving.restore", "prepare")                                    \
-  X(TWL_LUA_RESTORE_CALLS, "timer.saving.restore", "make_calls")
+  X(TWL_LUA_RESTORE, "timer.saving.restore", "restore")
 
 /* The C functions that Lua calls, as fields of `require "timer.core"`. Each is defined as
  * twl_core_NAME, under a comment that gives its arguments and results. The letters say what its
@@ -56,7 +64,7 @@
   X(real_ms, "")                                                                                   \
   X(system_date, "")                                                                               \
   X(today, "G")                                                                                    \
-  X(has_frames, "G")                                                                               \
+  X(fps_of, "G")                                                                                   \
   X(scheduler_of, "")                                                                              \
   X(parent_of, "G")                                                                                \
   X(link_of, "G")                                                                                  \
@@ -91,15 +99,15 @@
   X(has_method, "Gs")                                                                              \
   X(to_whole, "")                                                                                  \
   X(is_integer, "n")                                                                               \
-  X(copy_arguments, "t")                                                                           \
+  X(is_plain, "t")                                                                                 \
   X(to_hex, "")                                                                                    \
   X(from_hex, "s")                                                                                 \
   X(decode_text, "s")                                                                              \
-  X(snapshot, "tt")                                                                                \
+  X(snapshot, "Gt")                                                                                \
   X(mark_saved, "G")                                                                               \
   X(saving_of, "G")                                                                                \
   X(set_arguments, "Gnt")                                                                          \
-  X(read_record, "ts")                                                                             \
+  X(has_failed, "G")                                                                               \
   X(join_restore, "G")                                                                             \
   X(begin_restore, "Jt")                                                                           \
   X(own_restores, "S")                                                                             \
@@ -131,7 +139,7 @@ typedef enum twl_shared {
   TWL_ESCAPING,       /* the error of a handler, while it leaves a run */
   TWL_GUARDED,        /* the names of the host's blocking functions, by function */
   TWL_HOST_RESUME,    /* the host's own coroutine.resume */
-  TWL_FIRST_THREAD,   /* one that no other resumes: see saving/restoring.c */
+  TWL_FIRST_THREAD,   /* one that no other resumes: see calls/restores.c */
   TWL_CALL_LOOP,      /* see run/run.c */
   TWL_MAKE_WORKER,    /* see run/hosted.c */
   TWL_SPARE_WORKER,   /* the same */
@@ -140,9 +148,8 @@ typedef enum twl_shared {
   TWL_SCHEDULERS,     /* weak tables, from here on: see api/scheduler.c */
   TWL_REACHABLE,      /* see twl_keep_reachable */
   TWL_LATE_FIELDS,    /* see base/groups.c */
-  TWL_TALL_GROUPS,    /* see api/nesting.c */
   TWL_GAME_CLOCKS,    /* see base/game_time.c */
-  TWL_RESTORES,       /* see saving/restoring.c */
+  TWL_RESTORES,       /* see calls/restores.c */
   TWL_SHARED_COUNT
 } twl_shared;
 

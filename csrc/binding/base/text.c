@@ -3,30 +3,6 @@
 
 #include "base.h"
 
-enum { LONGEST_QUOTE = 40 };
-
-static void add_hex(luaL_Buffer *buffer, unsigned char byte) {
-  luaL_addchar(buffer, "0123456789abcdef"[byte / 16]);
-  luaL_addchar(buffer, "0123456789abcdef"[byte % 16]);
-}
-
-const char *twl_push_quote(lua_State *L, int index) {
-  size_t length;
-  const unsigned char *text = (const unsigned char *)lua_tolstring(L, index, &length);
-  luaL_Buffer quote;
-  luaL_buffinit(L, &quote);
-  for (size_t at = 0; at < length && at < LONGEST_QUOTE; at++) {
-    if (text[at] >= ' ' && text[at] <= '~') {
-      luaL_addchar(&quote, (char)text[at]);
-    } else {
-      luaL_addstring(&quote, "\\x");
-      add_hex(&quote, text[at]);
-    }
-  }
-  luaL_pushresult(&quote);
-  return lua_tostring(L, -1);
-}
-
 /* decode_text(text): the code of its last character, or 0 if it is empty. Nothing if it holds a NUL
  * or is not valid UTF-8. */
 int twl_core_decode_text(lua_State *L) {
@@ -79,8 +55,11 @@ int twl_core_to_hex(lua_State *L) {
     bits = (uint64_t)integer;
   luaL_Buffer digits;
   luaL_buffinit(L, &digits);
-  for (size_t at = 0; at < (text ? length : sizeof bits); at++)
-    add_hex(&digits, (unsigned char)(text ? (uint64_t)text[at] : bits >> (56 - 8 * at)));
+  for (size_t at = 0; at < (text ? length : sizeof bits); at++) {
+    unsigned char byte = (unsigned char)(text ? (uint64_t)text[at] : bits >> (56 - 8 * at));
+    luaL_addchar(&digits, "0123456789abcdef"[byte / 16]);
+    luaL_addchar(&digits, "0123456789abcdef"[byte % 16]);
+  }
   luaL_pushresult(&digits);
   return 1;
 }

@@ -59,6 +59,7 @@ typedef struct twl_job_steps {
 typedef struct twl_job {
   twl_call call;
   const twl_job_steps *steps; /* NULL once it has ended */
+  struct twl_job *outer; /* of a restore: the one whose callback, on the same thread, began it */
 } twl_job;
 
 enum {
@@ -67,6 +68,7 @@ enum {
   TWL_THREAD_FIELD, /* the thread of its call; for a task's step, the task */
   TWL_ERROR_FIELD,
   TWL_TRACEBACK_FIELD,
+  TWL_OUTER_FIELD,
   TWL_TIMED_FIELD,  /* see run/profile.c */
   TWL_VALUES_FIELD, /* stored arguments, and a method */
   TWL_JOB_FIELDS = TWL_VALUES_FIELD + TWL_MOST_KEPT_VALUES - 1
@@ -102,11 +104,22 @@ TWL_INTERNAL int twl_resumes_between(lua_State *outer, const lua_State *inner);
 /* The call of the innermost trigger or advance of this scheduler that `L` is inside, or NULL. */
 TWL_INTERNAL twl_call *twl_run_around(lua_State *L, twl_scheduler *scheduler);
 
-/* The same, or that of a restore. This is all that the lower layers ask of ../saving/. */
-TWL_INTERNAL twl_call *twl_current_call(lua_State *L, twl_scheduler *scheduler);
-
 /* The wall time at which the call was due. */
 TWL_INTERNAL tw_date twl_due_date(twl_call *call);
+
+/* ---- restores.c: the restores that are in progress ---- */
+
+/* As twl_run_around, or the call of the restore that `L` is inside. */
+TWL_INTERNAL twl_call *twl_current_call(lua_State *L, twl_scheduler *scheduler);
+
+/* Pops a restore's job, to list it under an address; pushes the one that is listed, or nil. */
+TWL_INTERNAL void twl_list_job(lua_State *L, const twl_state *state, void *address);
+TWL_INTERNAL twl_job *twl_push_listed_job(lua_State *L, const twl_state *state, void *address);
+
+/* For the restore that is first on the stack: makes `L` the thread of its callbacks; and undoes
+ * that, which cannot fail. */
+TWL_INTERNAL void twl_enter_restore(lua_State *L, twl_job *restore);
+TWL_INTERNAL void twl_leave_restore(lua_State *L, twl_job *restore);
 
 /* ---- identity.c: what is known of a call's timer, which may end before the call does. `job` is
  * the stack index of the call's job, or 0 ---- */
@@ -202,6 +215,9 @@ TWL_INTERNAL void twl_forget_alarm(twl_scheduler *scheduler);
 /* Calls the `on_earlier` hook if a timer is now due before the host's alarm. The roots are pushed
  * if `self` lacks them. */
 TWL_INTERNAL void twl_check_alarm(lua_State *L, twl_self self);
+
+/* The same, to end a call that may have changed timers. It returns as twl_return_status does. */
+TWL_INTERNAL int twl_return_change(lua_State *L, twl_self self, tw_status status);
 
 /* The same but cheaper, when all that changed is one timer, due no sooner than `deadline`. */
 TWL_INTERNAL void twl_timer_started(lua_State *L, twl_self self, tw_time deadline);

@@ -7,13 +7,13 @@
 /* Pushes a timer's stored arguments, and its method if the identity has a name in the place of
  * that. Returns how many values that is, which is 0 unless it is a method in a saved group. */
 static int push_kept_values(lua_State *L, int roots, const tw_timer *timer) {
-  if (!(timer->tag & TWL_METHOD) || !(timer->tag & (TWL_ARGUMENT_COUNT | TWL_NAMED)) ||
+  if (!(timer->tag & TWL_METHOD) || !(timer->tag & (TWL_ARGUMENT_COUNT | TWL_OPTIONS)) ||
       twl_saving_of(timer->group) == TWL_UNSAVED)
     return 0;
   int count = twl_push_arguments(L, roots, timer);
-  if (timer->tag & TWL_NAMED)
+  if (timer->tag & TWL_OPTIONS)
     twl_push_callback(L, roots, timer);
-  return count + (timer->tag & TWL_NAMED ? 1 : 0);
+  return count + (timer->tag & TWL_OPTIONS ? 1 : 0);
 }
 
 /* ---- Keeping ---- */

@@ -27,7 +27,7 @@ static TW_COLD int resume_through_host(lua_State *L, const twl_state *state, lua
 static TW_COLD int resume_under_host(lua_State *L, twl_state *state, lua_State *thread, int *count,
                                      bool may_block) {
   bool guarded = state->has_guards && !may_block;
-  twl_guard displaced = guarded ? twl_raise_guard(state, thread) : (twl_guard){0};
+  twl_hook displaced = guarded ? twl_raise_guard(state, thread) : (twl_hook){0};
   int status = state->has_resume ? resume_through_host(L, state, thread, count)
                                  : twl_resume_thread(thread, L, *count, count);
   if (guarded)
@@ -59,7 +59,7 @@ bool twl_close_thread(lua_State *L, twl_state *state, lua_State *thread) {
   if (lua_status(thread) == LUA_OK)
     return false;
   bool guarded = state->has_guards;
-  twl_guard displaced = guarded ? twl_raise_guard(state, thread) : (twl_guard){0};
+  twl_hook displaced = guarded ? twl_raise_guard(state, thread) : (twl_hook){0};
   twl_scope scope = {.thread = thread, .resumer = L};
   twl_enter_scope(state, &scope);
   bool failed = twl_reset_thread(thread, L);

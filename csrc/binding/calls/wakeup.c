@@ -86,6 +86,11 @@ TW_HOT void twl_check_alarm(lua_State *L, twl_self self) {
   check_alarm(L, self.scheduler, self.group, self.roots);
 }
 
+int twl_return_change(lua_State *L, twl_self self, tw_status status) {
+  twl_check_alarm(L, self);
+  return twl_return_status(L, status);
+}
+
 TW_HOT void twl_timer_started(lua_State *L, twl_self self, tw_time deadline) {
   if (deadline < self.scheduler->alarm_due)
     twl_check_alarm(L, self);

@@ -44,17 +44,10 @@ static TW_COLD int look_up_guarded(lua_State *L, twl_state *state) {
   return lua_type(L, -1);
 }
 
-static TW_COLD bool top_is_callable(lua_State *L) {
-  lua_pushvalue(L, -1);
-  bool callable = twl_find_function(L);
-  lua_pop(L, 1);
-  return callable;
-}
-
 /* Replaces the name on top of the stack by that member of the value below. True if callable. */
 static TW_HOT bool look_up(lua_State *L, twl_state *state) {
   int type = state->has_guards ? look_up_guarded(L, state) : lua_gettable(L, -2);
-  return type == LUA_TFUNCTION || top_is_callable(L);
+  return type == LUA_TFUNCTION || twl_is_callable(L, -1);
 }
 
 /* A group's methods are nil unless it has an owner and they can be indexed. */
@@ -77,9 +70,9 @@ static TW_COLD void refuse_method(lua_State *L, int index) {
   luaL_argerror(L, index,
                 lua_pushfstring(L,
                                 twl_push_owner(L, 1) > LUA_TNIL
-                                    ? "the group's owner has no method '%s'"
+                                    ? "the group's owner has no method %s"
                                     : "function or callable value expected, got string; to call "
-                                      "the method '%s', give the group an owner: group(owner)",
+                                      "the method %s, give the group an owner: group(owner)",
                                 name));
 }
 
@@ -126,7 +119,7 @@ static TW_HOT bool push_method_and_owner(lua_State *L, twl_call *call) {
     return false;
   if (!found) {
     twl_frame_callback(L, timer);
-    luaL_error(L, "the group's owner no longer has a method '%s'", twl_push_quote(L, -1));
+    luaL_error(L, "the group's owner no longer has a method %s", twl_push_quote(L, -1));
   }
   twl_push_owner_of_method(L, object, timer->group, was_wide);
   if (tw_is_large(twl_core(call->scheduler)))

@@ -12,13 +12,13 @@ enum { SLOTS_BETWEEN_LOOKS_AT_THE_CLOCK = 16 };
 
 /* The date for seconds that timer/cron.lua has given, or TW_NO_DATE for none. */
 static tw_date date_of_seconds(lua_State *L, int index) {
-  return lua_toboolean(L, index) ? twl_check_date(L, twl_argument(index)) : TW_NO_DATE;
+  return lua_toboolean(L, index) ? twl_check_date(L, index) : TW_NO_DATE;
 }
 
 static void push_history(lua_State *L, twl_self self) {
   while (lua_rawgeti(L, self.roots, TWL_CRON_HISTORY) != LUA_TTABLE) {
     twl_push_date(L, twl_today(self.scheduler));
-    twl_call_lua(L, self.scheduler->state, TWL_LUA_CRON_HISTORY, 1, 1);
+    twl_call_lua(L, TWL_LUA_CRON_HISTORY, 1, 1);
     if (lua_rawgeti(L, self.roots, TWL_CRON_HISTORY) != LUA_TTABLE) /* else a finalizer was first */
       lua_copy(L, -2, lua_gettop(L));
     lua_rawseti(L, self.roots, TWL_CRON_HISTORY);
@@ -41,7 +41,7 @@ static void replan_cron(lua_State *L, twl_self self, const tw_timer *timer, tw_d
   twl_push_extra(L, self.roots, timer, TWL_CRON);
   push_history(L, self);
   twl_push_date(L, now);
-  twl_call_lua(L, self.scheduler->state, TWL_LUA_CRON_REPLAN, 3, 1);
+  twl_call_lua(L, TWL_LUA_CRON_REPLAN, 3, 1);
   tw_date date = date_of_seconds(L, -1);
   lua_pop(L, 1);
   tw_info info;
@@ -78,7 +78,7 @@ static void record_step(lua_State *L, twl_self self, bool afresh) {
   twl_push_date(L, scheduler->stepped_from);
   twl_push_date(L, to);
   lua_pushboolean(L, afresh);
-  twl_call_lua(L, scheduler->state, TWL_LUA_CRON_STEP, 4, 1);
+  twl_call_lua(L, TWL_LUA_CRON_STEP, 4, 1);
   if (scheduler->stepped_to == to)
     scheduler->crons &= (uint8_t)~TWL_DATE_STEPPED;
   scheduler->stepped_from = to;
@@ -108,7 +108,7 @@ TW_COLD int twl_call_cron(lua_State *L, twl_call *call) {
   push_history(L, self);
   twl_push_date(L, now);
   twl_push_date(L, call->due.date == TW_NO_DATE ? now : call->due.date);
-  twl_call_lua(L, self.scheduler->state, TWL_LUA_CRON_CALLED, 4, 3);
+  twl_call_lua(L, TWL_LUA_CRON_CALLED, 4, 3);
   tw_date next = date_of_seconds(L, NEXT);
   bool fires = lua_toboolean(L, FIRES);
   call->first_missed = date_of_seconds(L, FIRST_MISSED);
@@ -116,7 +116,7 @@ TW_COLD int twl_call_cron(lua_State *L, twl_call *call) {
   if (next == TW_NO_DATE && tw_find(core, timer->id, &call->due.timer)) {
     twl_push_identity(L, self.roots, timer);
     twl_push_extra(L, self.roots, timer, TWL_CRON);
-    twl_call_lua(L, self.scheduler->state, TWL_LUA_CRON_ENDED, TWL_IDENTITY + 1, 0);
+    twl_call_lua(L, TWL_LUA_CRON_ENDED, TWL_IDENTITY + 1, 0);
   }
   lua_settop(L, TWL_FRAME_COMMON);
   tw_status status = tw_continue_at(core, twl_read_clock(self.scheduler), timer->id,
@@ -158,37 +158,34 @@ void twl_take_cron_entry(twl_request *request, int index) {
   request->options.catchup = true;
 }
 
-/* Pushes the group and the key, and the entry and the date of the cron that has that key. Nil
- * stands for each that there is not. */
-static void push_replaced_cron(lua_State *L, twl_self self, const twl_request *request) {
-  int top = lua_gettop(L);
+/* The slot of the timer that has the request's key, if any. */
+static bool find_replaced(lua_State *L, twl_self self, const twl_request *request, uint32_t *slot) {
+  return request->key.index && twl_find_key(L, self, request->key, slot);
+}
+
+/* timer/cron.lua also gets the group and the key, and the entry and the date of the key's cron. */
+bool twl_take_rule(lua_State *L, twl_self self, twl_request *request, int index, tw_date now) {
   tw_scheduler *core = twl_core(self.scheduler);
   uint32_t slot;
   tw_info info;
-  if (request->key.index) {
-    lua_pushvalue(L, 1);
-    lua_pushvalue(L, request->key.index);
-    if (twl_find_key(L, self, request->key, &slot) &&
-        tw_inspect(core, 0, tw_id_at(core, slot), &info) && info.date != TW_NO_DATE) {
-      twl_push_extra(L, self.roots, &info.timer, TWL_CRON);
-      twl_push_date(L, info.date);
-    }
-  }
-  lua_settop(L, top + 4);
-}
-
-bool twl_take_rule(lua_State *L, twl_self self, twl_request *request, int index, tw_date now) {
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   record_step(L, self, false);
+  int top = lua_gettop(L);
   push_history(L, self);
   lua_pushvalue(L, index);
   twl_push_date(L, now);
-  push_replaced_cron(L, self, request);
-  twl_call_lua(L, self.scheduler->state, TWL_LUA_CRON_ADD, 7, 2);
-  if (lua_isstring(L, -1))
-    luaL_argerror(L, index, lua_tostring(L, -1));
+  if (request->key.index)
+    twl_push_copies(L, 1, request->key.index);
+  if (find_replaced(L, self, request, &slot) && tw_inspect(core, 0, tw_id_at(core, slot), &info) &&
+      info.date != TW_NO_DATE) {
+    twl_push_extra(L, self.roots, &info.timer, TWL_CRON);
+    twl_push_date(L, info.date);
+  }
+  twl_ask_lua(L, TWL_LUA_CRON_ADD, lua_gettop(L) - top, 2, index);
   request->date = date_of_seconds(L, -2);
   twl_take_cron_entry(request, lua_gettop(L));
+  if (request->date == TW_NO_DATE && find_replaced(L, self, request, &slot))
+    twl_cancel_at(L, self, slot);
   return request->date != TW_NO_DATE;
 }
 

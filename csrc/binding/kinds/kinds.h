@@ -107,8 +107,8 @@ TWL_INTERNAL int twl_call_cron(lua_State *L, twl_call *call);
 /* Makes a request that of a cron timer, whose entry is at `index`. */
 TWL_INTERNAL void twl_take_cron_entry(twl_request *request, int index);
 
-/* Makes it a cron timer with the rule at `index`, counting from `now`; false if that rule has
- * ended. Leaves values on the stack. */
+/* Makes it a cron timer with the rule at `index`, counting from `now`. False if that rule has
+ * ended; the timer that had its key then goes all the same. Leaves values on the stack. */
 TWL_INTERNAL bool twl_take_rule(lua_State *L, twl_self self, twl_request *request, int index,
                                 tw_date now);
 

@@ -75,7 +75,7 @@ static void keep_failure(lua_State *L, twl_call *call, int job) {
   if (kept == arguments)
     lua_pushvalue(L, group - 2);
   if (kept >=
-      arguments + (tag & TWL_NAMED ? 1 : 0)) { /* else its timer went before the first save */
+      arguments + (tag & TWL_OPTIONS ? 1 : 0)) { /* else its timer went before the first save */
     lua_insert(L, -1 - arguments);
     twl_guarded_call(L, call->scheduler->state, lua_gettop(L) - group - 1, 0, 0);
   }

@@ -59,5 +59,5 @@ TW_COLD void twl_profile_call(lua_State *L, twl_call *call, int job) {
   twl_name_to_text(L, lua_gettop(L) - 1);
   twl_name_to_text(L, lua_gettop(L));
   twl_push_ms(L, spent);
-  twl_call_lua(L, call->scheduler->state, TWL_LUA_PROFILE_CALL, 4, 0);
+  twl_call_lua(L, TWL_LUA_PROFILE_CALL, 4, 0);
 }

@@ -72,8 +72,8 @@ int twl_core_next_restored(lua_State *L) {
   twl_expect(L, restore->state != TWL_FILLING, 1, "it has not begun");
   lua_settop(L, 1);
   if (restore->job.call.thread != L) {
-    twl_leave_restore(L, restore);
-    twl_enter_restore(L, restore);
+    twl_leave_restore(L, &restore->job);
+    twl_enter_restore(L, &restore->job);
   }
   return twl_return_next_call(L, start_next_restored);
 }
@@ -107,7 +107,7 @@ static int finish_restore(lua_State *L) {
     return 0;
   }
   twl_end_call(L, self.roots, &restore->job.call);
-  twl_leave_restore(L, restore);
+  twl_leave_restore(L, &restore->job);
   tw_time now = twl_read_clock(self.scheduler);
   twl_get_field(L, 1, TWL_MEMBERS_FIELD);
   for (int position = 1; lua_rawgeti(L, -1, position) != LUA_TNIL; position++, lua_pop(L, 1)) {
@@ -186,31 +186,28 @@ int twl_core_end_restore(lua_State *L) {
 
 /* ---- The public call ---- */
 
-enum { AWAY_OPTION, CALLS_OPTION, MIGRATE_OPTION };
-
-/* The stack of the public call, once it has a job. */
-enum { OWN_JOB = 1, RESTORED, SAVE, MIGRATION, CALLS_FUNCTION };
-
-static void read_restore_option(lua_State *L, twl_value value, int which, void *target) {
-  twl_restore *options = target;
-  if (which == AWAY_OPTION) {
-    options->away = twl_check_any_delay(L, options->job.call.scheduler, value);
-  } else if (which == CALLS_OPTION) {
-    options->most_calls = twl_is_endless(L, value.index)
+/* Leaves `migrate`, or nil, in the place of the table. */
+static void read_restore_options(lua_State *L, twl_restore *restore) {
+  enum { AWAY, CALLS, MIGRATE, COUNT };
+  static const char *const names[] = {"away", "calls", "migrate", NULL};
+  twl_value given[COUNT] = {{0}};
+  lua_settop(L, 3);
+  if (lua_toboolean(L, 3))
+    twl_read_options(L, 3, names, given);
+  if (given[AWAY].index)
+    restore->away = twl_check_any_delay(L, restore->job.call.scheduler, given[AWAY]);
+  if (given[CALLS].index)
+    restore->most_calls = twl_is_endless(L, given[CALLS].index)
                               ? INT64_MAX
-                              : (uint64_t)twl_check_range(L, value, 0, INT64_MAX);
-  } else {
-    lua_pushvalue(L, value.index);
-    if (!twl_find_function(L))
-      twl_refuse_type(L, value, "function");
-    lua_pop(L, 1);
-    lua_copy(L, value.index, 4); /* which follows the call's arguments */
-  }
+                              : (uint64_t)twl_check_range(L, given[CALLS], 0, INT64_MAX);
+  if (given[MIGRATE].index && !twl_is_callable(L, given[MIGRATE].index))
+    twl_refuse_type(L, given[MIGRATE], "function");
+  lua_pushnil(L);
+  lua_copy(L, given[MIGRATE].index ? given[MIGRATE].index : -1, 3);
 }
 
-/* Fills the stack up to MIGRATION, which may be nil. */
-static twl_restore *push_restore_job(lua_State *L, twl_self self) {
-  static const char *const names[] = {"away", "calls", "migrate", NULL};
+/* Puts the job first on the stack, before the group, the save and `migrate`. */
+static twl_restore *insert_restore_job(lua_State *L, twl_self self) {
   static const twl_job_steps steps = {.abandon = finish_restore};
   twl_restore options = {.job = {.call.scheduler = self.scheduler, .steps = &steps},
                          .group = self.group,
@@ -218,11 +215,7 @@ static twl_restore *push_restore_job(lua_State *L, twl_self self) {
                          .most_calls = TW_NEVER};
   if (!lua_istable(L, 2))
     twl_refuse_type(L, twl_argument(2), "table from save");
-  lua_settop(L, 3);
-  lua_pushnil(L);
-  if (lua_toboolean(L, 3))
-    twl_read_options(L, 3, names, "", read_restore_option, &options);
-  lua_remove(L, 3);
+  read_restore_options(L, &options);
   if (twl_push_owner(L, 1) <= LUA_TNIL)
     luaL_error(L, "the group has no owner to call methods on; make it with group(owner)");
   if (twl_is_closed(self.scheduler))
@@ -233,58 +226,33 @@ static twl_restore *push_restore_job(lua_State *L, twl_self self) {
   twl_restore *restore =
       twl_push_job(L, twl_with_roots(L, self), sizeof *restore, TWL_SUSPECT_FIELD - TWL_JOB_FIELDS);
   *restore = options;
-  lua_insert(L, OWN_JOB);
-  lua_settop(L, MIGRATION);
-  lua_pushvalue(L, RESTORED);
-  twl_set_field(L, OWN_JOB, TWL_TOP_FIELD);
+  lua_insert(L, 1);
+  lua_pushvalue(L, 2);
+  twl_set_field(L, 1, TWL_TOP_FIELD);
   return restore;
-}
-
-/* Has the timers added and their replay begun, or else raises and leaves none. False if memory
- * ran out once it had begun: the two results of `restore` are then on top. */
-static bool prepare_restore(lua_State *L, const twl_state *state) {
-  twl_push_lua(L, state, TWL_LUA_RESTORE_PREPARE);
-  for (int index = OWN_JOB; index <= MIGRATION; index++)
-    lua_pushvalue(L, index);
-  if (lua_pcall(L, MIGRATION, 2, 0) != LUA_OK)
-    return return_after_error(L) == 0;
-  if (lua_isnil(L, -2))
-    return true;
-  int reason = lua_gettop(L) - 1;
-  finish_restore(L);
-  if (lua_toboolean(L, reason + 1))
-    luaL_argerror(L, 2, lua_tostring(L, reason));
-  lua_settop(L, reason);
-  luaL_where(L, 1);
-  lua_insert(L, reason);
-  lua_concat(L, 2);
-  return lua_error(L);
 }
 
 /* Until a restore has succeeded, the group does not hold what is stored, and a save of it must not
  * replace that. So it counts as failed before anything else can raise. */
 int twl_restore_group(lua_State *L) {
+  enum { GIVEN = 4, ARGUMENTS = GIVEN + 2 };
   tw_group *group = twl_core_group(twl_check_object(L, TWL_GROUP_CLASS));
   if (!twl_is_marked(group, TWL_GROUP_WAS_RESTORED))
     twl_mark(group, TWL_GROUP_RESTORE_FAILED, true);
   twl_self self = twl_check_self(L);
   twl_state *state = self.scheduler->state;
-  twl_call *call = &push_restore_job(L, self)->job.call;
-  bool may_block = twl_may_block(L, self.scheduler);
-  twl_push_lua(L, state, TWL_LUA_RESTORE_CALLS);
-  lua_pushvalue(L, OWN_JOB);
-  lua_pushvalue(L, RESTORED);
+  twl_call *call = &insert_restore_job(L, self)->job.call;
+  lua_settop(L, GIVEN);
+  call->may_block = twl_may_block(L, self.scheduler);
+  twl_push_lua(L, state, TWL_LUA_RESTORE);
+  twl_push_copies(L, 1, GIVEN);
   luaL_where(L, 1);
-  if (!prepare_restore(L, state))
-    return 2;
-  lua_settop(L, CALLS_FUNCTION + 3);
-  call->may_block = may_block;
-  lua_pushboolean(L, may_block);
-  if (may_block)
-    return twl_delegate(L, 4);
+  lua_pushboolean(L, call->may_block);
+  if (call->may_block)
+    return twl_delegate(L, ARGUMENTS);
   twl_scope scope = {.thread = L, .resumer = L, .call = call};
   twl_enter_scope(state, &scope);
-  int status = twl_guarded_call(L, state, 4, LUA_MULTRET, 0);
+  int status = twl_guarded_call(L, state, ARGUMENTS, LUA_MULTRET, 0);
   twl_leave_scope(state, &scope);
-  return status == LUA_OK ? lua_gettop(L) - MIGRATION : return_after_error(L);
+  return status == LUA_OK ? lua_gettop(L) - GIVEN : return_after_error(L);
 }

@@ -1,25 +1,16 @@
-/* Saving and restoring. timer/saving/ has the other half: the text and the arguments of the stored
- * format, and the walk over a group's keyed groups. The calls on timers, groups and cooldowns need
- * only the first three sections below. */
+/* Saving and restoring: the steps that must be made in one piece, or that are hot. timer/saving/
+ * has the rest: the stored format with its checks, and the walk over a group's keyed groups. */
 #ifndef TWL_SAVING_H
 #define TWL_SAVING_H
 
 #include "../../core/tickwheel_saving.h"
 #include "../run/run.h"
 
-/* ---- copying.c: the arguments at these stack indexes ---- */
-
-/* True if a save can keep them, and none is a table. */
-TWL_INTERNAL bool twl_needs_no_copy(lua_State *L, int first, int last);
-
-/* Replaces the tables by copies, and returns 0. If a save cannot keep an argument, it returns its
- * position instead, and pushes what is wrong where. With `prunes`, it leaves that value out. */
-TWL_INTERNAL int twl_copy_arguments(lua_State *L, int first, int last, bool prunes);
-
 /* ---- keeping.c: what a saved group may hold ---- */
 
 /* For a call that puts something in a group, which may be NULL: raises unless it may be changed,
- * and a save could keep that. `kind` is one of those in timer/saving/losses.lua. */
+ * and a save could keep that. `kind` is one of those in timer/saving/losses.lua; or NULL for a
+ * removal. */
 TWL_INTERNAL void twl_check_keeping(lua_State *L, twl_self self, const char *kind);
 
 /* The same for a new timer, whose callback is taken and whose arguments are at these stack indexes.
@@ -52,80 +43,40 @@ typedef struct twl_cooldown {
 /* Brings a cooldown up to now. `fraction` is the part of a nanosecond that has also passed. */
 TWL_INTERNAL tw_cooldown *twl_update_cooldown(twl_cooldown *object, tw_time now, double *fraction);
 
-/* Takes the keyed group or cooldown on top of the stack into its group's restore, if any. */
-TWL_INTERNAL void twl_join_restore(lua_State *L, twl_self self);
+/* Makes a cooldown go by the time of its group's replay. */
+TWL_INTERNAL void twl_adopt_cooldown(twl_cooldown *object);
 
-/* ---- The public calls, in save.c and restore.c ---- */
+/* ---- record.c: the fields of the record on top of the stack, with the names and units of
+ * docs/format.md. Setting them may run out of memory, but runs no finalizer ---- */
 
-TWL_INTERNAL int twl_save_group(lua_State *L);
-TWL_INTERNAL int twl_restore_group(lua_State *L);
-TWL_INTERNAL int twl_list_failures(lua_State *L);
+/* A date is stored as seconds and microseconds, and a span as milliseconds and nanoseconds. These
+ * give the names of the two fields. */
+#define TWL_DATE(name) name, name "_us"
+#define TWL_SPAN(name) name, name "_ns"
 
-/* ---- record.c: the numbers and flags of the stored format ---- */
+/* A span that is stored in whole nanoseconds has NULL in the place of its `fraction` of one. */
+TWL_INTERNAL void twl_set_date_field(lua_State *L, const char *name, const char *fine,
+                                     tw_date date);
+TWL_INTERNAL void twl_set_span(lua_State *L, const twl_scheduler *scheduler, const char *name,
+                               const char *fine, int64_t span, const double *fraction);
 
-enum { TWL_OF_SAVE = 1, TWL_OF_TIMER = 2, TWL_OF_COOLDOWN = 4 };
+/* Each gives 0, or false, for a field that is absent. */
+TWL_INTERNAL double twl_get_number(lua_State *L, const char *name);
+TWL_INTERNAL bool twl_get_flag(lua_State *L, const char *name);
+TWL_INTERNAL tw_date twl_get_date(lua_State *L, const char *name, const char *fine);
+TWL_INTERNAL int64_t twl_get_span(lua_State *L, const twl_scheduler *scheduler, const char *name,
+                                  const char *fine, double *fraction);
 
-enum { TWL_MOST_SAVED_TIMERS = 1000000 };
+/* Sets a timer's `options`, its `key` and its `cron` entry, where it has them. */
+TWL_INTERNAL void twl_set_extras(lua_State *L, int roots, const tw_timer *timer);
 
-#define TWL_ABSENT (-1e18)
-#define TWL_MOST_MS 3155760000000.0
-#define TWL_LAST_SECOND 253402300799.0
+/* Pushes the lists with these names, which are fields of the table at `index`. */
+TWL_INTERNAL void twl_push_lists(lua_State *L, int index, const char *const names[]);
 
-/* Each field: its name, its kind, its limits, the value that stands for its absence, and the
- * records that have it. docs/format.md says what they mean. */
-#define TWL_RECORD_FIELDS(X)                                                                       \
-  X(at, WHOLE, 0, TWL_LAST_SECOND, TWL_ABSENT, TWL_OF_SAVE)                                        \
-  X(at_us, WHOLE, 0, 999999, 0, TWL_OF_SAVE)                                                       \
-  X(phase_ns, WHOLE, 0, 999999, TWL_ABSENT, TWL_OF_SAVE)                                           \
-  X(ahead, WHOLE, 0, TWL_LAST_SECOND, 0, TWL_OF_SAVE)                                              \
-  X(ahead_us, WHOLE, 0, 999999, 0, TWL_OF_SAVE)                                                    \
-  X(order, WHOLE, 1, 1000000, TWL_ABSENT, TWL_OF_TIMER)                                            \
-  X(added, WHOLE, 1, 1000000, TWL_ABSENT, TWL_OF_TIMER)                                            \
-  X(date, WHOLE, 0, TWL_LAST_SECOND, TWL_ABSENT, TWL_OF_TIMER)                                     \
-  X(date_us, WHOLE, 0, 999999, 0, TWL_OF_TIMER)                                                    \
-  X(left, WHOLE, -TWL_MOST_MS, TWL_MOST_MS, TWL_ABSENT, TWL_OF_TIMER | TWL_OF_COOLDOWN)            \
-  X(left_ns, FRACTION, 0, 1000000, 0, TWL_OF_TIMER | TWL_OF_COOLDOWN)                              \
-  X(late, WHOLE, 0, TWL_MOST_MS, 0, TWL_OF_TIMER)                                                  \
-  X(late_ns, WHOLE, 0, 999999, 0, TWL_OF_TIMER)                                                    \
-  X(period, WHOLE, 1, TWL_MOST_MS, 0, TWL_OF_TIMER | TWL_OF_COOLDOWN)                              \
-  X(period_ns, WHOLE, 0, 999999, 0, TWL_OF_TIMER | TWL_OF_COOLDOWN)                                \
-  X(times, WHOLE, 1, UINT32_MAX, 0, TWL_OF_TIMER)                                                  \
-  X(charges, WHOLE, 1, UINT32_MAX, 0, TWL_OF_COOLDOWN)                                             \
-  X(made_period, WHOLE, 1, TWL_MOST_MS, 0, TWL_OF_COOLDOWN)                                        \
-  X(made_period_ns, WHOLE, 0, 999999, 0, TWL_OF_COOLDOWN)                                          \
-  X(made_charges, WHOLE, 1, UINT32_MAX, 0, TWL_OF_COOLDOWN)                                        \
-  X(duration, WHOLE, 0, TWL_MOST_MS, TWL_ABSENT, TWL_OF_TIMER)                                     \
-  X(duration_ns, WHOLE, 0, 999999, 0, TWL_OF_TIMER)                                                \
-  X(duration_us, WHOLE, 0, 999999, 0, TWL_OF_TIMER)                                                \
-  X(catchup, FLAG, 0, 1, 0, TWL_OF_TIMER)                                                          \
-  X(paused, FLAG, 0, 1, 0, TWL_OF_TIMER)                                                           \
-  X(soon, FLAG, 0, 1, 0, TWL_OF_TIMER)
-
-/* A saved timer, a saved cooldown, or the head of a save. In Lua it is a table with the same names.
- * There a timer also has `method`, `name`, `key`, its `cron` entry, and its `arguments` as
- * { count, ... }. */
-typedef struct twl_record {
-#define TWL_RECORD_MEMBER(name, ...) double name;
-  TWL_RECORD_FIELDS(TWL_RECORD_MEMBER)
-} twl_record;
-
-TWL_INTERNAL twl_record twl_empty_record(void);
-
-/* Pushes a new table with the fields that are not absent, and with room for `more`. */
-TWL_INTERNAL void twl_push_record(lua_State *L, const twl_record *record, int more);
-
-/* Reads the fields of that kind of record from the table on top of the stack. Returns NULL, or what
- * is wrong. */
-TWL_INTERNAL const char *twl_read_record(lua_State *L, unsigned kind, twl_record *record);
-
-/* A date is stored as seconds and microseconds, and a span as milliseconds and nanoseconds. A span
- * that is stored in whole nanoseconds has TWL_ABSENT, or NULL, in the place of its fraction. */
-TWL_INTERNAL void twl_split_date(tw_date date, double *whole, double *millionths);
-TWL_INTERNAL tw_date twl_join_date(double whole, double millionths);
-TWL_INTERNAL void twl_split_span(const twl_scheduler *scheduler, int64_t span, double fraction,
-                                 double *whole, double *millionths);
-TWL_INTERNAL int64_t twl_join_span(const twl_scheduler *scheduler, double whole, double millionths,
-                                   double *fraction);
+/* Pushes the record at a position of a list, from 0, and returns its `object`. That must be of this
+ * class and this scheduler. */
+TWL_INTERNAL void *twl_push_listed(lua_State *L, int list, size_t position, twl_shared class,
+                                   const twl_scheduler *scheduler);
 
 /* ---- A restore, which fill.c begins and restore.c runs ---- */
 
@@ -141,30 +92,26 @@ typedef struct twl_restore {
   twl_restore_state state;
   bool succeeds; /* it is ending, and will return */
   tw_group *group;
-  tw_time away;              /* or TW_NEVER */
-  uint64_t most_calls;       /* or TW_NEVER */
-  tw_timing *timings;        /* in the order of firing */
-  size_t count;              /* of the saved timers, with those that `migrate` has dropped */
-  uint64_t failed;           /* callbacks */
-  tw_date first_date;        /* of the replay */
-  unsigned votes;            /* for the method in TWL_SUSPECT_FIELD */
-  struct twl_restore *outer; /* the restore whose callback, on the same thread, began this one */
+  tw_time away;        /* or TW_NEVER */
+  uint64_t most_calls; /* or TW_NEVER */
+  tw_timing *timings;  /* in the order of firing */
+  size_t count;        /* of the saved timers, with those that `migrate` has dropped */
+  uint64_t failed;     /* callbacks */
+  tw_date first_date;  /* of the replay */
+  unsigned votes;      /* for the method in TWL_SUSPECT_FIELD */
 } twl_restore;
 
 /* The fields that it has after a job's. Its members are its groups and cooldowns. */
 enum {
-  TWL_OUTER_FIELD = TWL_JOB_FIELDS + 1,
-  TWL_TOP_FIELD,
+  TWL_TOP_FIELD = TWL_JOB_FIELDS + 1,
   TWL_TIMINGS_FIELD,
   TWL_MEMBERS_FIELD,
   TWL_SUSPECT_FIELD
 };
 
+TWL_INTERNAL int twl_restore_group(lua_State *L); /* the public call */
+
 /* The restore that is first on the stack, which has not ended; or else raises. */
 TWL_INTERNAL twl_restore *twl_check_restore(lua_State *L);
-
-/* Makes `L` the thread of that restore's callbacks; and undoes that, which cannot fail. */
-TWL_INTERNAL void twl_enter_restore(lua_State *L, twl_restore *restore);
-TWL_INTERNAL void twl_leave_restore(lua_State *L, twl_restore *restore);
 
 #endif

@@ -11,7 +11,7 @@ enum {
   TWL_OWN_CALLBACK = 1 << 2, /* else the callback is the common one that the top bits name */
   TWL_KEYED = 1 << 3,        /* it has a key that its group does not hold: see keys.c */
   TWL_CRON = 1 << 4,         /* the value is its entry: see timer/cron.lua */
-  TWL_NAMED = 1 << 5,
+  TWL_OPTIONS = 1 << 5,      /* the value is a name, or a table of options: see timer/options.lua */
   TWL_VALUES = (1 << 6) - 1, /* a mask of all the above */
   TWL_PACKED = 1 << 6,       /* its one argument holds them all, as { count, ... } */
   TWL_METHOD = 1 << 7,       /* the callback is the name of a method */
@@ -116,10 +116,12 @@ TWL_INTERNAL void twl_prefetch_keyed(twl_self self, uint32_t hash);
 
 /* The stack indexes of what a new timer is to keep. Its tag says which are used. */
 typedef struct twl_values {
-  int callback, arguments, key, entry, name;
+  int callback, arguments, key, entry, options;
 } twl_values;
 
-/* Pushes the `count` values from `first` on as one table; replaces such a table by its values. */
+/* A pack is a table of values, as { count, ... }. These put the `count` values from `first` on into
+ * an empty one; push them as a new one; and replace one by its values. */
+TWL_INTERNAL void twl_fill_pack(lua_State *L, int pack, int first, int count);
 TWL_INTERNAL void twl_pack(lua_State *L, int first, int count);
 TWL_INTERNAL int twl_unpack(lua_State *L);
 
@@ -142,7 +144,7 @@ TWL_INTERNAL void twl_store_later(lua_State *L, twl_self self, const tw_timer *t
                                   unsigned before);
 
 /* Each pushes one of a timer's values, and never allocates. `which` is TWL_KEYED, TWL_CRON or
- * TWL_NAMED; nil stands for one that the timer lacks. */
+ * TWL_OPTIONS; nil stands for one that the timer lacks. */
 TWL_INTERNAL void twl_push_callback(lua_State *L, int roots, const tw_timer *timer);
 TWL_INTERNAL void twl_push_argument(lua_State *L, int roots, const tw_timer *timer, int position);
 TWL_INTERNAL void twl_push_extra(lua_State *L, int roots, const tw_timer *timer, unsigned which);

@@ -33,14 +33,18 @@ static TW_HOT int value_count(unsigned tag) {
   return (int)(tag & TWL_ARGUMENT_COUNT) + bits_set[(tag & TWL_VALUES) / TWL_OWN_CALLBACK];
 }
 
-void twl_pack(lua_State *L, int first, int count) {
-  lua_createtable(L, count + 1, 0);
+void twl_fill_pack(lua_State *L, int pack, int first, int count) {
   lua_pushinteger(L, count);
-  lua_rawseti(L, -2, 1);
+  lua_rawseti(L, pack, 1);
   for (int position = 0; position < count; position++) {
     lua_pushvalue(L, first + position);
-    lua_rawseti(L, -2, position + 2);
+    lua_rawseti(L, pack, position + 2);
   }
+}
+
+void twl_pack(lua_State *L, int first, int count) {
+  lua_createtable(L, count + 1, 0);
+  twl_fill_pack(L, lua_gettop(L), first, count);
 }
 
 TW_COLD int twl_unpack(lua_State *L) {
@@ -215,8 +219,8 @@ static TW_HOT void store_values(lua_State *L, uint32_t slot, unsigned tag,
     store_value(L, position += length, values->key);
   if (tag & TWL_CRON)
     store_value(L, position += length, values->entry);
-  if (tag & TWL_NAMED)
-    store_value(L, position + length, values->name);
+  if (tag & TWL_OPTIONS)
+    store_value(L, position + length, values->options);
 }
 
 TW_HOT void twl_store(lua_State *L, twl_self self, uint32_t slot, unsigned tag,
@@ -300,10 +304,15 @@ TW_HOT void twl_push_group(lua_State *L, int roots, tw_group *group) {
 }
 
 void twl_push_name(lua_State *L, int roots, const tw_timer *timer) {
-  if (timer->tag & TWL_NAMED)
-    twl_push_extra(L, roots, timer, TWL_NAMED);
-  else
+  twl_push_extra(L, roots, timer, TWL_OPTIONS);
+  if (lua_istable(L, -1)) {
+    lua_getfield(L, -1, "name");
+    lua_remove(L, -2);
+  }
+  if (lua_isnil(L, -1)) {
+    lua_pop(L, 1);
     twl_push_callback(L, roots, timer);
+  }
 }
 
 void twl_push_identity(lua_State *L, int roots, const tw_timer *timer) {

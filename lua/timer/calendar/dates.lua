@@ -12,7 +12,7 @@ local times = require "timer.calendar.times"
 local words = require "timer.calendar.words"
 local zones = require "timer.calendar.zone"
 
-local DAY, LAST_SECOND = 86400, 253402300799
+local DAY, LAST_SECOND = 86400, require("timer.limits").LAST_SECOND
 local ORDINALS = words.meanings { "st nd rd th" }
 
 local COMPACT = "^(%d%d%d%d)(%d%d)(%d%d)(%d%d)(%d%d)(%d%d)%d*$"
@@ -53,21 +53,23 @@ local function spells_a_date(given)
     and tonumber(second) < 60
 end
 
----Why a number that was given as a timer's date is something else; nil if it may be one.
+---Refuses a number that was given as a timer's date, if it is something else.
 ---@param seconds number
 ---@param today number The wall time. Before 2002, as in some tests, a small number is a date too.
+---@return nil
 ---@return string? reason
-function dates.mistake(seconds, today)
+function dates.check_number(seconds, today)
   if seconds >= 1 and seconds <= 1e8 and today >= 1009843200 then
-    return ("%.14g is a delay or a date in digits, not Unix seconds; %s"):format(
-      seconds,
-      'write add(ms, fn), or a date such as "2027-02-01 10:00"'
-    )
+    return nil,
+      ("%.14g is a delay or a date in digits, not Unix seconds; %s"):format(
+        seconds,
+        'write add(ms, fn), or a date such as "2027-02-01 10:00"'
+      )
   elseif seconds % 1 == 0 and seconds >= 1e11 and spells_a_date(("%.0f"):format(seconds)) then
-    return ('%.0f is a date in digits, not Unix seconds; write it as "2027-02-01 10:00"'):format(
-      seconds
-    )
+    return nil,
+      ('%.0f is a date in digits, not Unix seconds; write it as "2027-02-01 10:00"'):format(seconds)
   end
+  return nil, nil
 end
 
 ---@param scanner timer.Scanner
@@ -217,8 +219,8 @@ end
 ---@return number? seconds
 ---@return string? reason
 function dates.time(given, zone, whole_day)
-  if #given > text.LONGEST then
-    return nil, ("the date is longer than the limit of %d bytes"):format(text.LONGEST)
+  if text.too_long(given) then
+    return nil, "the date is " .. text.too_long(given)
   end
   local time, problem = parse(text.plain(given), zone, whole_day)
   return time, problem and text.quote(given) .. " " .. problem
@@ -231,7 +233,9 @@ end
 ---@return number? seconds
 ---@return string? reason
 function dates.wall_time(given, zone, whole_day)
-  local number = #given <= text.LONGEST and not spells_a_date(text.trim(given)) and tonumber(given)
+  local number = not text.too_long(given)
+    and not spells_a_date(text.trim(given))
+    and tonumber(given)
   if number then
     return number
   end

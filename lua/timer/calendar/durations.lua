@@ -122,8 +122,8 @@ end
 ---@return number? ms
 ---@return string? reason
 return function(given)
-  if #given > text.LONGEST then
-    return nil, ("the duration is longer than the limit of %d bytes"):format(text.LONGEST)
+  if text.too_long(given) then
+    return nil, "the duration is " .. text.too_long(given)
   end
   local plain = text.plain(given)
   local ms, problem = read((text.normal(plain):gsub("^%+ ?", "")))

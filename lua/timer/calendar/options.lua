@@ -1,6 +1,5 @@
 -- The options of a rule, checked.
 local arguments = require "timer.arguments"
-local text = require "timer.text"
 local zones = require "timer.calendar.zone"
 
 local MOST_DAYS = 3000000
@@ -41,7 +40,7 @@ local function check_option(name, value)
     or KINDS[name]
   local days = name == "days" and tonumber(value) or 0
   if not kind then
-    return "unknown option " .. text.quote(name)
+    return arguments.unknown("option", name)
   elseif value and kind ~= "any" and type(value) ~= kind then
     return ("option '%s': %s"):format(name, arguments.expected(kind, value))
   elseif value and name == "days" and not (days >= 1 and days <= MOST_DAYS and days % 1 == 0) then
@@ -69,7 +68,7 @@ end
 ---@param has_text? boolean Its first entry is the rule's text.
 ---@return timer.RuleSettings?
 ---@return string? reason
-return function(options, has_text)
+local function read(options, has_text)
   if type(options) ~= "table" then
     return nil, arguments.expected("table", options)
   end
@@ -92,3 +91,21 @@ return function(options, has_text)
     days = options.days and math.floor(options.days + 0) or nil,
   }
 end
+
+---`cron` has no table of options, so this one would silently be an argument of the callback.
+---@param argument table The callback's first.
+---@return nil
+---@return string? reason
+local function check_argument(argument)
+  for name in next, argument do
+    if not KINDS[name] then
+      return nil, nil
+    end
+  end
+  local advice = 'write them with it, as in cron({ "0 5 * * *", catchup = true }, fn)'
+  return nil,
+    next(argument) and getmetatable(argument) == nil and "these are a rule's options; " .. advice
+      or nil
+end
+
+return { read = read, check_argument = check_argument }

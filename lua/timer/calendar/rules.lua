@@ -3,12 +3,12 @@ local arguments = require "timer.arguments"
 local core = require "timer.core"
 local dates = require "timer.calendar.dates"
 local parse = require "timer.calendar.parse"
-local read_options = require "timer.calendar.options"
+local read_options = require("timer.calendar.options").read
 local seek = require "timer.calendar.search"
 local typed = require "timer.text"
 local zones = require "timer.calendar.zone"
 
-local DAY, LAST_SECOND, REMEMBERED = 86400, 253402300799, 4
+local DAY, LAST_SECOND, REMEMBERED = 86400, require("timer.limits").LAST_SECOND, 4
 local ZONE_FIRST = "^[ \t-\r]*([A-Z_]*TZ)[ \t]*=[ \t-\r]*([^ \t-\r]*)(.*)$"
 
 ---A rule, its text, or a table with its text first and then options.
@@ -68,7 +68,10 @@ local function settle_window(given, zone)
       time, reason = dates.wall_time(time, zone, name == "to")
     end
     reason = reason
-      or time and not given.is_stored and tonumber(given[name]) and dates.mistake(time, math.huge)
+      or time
+        and not given.is_stored
+        and tonumber(given[name])
+        and select(2, dates.check_number(time, math.huge))
     if reason or time and (time ~= time or time < -DAY or time > LAST_SECOND) then
       return nil,
         ("option '%s': %s"):format(
@@ -145,8 +148,8 @@ local by_text, by_settings_and_text =
 function rules.make(text, settings)
   if type(text) ~= "string" then
     return nil, arguments.expected("rule text", text)
-  elseif #text > typed.LONGEST then
-    return nil, ("the rule is longer than the limit of %d bytes"):format(typed.LONGEST)
+  elseif typed.too_long(text) then
+    return nil, "the rule is " .. typed.too_long(text)
   end
   local shared = settings and by_settings_and_text or by_text
   local key = text
@@ -170,7 +173,7 @@ end
 ---@param text string
 ---@return boolean
 function rules.names_zone(text)
-  return #text <= typed.LONGEST and typed.plain(text):find(ZONE_FIRST) ~= nil
+  return not typed.too_long(text) and typed.plain(text):find(ZONE_FIRST) ~= nil
 end
 
 ---By name, because a hot reload can leave rules from two loads of this file.

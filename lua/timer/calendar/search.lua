@@ -1,7 +1,7 @@
 -- Finds the real times at which a rule occurs, across its zone's changes of clock.
 local civil = require "timer.calendar.civil"
 
-local DAY, LAST_SECOND = 86400, 253402300799
+local DAY, LAST_SECOND = 86400, require("timer.limits").LAST_SECOND
 
 -- A rule may match only in hours that its zone skips. The calendar repeats after 400 years, and
 -- this many steps cover those.

@@ -7,7 +7,7 @@ local zones = require "timer.calendar.zone"
 
 local flag, text, whole = fields.flag, fields.text, fields.whole
 
-local LAST_SECOND = fields.LAST_SECOND
+local LAST_SECOND = require("timer.limits").LAST_SECOND
 
 local crons = {}
 
@@ -36,13 +36,11 @@ local function read_settings(reader, record)
   if name then
     settings.zone, reason = zones.named(name, true)
   end
-  if reader.format > 1 then
-    settings.catchup = flag(reader, record, "catchup") or nil
-    settings.both = flag(reader, record, "both") or nil
-    settings.from = whole(reader, record, "from", 0, LAST_SECOND)
-    settings.to = whole(reader, record, "to", 0, LAST_SECOND)
-    settings.days = whole(reader, record, "days", 1, LAST_SECOND)
-  end
+  settings.catchup = flag(reader, record, "catchup") or nil
+  settings.both = flag(reader, record, "both") or nil
+  settings.from = whole(reader, record, "from", 0, LAST_SECOND)
+  settings.to = whole(reader, record, "to", 0, LAST_SECOND)
+  settings.days = whole(reader, record, "days", 1, LAST_SECOND)
   return settings, reason
 end
 
@@ -51,17 +49,28 @@ end
 ---@param date integer
 ---@return table saved For cron.restore.
 local function read_progress(reader, record, date)
-  local saved =
-    { at = reader.at, date = date, done = whole(reader, record, "done", 0, LAST_SECOND) }
-  if reader.format > 1 then
-    saved.moved = whole(reader, record, "moved", 0, LAST_SECOND)
-    saved.first_missed = whole(reader, record, "first_missed", 0, LAST_SECOND)
-    saved.is_moved = flag(reader, record, "is_moved")
-  end
+  local saved = {
+    at = reader.at,
+    date = date,
+    done = whole(reader, record, "done", 0, LAST_SECOND),
+    moved = whole(reader, record, "moved", 0, LAST_SECOND),
+    first_missed = whole(reader, record, "first_missed", 0, LAST_SECOND),
+    is_moved = flag(reader, record, "is_moved"),
+  }
   if saved.is_moved and not saved.moved then
     fields.damaged(reader, "moved", "is missing")
   end
   return saved
+end
+
+---@param timer timer.PlannedTimer
+---@param entry timer.CronEntry?
+---@param date number? The one that it has planned.
+local function set_plan(timer, entry, date)
+  timer.cron = entry
+  if date and date ~= timer.date then
+    timer.date, timer.date_us, timer.soon = date, nil, nil
+  end
 end
 
 ---Gives a timer that is a cron its entry, or returns why its rule cannot be made.
@@ -83,8 +92,7 @@ local function restore(reader, timer, top)
     rule, reason = rules.make(rule_text, settings)
   end
   if rule then
-    timer.cron, timer.new_date =
-      cron.restore(core.cron_history(top), rule, progress, core.today(top))
+    set_plan(timer, cron.restore(core.cron_history(top), rule, progress, core.today(top)))
   end
   return reason
 end
@@ -134,12 +142,12 @@ function crons.replace(reader, timer, top, given)
     return reason
   end
   restore(reader, timer, top)
-  local now, old_due = math.min(reader.at, core.today(top)), timer.new_date or timer.record.date
-  local due, entry = cron.add(core.cron_history(top), rule, now, nil, nil, timer.cron, old_due)
+  local now = math.min(reader.at, core.today(top))
+  local due, entry = cron.add(core.cron_history(top), rule, now, nil, nil, timer.cron, timer.date)
   if type(entry) == "string" then
     return entry
   end
-  timer.cron, timer.new_date = entry, due ~= timer.record.date and due or nil
+  set_plan(timer, entry, due)
 end
 
 return crons

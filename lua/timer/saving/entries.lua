@@ -3,8 +3,10 @@
 --
 -- A new value is tried on a scratch group, with the call that a game would use for it. So the rules
 -- and the messages are those of that call.
+local copy_arguments = require "timer.saving.copying"
 local core = require "timer.core"
 local fields = require "timer.saving.fields"
+local limits = require "timer.limits"
 local values = require "timer.saving.values"
 
 ---@class timer.EntryForm
@@ -76,7 +78,7 @@ local function show_remaining(migration, record)
   if record.soon or ms < 0 then
     return 0
   end
-  return core.has_frames(migration.top) and ns > 0 and ms + ns / 1e6 or ms + (ns >= 1 and 1 or 0)
+  return core.fps_of(migration.top) > 0 and ns > 0 and ms + ns / 1e6 or ms + (ns >= 1 and 1 or 0)
 end
 
 ---@param ms number|string? One that has been tried.
@@ -87,15 +89,14 @@ local function split(ms)
   return number and math.floor(number), number and math.floor(number % 1 * 1e6)
 end
 
----Gives an item a copy of its record's numbers, which may be changed.
----@param migration timer.Migration
+---JSON may have turned an item's whole numbers into floats. The game is to see integers.
 ---@param item table
----@param kind "timer"|"cooldown"
----@return table
-local function own_record(migration, item, kind)
-  local record, problem = core.read_record(item.record, kind)
-  item.record = record or fields.damaged(migration.reader, problem:match "^(%S+) (.*)$")
-  return item.record
+---@return table item
+local function with_integers(item)
+  for name, value in pairs(item) do
+    item[name] = core.to_whole(value) or value
+  end
+  return item
 end
 
 -- Methods and arguments
@@ -123,7 +124,7 @@ local function count_arguments(migration, list, saved_count)
   count = count == nil and last
     or count == saved_count and math.max(count, last)
     or core.to_whole(count)
-  if not count or count < 0 or count > values.MOST_ARGUMENTS then
+  if not count or count < 0 or count > limits.ARGUMENTS then
     migration:refuse "field 'arguments': their count must be from 0 to 4096"
   end
   return count --[[@as integer]]
@@ -144,7 +145,7 @@ local function apply_call(migration, item, entry)
   for position = 1, packed[1] do
     packed[position + 1] = rawget(list, position)
   end
-  local copy, problem = core.copy_arguments(packed)
+  local copy, problem = copy_arguments(packed)
   if not copy then
     migration:refuse("a save cannot keep " .. problem)
   end
@@ -184,8 +185,8 @@ end
 
 local COOLDOWN = new_form("cooldown", "key period charges")
 
-function COOLDOWN.show(migration, cooldown)
-  local record = own_record(migration, cooldown, "cooldown")
+function COOLDOWN.show(_, cooldown)
+  local record = with_integers(cooldown)
   return { period = values.join(record.period, record.period_ns), charges = record.charges }
 end
 
@@ -196,16 +197,16 @@ function COOLDOWN.apply(migration, cooldown, entry, shown)
     try(migration, "charges", "set_cooldown", 1, entry.period, change.charges)
     change.charges, change.period, change.period_ns = tonumber(change.charges), split(entry.period)
     if entry.period == shown.period then
-      change.period, change.period_ns = cooldown.record.period, cooldown.record.period_ns
+      change.period, change.period_ns = cooldown.period, cooldown.period_ns
     end
-    cooldown.change = change
+    cooldown[1] = change
   end
 end
 
 local COUNTDOWN = new_form("timer", "key method arguments remaining period times catchup")
 
 function COUNTDOWN.show(migration, timer)
-  local record, shown = own_record(migration, timer, "timer"), show_call(timer)
+  local record, shown = with_integers(timer), show_call(timer)
   shown.remaining, shown.period =
     show_remaining(migration, record), values.join(record.period, record.period_ns)
   shown.times, shown.catchup = record.times or not record.period and 1 or nil, record.catchup
@@ -234,9 +235,8 @@ local function apply_repetition(migration, record, entry, shown)
   record.catchup = catchup or nil
 end
 
-function COUNTDOWN.apply(migration, timer, entry, shown)
-  local record = timer.record
-  apply_call(migration, timer, entry)
+function COUNTDOWN.apply(migration, record, entry, shown)
+  apply_call(migration, record, entry)
   if
     entry.period ~= shown.period
     or entry.times ~= shown.times
@@ -256,15 +256,14 @@ end
 
 local DATED = new_form("timer", "key method arguments date")
 
-function DATED.show(migration, timer)
-  local record, shown = own_record(migration, timer, "timer"), show_call(timer)
+function DATED.show(_, timer)
+  local record, shown = with_integers(timer), show_call(timer)
   shown.date = values.join(record.date, record.date_us)
   return shown
 end
 
-function DATED.apply(migration, timer, entry, shown)
-  local record = timer.record
-  apply_call(migration, timer, entry)
+function DATED.apply(migration, record, entry, shown)
+  apply_call(migration, record, entry)
   if entry.date ~= shown.date then
     local id = try(migration, "date", "at", entry.date, "any")
     local date = core.scheduler_of(migration.scratch):info(id).date
@@ -311,7 +310,7 @@ local BY_LIST = { groups = GROUP, cooldowns = COOLDOWN, failures = FAILURE }
 ---@return timer.EntryForm
 function entries.form_of(reader, item)
   return BY_LIST[reader.list]
-    or fields.is_null(item.record.date) and COUNTDOWN
+    or not item.date and COUNTDOWN
     or fields.text(reader, item.record, "rule") and CRON
     or DATED
 end

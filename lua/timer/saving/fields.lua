@@ -1,22 +1,22 @@
--- Reads the fields of the saved format that csrc/binding/saving/record.c leaves to Lua. Each
--- function returns a value within its limits, or refuses the whole save by the field's name.
+-- Reads single fields of the saved format. Each function returns a value within its limits, or
+-- refuses the whole save by the field's name.
+local arguments = require "timer.arguments"
 local core = require "timer.core"
+local limits = require "timer.limits"
 local values = require "timer.saving.values"
 
 local to_whole, type = core.to_whole, type
 
-local HEX_FIELDS = {
-  method = "method_hex",
-  name = "name_hex",
-  key = "key_hex",
-  rule = "rule_hex",
-  zone = "zone_hex",
-  error = "error_hex",
-}
-local MOST_BYTES = 1000
+---The name under which each field is stored if it is binary text.
+---@type table<string, string>
+local HEX_FIELDS = setmetatable({}, {
+  __index = function(names, field)
+    names[field] = field .. "_hex"
+    return names[field]
+  end,
+})
 
 ---@class timer.Reader: timer.ValueBudget
----@field format integer
 ---@field at integer The second of the save.
 ---@field list? string The name of the list that is being read ...
 ---@field position? integer ... and of its record.
@@ -94,20 +94,30 @@ end
 ---@param reader timer.Reader
 ---@param record table
 ---@param field string
----@return string?
-local function text(reader, record, field)
+---@param check fun(value: any): any, string? It returns the value to keep; or nil, and why not.
+---@return any
+local function checked(reader, record, field, check)
   local value = record[field]
   if value == nil or type(value) ~= "string" and is_null(value) then
-    local digits = reader.format > 1 and record[HEX_FIELDS[field]] or nil
+    local digits = record[HEX_FIELDS[field]]
     if digits == nil or is_null(digits) then
       return nil
     end
-    value = type(digits) == "string" and #digits <= 2 * MOST_BYTES and values.read_bytes(digits)
+    value = type(digits) == "string"
+        and #digits <= 2 * limits.TEXT_BYTES
+        and values.read_bytes(digits)
+      or damaged(reader, field, "is not short text in hexadecimal")
   end
-  if type(value) == "string" and #value <= MOST_BYTES then
-    return value
-  end
-  return damaged(reader, field, "is not a string within the limit of 1000 bytes")
+  local kept, reason = check(value)
+  return reason and damaged(reader, field, "is not valid: " .. reason) or kept
+end
+
+---@param reader timer.Reader
+---@param record table
+---@param field string
+---@return string?
+local function text(reader, record, field)
+  return checked(reader, record, field, arguments.short_text)
 end
 
 ---@param reader timer.Reader
@@ -135,12 +145,12 @@ end
 ---@param saved table
 ---@param field string
 ---@param count_field string
----@param count integer?
+---@param most integer
 ---@param read fun(reader: timer.Reader, record: table, groups: timer.PlannedGroup[]): any
 ---@param groups timer.PlannedGroup[]
 ---@return any[]
-local function read_list(reader, saved, field, count_field, count, read, groups)
-  count = count or 0
+local function read_list(reader, saved, field, count_field, most, read, groups)
+  local count = whole(reader, saved, count_field, 0, most) or 0
   local records, results = is_null(saved[field]) and {} or saved[field], {}
   if type(records) ~= "table" or #records ~= count then
     damaged(reader, field, ("is not a list as long as '%s' says"):format(count_field))
@@ -173,13 +183,13 @@ end
 return {
   name_entry = name_entry,
   ADVICE = "the option 'migrate' can rename or drop that entry",
-  LAST_SECOND = 253402300799,
   refuse = refuse,
   damaged = damaged,
   is_null = is_null,
   whole = whole,
   required = required,
   flag = flag,
+  checked = checked,
   text = text,
   key = read_key,
   speed = read_speed,

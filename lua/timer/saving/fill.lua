@@ -1,25 +1,20 @@
 -- Finds or makes the groups and cooldowns of a plan, and has C fill them and begin their replay.
 local core = require "timer.core"
+local depth = require "timer.depth"
 local failures = require "timer.saving.failures"
 local fields = require "timer.saving.fields"
 local groups = require "timer.groups"
+local limits = require "timer.limits"
 local losses = require "timer.saving.losses"
 local owners = require "timer.owners"
+local parts = require "timer.parts"
+local records = require "timer.saving.records"
+local take_snapshot = require "timer.saving.snapshot"
 require "timer.moving" -- which removing a part needs, even when memory has run out
 
 local ADVICE, quote = fields.ADVICE, require("timer.text").quote
 
-local MOST_DEPTH, MOST_GROUPS = 100, 1000000
-
----The keyed group or cooldown that a group has already.
----@param group timer.Group?
----@param kind "groups"|"cooldowns"
----@param key timer.Key
----@return any
-local function find_keyed(group, kind, key)
-  local link = group and core.link_of(group)
-  return link and link[kind] and link[kind][key] or nil
-end
+local MOST_DEPTH, MOST_GROUPS = limits.GROUP_DEPTH, limits.RECORDS
 
 ---The nearest group that exists: a group that is yet to be made will have its owner and methods.
 ---@param group timer.PlannedGroup
@@ -32,15 +27,12 @@ local function existing(group) return group.object or existing(group.parent) end
 ---@param snapshot timer.Snapshot
 ---@return string? reason
 local function check_groups(plan, walked, snapshot)
-  local around, outer, has_timer = 0, core.parent_of(plan.groups[1].object), {}
-  while outer do
-    around, outer = around + 1, core.parent_of(outer)
-  end
+  local around, has_timer = depth.below(core.parent_of(plan.groups[1].object)), {}
   for _, record in ipairs(snapshot.timers) do
     has_timer[walked[(record.group or 0) + 1].object] = true
   end
   for _, group in ipairs(plan.groups) do
-    group.object = group.object or find_keyed(group.parent.object, "groups", group.key)
+    group.object = group.object or parts.find(group.parent.object, "groups", group.key)
     local problem = group.owned
         and not (group.object and owners.differs(group.object))
         and " had an owner of its own; make it with set_group(key, owner) first, or " .. ADVICE
@@ -85,7 +77,9 @@ local function add_unsaved(planned, walked)
     is_planned[entry.object] = true
   end
   for _, entry in ipairs(walked) do
-    planned[#planned + 1] = not is_planned[entry.object] and { object = entry.object } or nil
+    if not is_planned[entry.object] then
+      planned[#planned + 1] = { object = entry.object, speed = entry.speed, paused = entry.paused }
+    end
   end
 end
 
@@ -101,10 +95,28 @@ local function make_parts(plan, made)
   end
   for _, cooldown in ipairs(plan.cooldowns) do
     local group = cooldown.parent.object --[[@as timer.Group]]
-    cooldown.object = find_keyed(group, "cooldowns", cooldown.key)
+    cooldown.object = parts.find(group, "cooldowns", cooldown.key)
     if not cooldown.object then
       made[#made + 1] = { group = group, call = "set_cooldown", key = cooldown.key }
-      cooldown.object, cooldown.is_new = group:set_cooldown(cooldown.key, 1000), true
+      cooldown.object = group:set_cooldown(cooldown.key, 1000)
+    end
+  end
+end
+
+---A cooldown that the game has made with other values than the saved one's has been rebalanced, and
+---keeps its present ones. That change comes after any that `migrate` has made.
+---@param plan timer.Plan
+---@param cooldowns timer.Walked[] Those that were there before the restore.
+local function keep_rebalanced(plan, cooldowns)
+  local present, fps = {}, core.fps_of(plan.groups[1].object)
+  for _, record in ipairs(cooldowns) do
+    present[record.object] = record
+  end
+  for _, cooldown in ipairs(plan.cooldowns) do
+    local record = present[cooldown.object]
+    local made = record and records.rate_of(record, "made_")
+    if made and not records.is_same_rate(made, cooldown.made, fps) then
+      cooldown[#cooldown + 1], cooldown.made = records.rate_of(record, ""), made
     end
   end
 end
@@ -169,6 +181,7 @@ local function begin(job, plan, made, walked, cooldowns)
     local timer = plan.timers[position]
     timer.object = timer.parent.object
   end
+  keep_rebalanced(plan, cooldowns)
   add_unsaved(plan.groups, walked)
   add_unsaved(plan.cooldowns, cooldowns)
   return prepare_notes(plan), core.begin_restore(job, plan)
@@ -193,17 +206,17 @@ end
 return function(job, plan)
   local top = plan.groups[1].object --[[@as timer.Group]]
   local walked, cooldowns = groups.walk(top)
-  local snapshot, reason = groups.snapshot(walked)
+  local snapshot, reason = take_snapshot(walked, cooldowns)
   reason = reason or snapshot and check_contents(plan, walked, snapshot)
   local lacking = not reason and check_methods(plan)
   if not snapshot or reason or lacking then
     return reason or lacking or nil, not reason
   end
   local made = {}
-  local ok, by_age, ahead, detail = pcall(begin, job, plan, made, walked, cooldowns)
+  local ok, by_age, ahead, restored_at = pcall(begin, job, plan, made, walked, cooldowns)
   if ok and ahead then
     losses.give_copies(top, snapshot)
-    return note_restored(plan, by_age, ahead, detail)
+    return note_restored(plan, by_age, ahead, restored_at)
   end
   for position = #made, 1, -1 do
     local entry = made[position]
@@ -212,5 +225,5 @@ return function(job, plan)
   if not ok then
     error(by_age, 0)
   end
-  return detail or "the group is being restored already", detail ~= nil
+  return "the group is being restored already"
 end

@@ -3,6 +3,7 @@
 local core = require "timer.core"
 local groups = require "timer.groups"
 local losses = require "timer.saving.losses"
+local take_snapshot = require "timer.saving.snapshot"
 
 ---A cron outside the restore has planned from the present. It may have an occurrence before that.
 ---@param record table
@@ -41,16 +42,16 @@ end
 ---@return fun()? seal To be called once it has moved.
 ---@return string? reason
 return function(group, parent, key)
-  local reason = losses.admit(parent, key and "part" or "moved group")
+  local _, reason = losses.admit(parent, key and "part" or "moved group")
   if reason then
     return nil, reason
   end
   local walked, cooldowns = groups.walk(group)
-  local snapshot, too_many = groups.snapshot(walked)
+  local snapshot, too_many = take_snapshot(walked)
   if not snapshot then
     return nil, too_many
   end
-  reason = losses.check(walked, snapshot) or losses.of_failed_restore(walked, snapshot)
+  reason = losses.check(walked, snapshot) or losses.of_failed_restore(walked)
   if reason then
     return nil, "that group is saved, and this one cannot be: " .. reason
   end

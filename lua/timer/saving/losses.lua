@@ -1,7 +1,8 @@
 -- The one check of what a save can keep, with words that say what to write instead. Adding to a
 -- saved group asks `admit` about the new thing. A save, a restore and a move ask `check` about a
--- whole group. What is wrong with an argument comes from csrc/binding/saving/copying.c.
+-- whole group. What is wrong with an argument comes from timer/saving/copying.lua.
 local busy = require "timer.busy"
+local copy_arguments = require "timer.saving.copying"
 local core = require "timer.core"
 local groups = require "timer.groups"
 local text = require "timer.text"
@@ -28,15 +29,34 @@ local losses = {}
 ---@param group timer.Group It is saved, or left out of a save.
 ---@param kind string
 ---@param problem? string What is wrong with a timer's arguments.
+---@return nil
 ---@return string? reason
 function losses.admit(group, kind, problem)
   if core.saving_of(group) == "left out" then
-    return "an outer group is saved, and would lose this, since "
-      .. "its inner group has no key or was removed; "
-      .. FOR_GROUP
+    return nil,
+      "an outer group is saved, and would lose this, since "
+        .. "its inner group has no key or was removed; "
+        .. FOR_GROUP
   end
   local what = REFUSED[kind] or problem and problem .. "; " .. FOR_ARGUMENT
-  return what and "this group is saved, and a save cannot keep " .. what
+  return nil, what and "this group is saved, and a save cannot keep " .. what
+end
+
+---The same for a timer. Its refusal may blame an argument of the call.
+---@param group timer.Group
+---@param callback any
+---@param packed any[] The count of its arguments, and then each.
+---@param first integer The position of the first of those in the call.
+---@return any[]? copy
+---@return string? reason
+---@return integer? blamed Default: the callback.
+function losses.admit_timer(group, callback, packed, first)
+  if type(callback) ~= "string" then
+    return losses.admit(group, "function")
+  end
+  local copy, problem, position = copy_arguments(packed)
+  local _, reason = losses.admit(group, "method", problem)
+  return not reason and copy or nil, reason, position and first + position - 1 or 0
 end
 
 -- A whole group
@@ -163,17 +183,34 @@ function losses.give_copies(top, snapshot)
   end
 end
 
+---@param group timer.Group?
+---@return boolean
+local function is_part_of_failed(group)
+  return group ~= nil and (core.has_failed(group) or is_part_of_failed(groups.holder(group)))
+end
+
 ---Not even `force` lifts this.
 ---@param walked timer.Walked[]
----@param snapshot timer.Snapshot
 ---@return string? reason
-function losses.of_failed_restore(walked, snapshot)
-  local failed = walked[snapshot.failed]
-  return failed
-    and ("%s raised an error or ran away, so the stored save must stay; %s"):format(
-      failed.key and "the restore of its group " .. quote(failed.key) or "its restore",
-      "restore it again, or drop this group"
-    )
+function losses.of_failed_restore(walked)
+  for _, group in ipairs(walked) do
+    if (group.key and core.has_failed or is_part_of_failed)(group.object) then
+      return ("%s raised an error or ran away, so the stored save must stay; %s"):format(
+        group.key and "the restore of its group " .. quote(group.key) or "its restore",
+        "restore it again, or drop this group"
+      )
+    end
+  end
+end
+
+---@param walked timer.Walked[] After a snapshot.
+---@return string? reason
+function losses.of_other_restore(walked)
+  for _, group in ipairs(walked) do
+    if group.is_in_other_restore then
+      return "a group inside it is being restored"
+    end
+  end
 end
 
 ---Callbacks that are blocked, outside transient groups. They end, so only a save minds them.

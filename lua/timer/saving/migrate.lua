@@ -114,7 +114,7 @@ local function migrate_list(migration, list, items)
       kept[1] = item -- the top group, which is no entry
     elseif paths[item.parent] and visit(migration, item, entries.form_of(reader, item)) then
       kept[#kept + 1] = item
-      item.position = list == "timers" and position or nil
+      item.position = (list == "timers" or list == "cooldowns") and position or nil
       if item.key and list ~= "failures" then
         claim_key(migration, item, names)
       end

@@ -1,32 +1,33 @@
--- Reads the format that docs/format.md specifies into a plan for a restore. It checks and copies
--- the text and the arguments, and changes nothing. C checks the numbers when it takes the plan.
+-- Reads the format that docs/format.md specifies into a plan for a restore. It checks and copies all
+-- that the plan has, and changes nothing.
 local fields = require "timer.saving.fields"
+local limits = require "timer.limits"
+local options = require "timer.options"
+local records = require "timer.saving.records"
 local values = require "timer.saving.values"
 
 local damaged, flag, required, text, whole =
   fields.damaged, fields.flag, fields.required, fields.text, fields.whole
 local known_text = values.known_text
 
-local NONE = {}
-local LATEST_FORMAT, MOST_RECORDS, MOST_DEPTH, LAST_SECOND = 2, 1000000, 100, fields.LAST_SECOND
+local LATEST_FORMAT, MOST_RECORDS, LAST_SECOND = 2, limits.RECORDS, limits.LAST_SECOND
 
----Each `object` is the group or the cooldown to fill, or a timer's group, once that is known. Each
----`record` is the saved table that has the numbers.
+---Each `object` is the group or the cooldown to fill, or a timer's group, once that is known. The
+---plan, its timers and its cooldowns also have the fields of timer/saving/records.lua.
 ---@class timer.Plan
----@field record table
 ---@field count integer Of the saved timers, some of which `migrate` may drop.
 ---@field groups timer.PlannedGroup[] The top one first.
 ---@field cooldowns timer.PlannedCooldown[]
 ---@field timers timer.PlannedTimer[]
 ---@field failures timer.PlannedFailure[]
 
+---Its list has the rates that it changes to in turn, as by `cd:set`.
 ---@class timer.PlannedCooldown
 ---@field object? timer.Cooldown
----@field is_new? true The restore has made it.
----@field record? table
----@field change? table A record with the period and the charges that `migrate` has given.
+---@field made? timer.Rate What it was made with.
 ---@field parent timer.PlannedGroup
 ---@field key timer.Key
+---@field [any] any
 
 ---@class timer.PlannedFailure: timer.KeptFailure
 ---@field parent timer.PlannedGroup
@@ -49,21 +50,21 @@ local LATEST_FORMAT, MOST_RECORDS, MOST_DEPTH, LAST_SECOND = 2, 1000000, 100, fi
 ---@class timer.PlannedTimer
 ---@field object? timer.Group
 ---@field parent timer.PlannedGroup
----@field record table
+---@field record table As it was saved.
 ---@field position? integer In the save, if that is not its position in the plan.
 ---@field method string
----@field name? string
+---@field options? timer.KeptOptions
 ---@field key? timer.Key
 ---@field arguments? any[] Their count, and then each.
 ---@field cron? timer.CronEntry
----@field new_date? integer Of a cron that has planned again.
+---@field [string] any
 
 ---@param reader timer.Reader
 ---@param record table
 ---@param groups timer.PlannedGroup[]
 ---@return timer.PlannedGroup
 local function read_parent(reader, record, groups)
-  return groups[(reader.format > 1 and whole(reader, record, "group", 0, #groups - 1) or 0) + 1]
+  return groups[(whole(reader, record, "group", 0, #groups - 1) or 0) + 1]
 end
 
 ---The group that a record is in, and its key, which no other record of that list has there.
@@ -92,7 +93,7 @@ end
 ---@param groups timer.PlannedGroup[]
 local function read_group(reader, record, groups)
   local parent, key = read_group_and_key(reader, record, groups)
-  if parent.depth == MOST_DEPTH then
+  if parent.depth == limits.GROUP_DEPTH then
     damaged(reader, "group", "is nested past the limit of 100")
   end
   groups[#groups + 1] = {
@@ -112,7 +113,7 @@ end
 ---@return table
 local function read_cooldown(reader, record, groups)
   local parent, key = read_group_and_key(reader, record, groups)
-  return { key = key, parent = parent, record = record }
+  return records.read(reader, record, records.COOLDOWN, { key = key, parent = parent })
 end
 
 ---@param reader timer.Reader
@@ -139,6 +140,21 @@ local function read_arguments(reader, list)
   return packed or not fields.is_null(list) and damaged(reader, "arguments", problem) or nil
 end
 
+---@param reader timer.Reader
+---@param record table
+---@return timer.KeptOptions?
+local function read_options(reader, record)
+  local found
+  for name, check in next, options.checks do
+    local value = fields.checked(reader, record, name, check)
+    if value then
+      found = found or {}
+      found[name] = value
+    end
+  end
+  return found and options.gather(found)
+end
+
 ---Its rule, if it has one, is read later: see timer/saving/crons.lua.
 ---@param reader timer.Reader
 ---@param record table
@@ -157,11 +173,11 @@ local function read_timer(reader, record, groups)
     parent = parent,
     object = nil,
     arguments = list ~= nil and read_arguments(reader, list) or nil,
+    options = read_options(reader, record),
+    order = nil, -- these make room
+    left = nil,
   }
-  if record.name ~= nil or record.name_hex ~= nil then
-    timer.name = text(reader, record, "name")
-  end
-  return timer
+  return records.read(reader, record, records.TIMER, timer)
 end
 
 ---@param reader timer.Reader
@@ -187,41 +203,25 @@ end
 ---@param top timer.Group
 ---@return timer.Plan
 local function read_save(reader, saved, top)
-  reader.format = whole(reader, saved, "format", 1, 2147483647)
+  local format = whole(reader, saved, "format", 1, 2147483647)
     or damaged(reader, "format", "is missing; pass the table that save has returned")
-  if reader.format > LATEST_FORMAT then
-    fields.refuse(
-      reader,
-      ("format %d is later than this release's, which is %d"):format(reader.format, LATEST_FORMAT)
-    )
+  if format > LATEST_FORMAT then
+    local message = "format %d is later than this release's, which is %d"
+    fields.refuse(reader, message:format(format, LATEST_FORMAT))
   end
   local count = required(reader, saved, "count", 0, MOST_RECORDS)
   reader.at = required(reader, saved, "at", 0, LAST_SECOND)
   local speed, paused = fields.speed(reader, saved), flag(reader, saved, "paused")
   local groups = { { object = top, depth = 1, speed = speed, paused = paused } }
-  local plan = { record = saved, count = count, groups = groups, cooldowns = {}, failures = NONE }
-  if reader.format > 1 then
-    local group_count = whole(reader, saved, "group_count", 0, MOST_RECORDS) or 0
-    local cooldown_count = whole(reader, saved, "cooldown_count", 0, MOST_RECORDS - group_count)
-    local ended_count = whole(reader, saved, "ended_count", 0, MOST_RECORDS)
-    fields.list(reader, saved, "groups", "group_count", group_count, read_group, groups)
-    fields.list(reader, saved, "ended", "ended_count", ended_count, read_ended_cron, groups)
-    plan.cooldowns = fields.list(
-      reader,
-      saved,
-      "cooldowns",
-      "cooldown_count",
-      cooldown_count,
-      read_cooldown,
-      groups
-    )
-  end
-  if saved.failures ~= nil or saved.failure_count ~= nil then
-    local failure_count = whole(reader, saved, "failure_count", 0, 2 ^ 31)
-    plan.failures =
-      fields.list(reader, saved, "failures", "failure_count", failure_count, read_failure, groups)
-  end
-  plan.timers = fields.list(reader, saved, "timers", "count", count, read_timer, groups)
+  local plan = records.read(reader, saved, records.HEAD, { count = count, groups = groups })
+  fields.list(reader, saved, "groups", "group_count", MOST_RECORDS, read_group, groups)
+  fields.list(reader, saved, "ended", "ended_count", MOST_RECORDS, read_ended_cron, groups)
+  local room = MOST_RECORDS - (#groups - 1)
+  plan.cooldowns =
+    fields.list(reader, saved, "cooldowns", "cooldown_count", room, read_cooldown, groups)
+  plan.failures =
+    fields.list(reader, saved, "failures", "failure_count", 2 ^ 31, read_failure, groups)
+  plan.timers = fields.list(reader, saved, "timers", "count", MOST_RECORDS, read_timer, groups)
   return plan
 end
 
@@ -235,13 +235,20 @@ local function make_plan(reader, saved, top, migrate)
   if migrate then
     require "timer.saving.migrate"(reader, plan, migrate)
   end
+  reader.list = "cooldowns"
+  for position, cooldown in ipairs(plan.cooldowns) do
+    reader.position = cooldown.position or position
+    records.settle_cooldown(reader, cooldown)
+  end
+  local orders = {}
   reader.list = "timers"
   for position = 1, #plan.timers do
     local timer = plan.timers[position]
-    if timer.record.date ~= nil and not timer.cron then
-      reader.position = timer.position or position
+    reader.position = timer.position or position
+    if timer.date and not timer.cron then
       require("timer.saving.crons").read(reader, timer, top)
     end
+    records.settle_timer(reader, timer, plan.count, orders)
   end
   return plan
 end

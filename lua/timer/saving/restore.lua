@@ -1,6 +1,7 @@
 -- `g:restore(saved)`: adds the saved timers, and makes their overdue calls on the caller's own
 -- coroutine, so that a lock which the caller holds is theirs too. csrc/binding/saving/restore.c is
 -- the other half.
+local arguments = require "timer.arguments"
 local blocking = require "timer.blocking"
 local busy = require "timer.busy"
 local core = require "timer.core"
@@ -11,19 +12,20 @@ local apply, next_restored = blocking.apply, core.next_restored
 
 local restore = {}
 
----Adds the timers, idle, and begins their replay. If it gives a reason, C takes them away again.
+---Adds the timers, idle, and begins their replay. If it raises, C takes them away again.
 ---@param job userdata
 ---@param group timer.Group
 ---@param saved table
 ---@param migrate function?
----@return string? reason
----@return boolean? is_about_the_data
-function restore.prepare(job, group, saved, migrate)
+---@param where string
+local function prepare(job, group, saved, migrate, where)
   local plan, reason, is_about_the_data = read_save(saved, group, migrate)
-  if not plan then
-    return reason, is_about_the_data
+  if plan then
+    reason, is_about_the_data = fill(job, plan)
   end
-  return fill(job, plan)
+  if reason then
+    error(where .. (is_about_the_data and arguments.bad("restore", 1, reason) or reason), 0)
+  end
 end
 
 ---Raises for a runaway, and leaves the group empty. Otherwise it returns the results of the
@@ -80,11 +82,16 @@ end
 
 ---@param job userdata
 ---@param group timer.Group
+---@param saved table
+---@param migrate function?
 ---@param where string
 ---@param may_block boolean
 ---@return any ...
-function restore.make_calls(job, group, where, may_block)
-  if may_block then
+function restore.restore(job, group, saved, migrate, where, may_block)
+  local ok, err = pcall(prepare, job, group, saved, migrate, where)
+  if not ok then
+    return core.end_restore(job, err)
+  elseif may_block then
     return blocking.holding(call_all_as_busy, job, group, where)
   end
   return call_all(job, group, where)

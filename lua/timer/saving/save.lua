@@ -3,13 +3,16 @@ local arguments = require "timer.arguments"
 local core = require "timer.core"
 local failures = require "timer.saving.failures"
 local groups = require "timer.groups"
+local limits = require "timer.limits"
 local losses = require "timer.saving.losses"
+local options = require "timer.options"
 local owners = require "timer.owners"
+local take_snapshot = require "timer.saving.snapshot"
 local values = require "timer.saving.values"
 
-local known_text, quote = values.known_text, require("timer.text").quote
+local known_text = values.known_text
 
-local MOST_KEYED, WEEK_US = 1000000, 7 * 86400e6
+local WEEK_US = 7 * 86400e6
 
 local saving = {}
 
@@ -33,17 +36,17 @@ local function read_methods(list)
   return methods
 end
 
----@param options any
+---@param given any
 ---@return timer.SaveSettings settings
 ---@return string? problem
-local function read_options(options)
+local function read_options(given)
   local settings = {}
-  if options and (type(options) ~= "table" or getmetatable(options)) then
-    return settings, arguments.expected("plain table", options)
+  if given and (type(given) ~= "table" or getmetatable(given)) then
+    return settings, arguments.expected("plain table", given)
   end
-  for name, value in pairs(options or settings) do
+  for name, value in pairs(given or settings) do
     if name ~= "force" and name ~= "wake" and name ~= "wake_except" then
-      return settings, "unknown option " .. quote(name)
+      return settings, arguments.unknown("option", name)
     elseif name == "force" and type(value) ~= "boolean" then
       return settings, "option 'force': " .. arguments.expected("boolean", value)
     elseif name == "force" then
@@ -66,7 +69,7 @@ end
 ---@param field string
 local function write_text(record, field)
   local text = record[field]
-  if text and not values.is_text(text) then
+  if type(text) == "string" and not values.is_text(text) then
     record[field], record[field .. "_hex"] = nil, core.to_hex(text)
   end
 end
@@ -91,9 +94,14 @@ local function write_timer(record, top, seen)
   if packed then
     record.arguments = values.write_arguments(packed, seen)
   end
-  if not known_text[record.method] or record.name then
+  if not known_text[record.method] then
     write_text(record, "method")
-    write_text(record, "name")
+  end
+  if record.options then
+    options.spread(record.options, record).options = nil
+    for name in next, options.checks do
+      write_text(record, name)
+    end
   end
   if key and not known_text[key] then
     write_key(record, key)
@@ -174,22 +182,41 @@ local function write_ages(records, walked)
   end
 end
 
+---Turns the cooldowns of a walk into records. Each has what it was made with only if that differs.
+---@param cooldowns timer.Walked[]
+---@return table[]
+local function write_cooldowns(cooldowns)
+  for _, record in ipairs(with_keys(cooldowns, cooldowns)) do
+    record.object, record.parent = nil, nil
+    local is_as_made = record.made_period == record.period
+      and record.made_period_ns == record.period_ns
+      and record.made_charges == record.charges
+    if is_as_made then
+      record.made_period, record.made_period_ns, record.made_charges = nil, nil, nil
+    end
+  end
+  return cooldowns
+end
+
 ---@param saved table
----@param snapshot timer.Snapshot
 ---@param walked timer.Walked[]
 ---@param cooldowns timer.Walked[]
-local function write_groups(saved, snapshot, walked, cooldowns)
-  local records = with_keys(snapshot.groups, walked)
-  for position, record in ipairs(records) do
-    record.speed, record.paused = values.write_float(record.speed * 1.0), record.paused or nil
-    record.owned = position > 1 and owners.differs(walked[position].object) or nil
+local function write_groups(saved, walked, cooldowns)
+  local records = {}
+  for position, group in ipairs(walked) do
+    records[position] = {
+      speed = values.write_float(group.speed * 1.0),
+      paused = group.paused or nil,
+      owned = position > 1 and owners.differs(group.object) or nil,
+    }
   end
+  with_keys(records, walked)
   write_ages(records, walked)
   local own = table.remove(records, 1)
   saved.speed, saved.paused = own.speed, own.paused
   if #records + #cooldowns > 0 then
     saved.groups, saved.group_count = records, #records
-    saved.cooldowns, saved.cooldown_count = with_keys(snapshot.cooldowns, cooldowns), #cooldowns
+    saved.cooldowns, saved.cooldown_count = write_cooldowns(cooldowns), #cooldowns
   end
 end
 
@@ -291,7 +318,7 @@ local function write_save(snapshot, settings, walked, cooldowns)
   for _, record in ipairs(saved.timers) do
     write_timer(record, top, seen)
   end
-  write_groups(saved, snapshot, walked, cooldowns)
+  write_groups(saved, walked, cooldowns)
   write_ended_crons(saved, walked)
   write_failures(saved, walked)
   return saved
@@ -303,15 +330,14 @@ end
 ---@return string? problem
 local function save(top, settings)
   local walked, cooldowns = groups.walk(top)
-  if #walked - 1 + #cooldowns > MOST_KEYED then
+  if #walked - 1 + #cooldowns > limits.RECORDS then
     return nil, "its keyed groups and cooldowns are past the limit of 1000000 in one save"
   end
   table.sort(cooldowns, comes_before)
-  local snapshot, problem = groups.snapshot(walked, cooldowns)
-  if not snapshot then
+  local snapshot, problem = take_snapshot(walked, cooldowns)
+  problem = problem or losses.of_failed_restore(walked) or losses.of_other_restore(walked)
+  if not snapshot or problem then
     return nil, problem
-  elseif snapshot.failed > 0 or snapshot.holds_restore then
-    return nil, losses.of_failed_restore(walked, snapshot) or "a group inside it is being restored"
   end
   local loss, unsaved, unsaved_inner = losses.check(walked, snapshot)
   local blocked, blocking = losses.of_blocked(walked)
@@ -333,11 +359,11 @@ local function save(top, settings)
 end
 
 ---@param top timer.Group
----@param options any
+---@param given any
 ---@return timer.Saved? saved
 ---@return string? problem
-function saving.save(top, options)
-  local settings, bad_option = read_options(options)
+function saving.save(top, given)
+  local settings, bad_option = read_options(given)
   if bad_option then
     return nil, arguments.bad("save", 1, bad_option)
   end

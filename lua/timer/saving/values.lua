@@ -2,17 +2,18 @@
 -- which keeps 14 digits, has no integers, no nil and only text keys; and through serializers that
 -- limit nesting. So arguments become one flat list of tags and values, and a number that JSON would
 -- change becomes its 64 bits in hexadecimal. Saved data is input: reading checks everything.
--- What is written has passed csrc/binding/saving/copying.c.
+-- What is written has passed timer/saving/copying.lua.
 local core = require "timer.core"
+local limits = require "timer.limits"
 
 local floor, huge, type = math.floor, math.huge, type
 local is_integer, to_whole = core.is_integer, core.to_whole
 
-local MOST_DEPTH, MOST_VALUES, MOST_ARGUMENTS = 32, 2000000, 4096
+local MOST_DEPTH, MOST_VALUES, MOST_ARGUMENTS = limits.TABLE_DEPTH, limits.VALUES, limits.ARGUMENTS
 local MOST_KNOWN, LONGEST_KNOWN = 256, 40
 local MOST_PLAIN_INTEGER = 99999999999999
 
-local values = { MOST_ARGUMENTS = MOST_ARGUMENTS }
+local values = {}
 
 ---Counts the values that are read for one timer.
 ---@class timer.ValueBudget
