@@ -62,7 +62,6 @@ build = {
     ["timer.parts"] = "lua/timer/parts.lua",
     ["timer.report"] = "lua/timer/report.lua",
     ["timer.rows"] = "lua/timer/rows.lua",
-    ["timer.saving.copying"] = "lua/timer/saving/copying.lua",
     ["timer.saving.crons"] = "lua/timer/saving/crons.lua",
     ["timer.saving.entries"] = "lua/timer/saving/entries.lua",
     ["timer.saving.failures"] = "lua/timer/saving/failures.lua",

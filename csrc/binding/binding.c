@@ -38,6 +38,7 @@
 #include "run/profile.c"
 #include "run/run.c"
 
+#include "saving/copying.c"
 #include "saving/fill.c"
 #include "saving/keeping.c"
 #include "saving/record.c"

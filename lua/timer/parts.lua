@@ -9,11 +9,10 @@ local NONE = {}
 
 local parts = {}
 
----@param holder timer.Group
+---@param link timer.Link
 ---@param kind "groups"|"cooldowns"
 ---@return table
-local function table_of(holder, kind)
-  local link = core.link_of(holder, true)
+local function table_of(link, kind)
   local made = link[kind] or {}
   link[kind] = link[kind] or made
   return link[kind]
@@ -50,7 +49,7 @@ end
 ---@param group timer.Group
 ---@return boolean
 function parts.reserve_key(holder, key, group)
-  local siblings = table_of(holder, "groups")
+  local siblings = table_of(core.link_of(holder, true), "groups")
   if siblings[key] and siblings[key] ~= group then
     return false
   end
@@ -77,46 +76,51 @@ end
 
 -- Setting and removing
 
----@param holder timer.Group
----@param kind "groups"|"cooldowns"
+---Loads what follows the removal of a part, and returns the part that has the key after that.
+---@param siblings table
 ---@param key timer.Key
----@param part userdata?
----@return any old The part that had the key.
-local function put(holder, kind, key, part)
-  local siblings = table_of(holder, kind)
-  local note_removal = siblings[key] and require("timer.moving").note_removal
-  if part then
-    core.join_restore(holder, part)
+---@return any
+local function prepare_removal(siblings, key)
+  return siblings[key] and require "timer.moving" and siblings[key] or nil
+end
+
+---The change is made, so this must not raise. With no memory, a save is at worst refused.
+---@param holder timer.Group
+---@param old any
+local function note_removal(holder, old) pcall(require("timer.moving").note_removal, holder, old) end
+
+---@param holder timer.Group
+---@param key timer.Key
+---@param group timer.Group? A new one, or none.
+---@return timer.Group? old
+function parts.put_group(holder, key, group)
+  local siblings = table_of(core.link_of(holder, true), "groups")
+  local old = prepare_removal(siblings, key)
+  if group then
+    siblings[group] = key
   end
-  local old = siblings[key] or nil
-  if kind == "groups" and part then
-    siblings[part] = key
-  end
-  siblings[key] = part
-  if kind == "groups" and old then
+  siblings[key] = group
+  if old then
     siblings[old] = nil
-  end
-  -- The change is made, so this must not raise. With no memory, a save is at worst refused.
-  if old and note_removal then
-    pcall(note_removal, holder, old)
+    note_removal(holder, old)
   end
   return old
 end
 
 ---@param holder timer.Group
 ---@param key timer.Key
----@param group timer.Group? A new one, or none.
----@return timer.Group? old
-function parts.put_group(holder, key, group) return put(holder, "groups", key, group) end
-
----@param holder timer.Group
----@param key timer.Key
 ---@param cooldown timer.Cooldown? A new one, or none.
 function parts.put_cooldown(holder, key, cooldown)
-  if cooldown and core.parent_of(holder) then
+  local link = core.link_of(holder, true)
+  local siblings = table_of(link, "cooldowns")
+  if cooldown and link.parent then
     require("timer.unkeyed").count_strays(holder, require("timer.text").quote(key))
   end
-  put(holder, "cooldowns", key, cooldown)
+  local old = prepare_removal(siblings, key)
+  siblings[key] = cooldown
+  if old then
+    note_removal(holder, old)
+  end
 end
 
 ---@param group timer.Group A new one.

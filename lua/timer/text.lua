@@ -4,7 +4,7 @@ local limits = require "timer.limits"
 
 local text = {}
 
-local LONGEST_QUOTE = 60
+local LONGEST_QUOTE, LONGEST_FIELD = 60, 40
 
 local CHARACTER = "[\194-\244][\128-\191]+"
 
@@ -85,6 +85,23 @@ end
 function text.quote(value)
   local shown = tostring(value):sub(1, LONGEST_QUOTE):gsub(CHARACTER, spell_character)
   return "'" .. shown:gsub("[^ -~]", spell_byte) .. "'"
+end
+
+---Appends the way to a value inside some tables, such as ".target[2]".
+---@param start string
+---@param ... any The keys, outermost first.
+---@return string
+function text.name_fields(start, ...)
+  for _, key in ipairs { ... } do
+    local kind = type(key)
+    if kind == "string" and #key <= LONGEST_FIELD and key:find "^[A-Za-z_][A-Za-z0-9_]*$" then
+      start = start .. "." .. key
+    else
+      local shown = kind == "string" and text.quote(key) or kind == "number" and key or "a " .. kind
+      start = start .. "[" .. shown .. "]"
+    end
+  end
+  return start
 end
 
 ---@param err any

@@ -86,6 +86,8 @@ int twl_count(lua_State *L) {
 
 /* ---- Rows ---- */
 
+enum { ROW_FIELDS = 16 };
+
 /* Sets the wall time of the last call, and the duration, where there is one. */
 static void set_progress(lua_State *L, twl_scheduler *scheduler, tw_time now, const tw_info *info) {
   tw_scheduler *core = twl_core(scheduler);
@@ -103,9 +105,8 @@ static void set_progress(lua_State *L, twl_scheduler *scheduler, tw_time now, co
 /* Pushes a timer's row, which is empty if this returns false: it has no call to come. Making the
  * table or the name could run a finalizer that cancels the timer, so those come first and last. */
 static bool push_row(lua_State *L, twl_self self, tw_time now, tw_id id) {
-  enum { USUAL_FIELDS = 8 };
   tw_info info;
-  lua_createtable(L, 0, USUAL_FIELDS);
+  lua_createtable(L, 0, ROW_FIELDS);
   int row = lua_gettop(L);
   if (!find_pending(self, now, id, &info))
     return false;

@@ -19,7 +19,9 @@ static void *find_part(lua_State *L, const char *kind) {
 }
 
 /* Gives the key to the part on top of the stack, or to none if that is nil. Pushes what had it. */
-static void put_part(lua_State *L, twl_shared put) {
+static void put_part(lua_State *L, twl_self self, twl_shared put) {
+  if (!lua_isnil(L, -1))
+    twl_join_restore(L, self);
   twl_push_copies(L, HOLDER, PART_KEY);
   lua_pushvalue(L, -3);
   twl_call_lua(L, put, 3, 1);
@@ -52,7 +54,7 @@ int twl_set_group(lua_State *L) {
   if (!check_part_change(L, self))
     twl_mark_key(twl_push_new_group(L, self, true), true);
   int made = lua_gettop(L);
-  put_part(L, TWL_LUA_PUT_GROUP);
+  put_part(L, self, TWL_LUA_PUT_GROUP);
   if (lua_isuserdata(L, -1)) {
     twl_self removed = twl_self_of_group(L, made + 1);
     twl_mark_key(removed.group, false);
@@ -71,7 +73,7 @@ int twl_set_cooldown(lua_State *L) {
   }
   if (!check_part_change(L, self))
     twl_push_cooldown(L, self, FIRST_SETTING);
-  put_part(L, TWL_LUA_PUT_COOLDOWN);
+  put_part(L, self, TWL_LUA_PUT_COOLDOWN);
   lua_pop(L, 1);
   return 1;
 }

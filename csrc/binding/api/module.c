@@ -72,7 +72,8 @@ static void define_core_functions(lua_State *L) {
   for (size_t index = 0; index < sizeof core_functions / sizeof *core_functions; index++) {
     lua_pushvalue(L, STATE);
     lua_pushinteger(L, (lua_Integer)index);
-    lua_pushcclosure(L, call_core_function, 2);
+    lua_pushcclosure(
+        L, *core_functions[index].letters ? call_core_function : core_functions[index].function, 2);
     lua_setfield(L, CORE_TABLE, core_functions[index].name);
   }
 }

@@ -8,56 +8,60 @@
 
 /* ---- Options: the `cyclic` argument of add, and the `change` argument of reset ---- */
 
-/* Reads those that the core needs into the request. A timer keeps all others as one value: see
- * timer/options.lua. `kept` is the stack index of what it has so far, or 0. Returns true if `times`
- * is math.huge. */
-static bool read_option_table(lua_State *L, const twl_scheduler *scheduler, int table, int kept,
-                              twl_request *request) {
+typedef struct given_options {
+  tw_options core;
+  bool is_endless; /* `times` is math.huge */
+  int kept;        /* the stack index of all that the core never reads, or 0 */
+} given_options;
+
+/* A timer keeps the options that the core never reads as one value: see timer/options.lua. `old` is
+ * the stack index of the one that it has so far; or 0, for a new timer. */
+static given_options read_option_table(lua_State *L, const twl_scheduler *scheduler, int table,
+                                       int old) {
   enum { EVERY, TIMES, CATCHUP, NAME, COUNT };
   static const char *const names[] = {"every", "times", "catchup", "name", NULL};
-  const char *hint = kept ? "" : ARGUMENT_HINT;
+  const char *hint = old ? "" : ARGUMENT_HINT;
   twl_value given[COUNT] = {{0}};
   int count = twl_find_options(L, table, names, given, hint);
   if (count == 0)
     luaL_argerror(L, table, lua_pushfstring(L, "the table of options is empty%s", hint));
-  request->values.options = given[NAME].index;
-  if (count == TWL_OTHER_OPTIONS || (kept && lua_istable(L, kept))) {
+  given_options read = {.kept = given[NAME].index,
+                        .is_endless = given[TIMES].index && twl_is_endless(L, given[TIMES].index)};
+  if (count == TWL_OTHER_OPTIONS || (old && lua_istable(L, old))) {
     lua_pushvalue(L, table);
     lua_pushstring(L, hint);
-    twl_ask_lua(L, TWL_LUA_KEEP_OPTIONS, 2 + (kept ? twl_push_copies(L, kept, kept) : 0), 1, table);
-    request->values.options = lua_isnil(L, -1) ? 0 : lua_gettop(L);
-  } else if (given[NAME].index) {
+    twl_ask_lua(L, TWL_LUA_KEEP_OPTIONS, old ? 2 + twl_push_copies(L, old, old) : 2, 1, table);
+    read.kept = lua_isnil(L, -1) ? 0 : lua_gettop(L);
+  } else if (read.kept) {
     twl_check_name(L, given[NAME]);
   }
-  request->options.tag |= request->values.options ? TWL_OPTIONS : 0;
-  bool is_endless = given[TIMES].index && twl_is_endless(L, given[TIMES].index);
-  if (given[TIMES].index && !is_endless)
-    request->options.times = (uint32_t)twl_check_range(L, given[TIMES], 1, UINT32_MAX);
-  request->options.period = given[EVERY].index ? twl_check_period(L, scheduler, given[EVERY]) : 0;
-  request->options.catchup = given[CATCHUP].index && twl_check_boolean(L, given[CATCHUP]);
-  return is_endless;
+  read.core.tag = read.kept ? TWL_OPTIONS : 0;
+  if (given[TIMES].index && !read.is_endless)
+    read.core.times = (uint32_t)twl_check_range(L, given[TIMES], 1, UINT32_MAX);
+  read.core.period = given[EVERY].index ? twl_check_period(L, scheduler, given[EVERY]) : 0;
+  read.core.catchup = given[CATCHUP].index && twl_check_boolean(L, given[CATCHUP]);
+  return read;
 }
 
 /* True if the options repeat but name no period, so that the delay must serve as one. */
-static bool lacks_period(const tw_options *options, bool is_endless) {
-  return options->period == 0 && (options->times || is_endless || options->catchup);
+static bool lacks_period(const given_options *read) {
+  return read->core.period == 0 && (read->core.times || read->is_endless || read->core.catchup);
 }
 
-/* For a `cyclic` that is not nil or false; the delay is two arguments before it. The request is
- * passed and returned whole, so that the caller's can stay in registers. */
-static TW_COLD twl_request with_options(lua_State *L, const twl_scheduler *scheduler, int cyclic,
-                                        twl_request request) {
+/* For a `cyclic` that is not nil or false; the delay is two arguments before it. */
+static TW_COLD given_options read_cyclic(lua_State *L, const twl_scheduler *scheduler, int cyclic,
+                                         tw_time delay) {
   int type = lua_type(L, cyclic);
   if (type != LUA_TTABLE && type != LUA_TBOOLEAN)
     luaL_argerror(L, cyclic,
                   lua_pushfstring(L, "boolean or table of options expected, got %s" ARGUMENT_HINT,
                                   lua_typename(L, type)));
-  if (type == LUA_TBOOLEAN ||
-      lacks_period(&request.options, read_option_table(L, scheduler, cyclic, 0, &request)))
-    request.options.period = request.delay >= TW_MILLISECOND
-                                 ? request.delay
-                                 : twl_check_period(L, scheduler, twl_argument(cyclic - 2));
-  return request;
+  given_options read =
+      type == LUA_TTABLE ? read_option_table(L, scheduler, cyclic, 0) : (given_options){0};
+  if (type == LUA_TBOOLEAN || lacks_period(&read))
+    read.core.period =
+        delay >= TW_MILLISECOND ? delay : twl_check_period(L, scheduler, twl_argument(cyclic - 2));
+  return read;
 }
 
 /* ---- Adding ---- */
@@ -77,8 +81,12 @@ static TW_HOT int add_countdown(lua_State *L, twl_self self, int given, bool key
   twl_take_callback(L, self, &request, callback);
   twl_check_addition(L, self, &request, callback + 2, given);
   twl_take_arguments(L, &request, callback + 2, given);
-  if (given > callback && lua_toboolean(L, callback + 1))
-    request = with_options(L, self.scheduler, callback + 1, request);
+  if (given > callback && lua_toboolean(L, callback + 1)) {
+    given_options read = read_cyclic(L, self.scheduler, callback + 1, request.delay);
+    read.core.tag |= request.options.tag;
+    request.options = read.core;
+    request.values.options = read.kept;
+  }
   return twl_return_inserted(L, twl_with_roots(L, self), &request);
 }
 
@@ -158,22 +166,21 @@ static bool find_with_room(lua_State *L, twl_self self, tw_id id, unsigned tag, 
   return false;
 }
 
-static tw_status try_change(lua_State *L, twl_self self, tw_id id, twl_request change,
-                            bool is_endless) {
+static tw_status try_change(lua_State *L, twl_self self, tw_id id, tw_time delay,
+                            given_options change) {
   tw_scheduler *core = twl_core(self.scheduler);
   tw_info info;
-  if (!find_with_room(L, self, id, change.options.tag, &info))
+  if (!find_with_room(L, self, id, change.core.tag, &info))
     return TW_NONE;
   twl_expect(L, !info.dated, self.first,
              "a calendar timer cannot be reset; reset_at moves an 'at' timer");
-  if (info.period == 0 && lacks_period(&change.options, is_endless))
-    change.options.period = twl_check_period(L, self.scheduler, twl_argument(self.first + 1));
-  tw_status status =
-      tw_reset(core, twl_read_clock(self.scheduler), id, change.delay, &change.options);
-  if (status == TW_OK && is_endless)
+  if (info.period == 0 && lacks_period(&change))
+    change.core.period = twl_check_period(L, self.scheduler, twl_argument(self.first + 1));
+  tw_status status = tw_reset(core, twl_read_clock(self.scheduler), id, delay, &change.core);
+  if (status == TW_OK && change.is_endless)
     tw_remove_limit(core, info.timer.slot);
-  if (status == TW_OK && change.values.options) {
-    lua_pushvalue(L, change.values.options);
+  if (status == TW_OK && change.kept) {
+    lua_pushvalue(L, change.kept);
     twl_store_later(L, self, &info.timer, info.timer.tag & (TWL_OPTIONS - 1));
   }
   return status;
@@ -182,21 +189,20 @@ static tw_status try_change(lua_State *L, twl_self self, tw_id id, twl_request c
 static TW_COLD int reset_and_change(lua_State *L, tw_id id, tw_time delay) {
   twl_self self = twl_find_self(L);
   twl_value given = twl_argument(self.first + 2);
-  twl_request change = {.delay = delay};
+  given_options change = {0};
   tw_timer timer = {0};
-  bool is_endless = false;
   lua_settop(L, given.index);
   self = twl_with_roots(L, self);
   tw_find(twl_core(self.scheduler), id, &timer);
   twl_push_extra(L, self.roots, &timer, TWL_OPTIONS);
   if (lua_istable(L, given.index))
-    is_endless = read_option_table(L, self.scheduler, given.index, lua_gettop(L), &change);
+    change = read_option_table(L, self.scheduler, given.index, lua_gettop(L));
   else if (lua_isnumber(L, given.index))
-    change.options.period = twl_check_period(L, self.scheduler, given);
+    change.core.period = twl_check_period(L, self.scheduler, given);
   else if (lua_toboolean(L, given.index))
     twl_refuse_type(L, given, "period or table of options");
   tw_status status;
-  TWL_ATTEMPT(L, status, try_change(L, self, id, change, is_endless));
+  TWL_ATTEMPT(L, status, try_change(L, self, id, delay, change));
   return twl_return_change(L, self, status);
 }
 

@@ -39,7 +39,7 @@
   X(TWL_LUA_NOTE_FOLLOWER, "timer.unkeyed", "note_follower")                                       \
   X(TWL_LUA_NOTE_COOLDOWN, "timer.unkeyed", "note_cooldown")                                       \
   X(TWL_LUA_ADMIT, "timer.saving.losses", "admit")                                                 \
-  X(TWL_LUA_ADMIT_TIMER, "timer.saving.losses", "admit_timer")                                     \
+  X(TWL_LUA_NAME_FIELDS, "timer.text", "name_fields")                                              \
   X(TWL_LUA_KEEP_FAILURE, "timer.saving.failures", "keep")                                         \
   X(TWL_LUA_FAILURES, "timer.saving.failures", "list")                                             \
   X(TWL_LUA_INFO_ROW, "timer.rows", "info")                                                        \
@@ -99,7 +99,7 @@
   X(has_method, "Gs")                                                                              \
   X(to_whole, "")                                                                                  \
   X(is_integer, "n")                                                                               \
-  X(is_plain, "t")                                                                                 \
+  X(copy_arguments, "t")                                                                           \
   X(to_hex, "")                                                                                    \
   X(from_hex, "s")                                                                                 \
   X(decode_text, "s")                                                                              \

@@ -18,28 +18,38 @@ enum {
   GROUP_STATES
 };
 
-/* ---- Timers. Each function has a timer's record on top of the stack ---- */
+/* ---- Timers ---- */
 
-static tw_timing read_timing(lua_State *L, const twl_scheduler *scheduler, twl_request *request) {
+/* Pushes the `numbers` of the table at that stack index. */
+static void push_numbers(lua_State *L, int index) {
+  twl_expect(L, lua_getfield(L, index, "numbers") == LUA_TTABLE, PLAN, "a wrong list");
+}
+
+/* From the numbers on top of the stack. The request gets the rest of them. */
+static tw_timing read_timing(lua_State *L, const twl_scheduler *scheduler, size_t position,
+                             twl_request *request) {
   tw_timing timing = {
       .date = TW_NO_DATE, .soon = twl_get_flag(L, "soon"), .paused = twl_get_flag(L, "paused")};
   if (twl_get_flag(L, "date")) {
+    double added = twl_get_number(L, "added");
     timing.date = twl_get_date(L, TWL_DATE("date"));
-    timing.added = (uint64_t)(int64_t)twl_get_number(L, "added") - 1;
+    timing.added = added >= 1 ? (uint64_t)added - 1 : position;
     request->delay = (tw_time)twl_get_date(L, TWL_DATE("duration"));
     return timing;
   }
   timing.left = twl_get_span(L, scheduler, TWL_SPAN("left"), &timing.fraction);
   timing.late = (tw_time)twl_get_span(L, scheduler, TWL_SPAN("late"), NULL);
-  request->delay = (tw_time)twl_get_span(L, scheduler, TWL_SPAN("duration"), NULL);
+  if (!twl_get_flag(L, "period")) {
+    request->delay = (tw_time)twl_get_span(L, scheduler, TWL_SPAN("duration"), NULL);
+    return timing;
+  }
   request->options.period = (tw_time)twl_get_span(L, scheduler, TWL_SPAN("period"), NULL);
   request->options.times = (uint32_t)(int64_t)twl_get_number(L, "times");
   request->options.catchup = twl_get_flag(L, "catchup");
   return timing;
 }
 
-static void take_values(lua_State *L, twl_request *request) {
-  int record = lua_gettop(L);
+static void take_values(lua_State *L, int record, twl_request *request) {
   twl_expect(L, lua_getfield(L, record, "method") == LUA_TSTRING, PLAN, "a wrong list");
   request->callback = twl_fingerprint_text(lua_tostring(L, -1), (size_t)lua_rawlen(L, -1));
   request->values.callback = lua_gettop(L);
@@ -55,15 +65,19 @@ static void take_values(lua_State *L, twl_request *request) {
   }
 }
 
-static void add_timer(lua_State *L, twl_restore *restore, tw_group *group) {
+static void add_timer(lua_State *L, twl_restore *restore, size_t position) {
   twl_scheduler *scheduler = restore->job.call.scheduler;
-  lua_getfield(L, -1, "object");
+  twl_push_record(L, PLANNED_TIMERS, position);
+  int record = lua_gettop(L);
+  lua_getfield(L, record, "parent");
+  tw_group *group = twl_core_group(twl_push_object(L, TWL_GROUP_CLASS, scheduler));
   lua_replace(L, FILLED);
+  push_numbers(L, record);
   size_t order = (size_t)(int64_t)twl_get_number(L, "order") - 1;
   twl_expect(L, order < restore->count, PLAN, "a wrong list");
   twl_request request = {.date = TW_NO_DATE, .options = {.tag = TWL_METHOD, .kept = true}};
-  tw_timing timing = read_timing(L, scheduler, &request);
-  take_values(L, &request);
+  tw_timing timing = read_timing(L, scheduler, position, &request);
+  take_values(L, record, &request);
   timing.id = twl_insert(L, (twl_self){scheduler, group, FILL_ROOTS, 2}, &request);
   restore->timings[order] = timing;
 }
@@ -71,10 +85,9 @@ static void add_timer(lua_State *L, twl_restore *restore, tw_group *group) {
 /* ---- Groups and cooldowns ---- */
 
 static void *push_member(lua_State *L, const twl_restore *restore, int list, size_t index) {
-  void *object =
-      twl_push_listed(L, list, index, list == PLANNED_GROUPS ? TWL_GROUP_CLASS : TWL_COOLDOWN_CLASS,
-                      restore->job.call.scheduler);
-  lua_getfield(L, -1, "object");
+  twl_push_record(L, list, index);
+  void *object = twl_push_object(L, list == PLANNED_GROUPS ? TWL_GROUP_CLASS : TWL_COOLDOWN_CLASS,
+                                 restore->job.call.scheduler);
   lua_rawseti(L, MEMBERS, (int)lua_rawlen(L, MEMBERS) + 1);
   return object;
 }
@@ -116,7 +129,8 @@ static void fill_cooldown(lua_State *L, twl_cooldown *object) {
   object->made_period = made.period;
   object->made_charges = (uint32_t)made.charges;
   double fraction; /* of a nanosecond, which is owed too */
-  lua_pushvalue(L, record);
+  push_numbers(L, record);
+  lua_pushvalue(L, -1);
   object->charges = take_rate(L, scheduler);
   object->charges.full_at = (tw_time)twl_get_span(L, scheduler, TWL_SPAN("left"), &fraction);
   for (int change = 1; lua_rawgeti(L, record, change) == LUA_TTABLE; change++, fraction = 0) {
@@ -129,7 +143,8 @@ static void fill_cooldown(lua_State *L, twl_cooldown *object) {
 /* ---- Beginning the replay ---- */
 
 /* The owner has lived up to the save's date, plus what it was ahead then. Only the time after that
- * is an absence. If that is still to come, the owner stays `ahead`. The plan is on top. */
+ * is an absence. If that is still to come, the owner stays `ahead`. The plan's numbers are
+ * on top of the stack. */
 static tw_status begin_replay(lua_State *L, twl_restore *restore, tw_absence absence,
                               tw_date *ahead) {
   twl_scheduler *scheduler = restore->job.call.scheduler;
@@ -165,9 +180,7 @@ static tw_absence read_plan(lua_State *L, twl_restore *restore) {
   absence.groups = read_members(L, restore, absence.group_count);
   for (size_t index = 0; index < lua_rawlen(L, PLANNED_TIMERS);
        index++, lua_settop(L, GROUP_STATES))
-    add_timer(L, restore,
-              twl_core_group(twl_push_listed(L, PLANNED_TIMERS, index, TWL_GROUP_CLASS,
-                                             restore->job.call.scheduler)));
+    add_timer(L, restore, index);
   return absence;
 }
 
@@ -186,7 +199,7 @@ int twl_core_begin_restore(lua_State *L) {
   twl_list_job(L, scheduler->state, restore->group);
   tw_date ahead;
   tw_status status;
-  lua_pushvalue(L, PLAN);
+  push_numbers(L, PLAN);
   TWL_ATTEMPT(L, status, begin_replay(L, restore, absence, &ahead));
   if (status != TW_OK)
     return status == TW_INVALID ? 0 : twl_raise(L, status);

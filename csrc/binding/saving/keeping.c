@@ -1,36 +1,28 @@
-/* What a saved group may hold. timer/saving/losses.lua decides that, and words each refusal. This
- * file spares it the question about a method whose arguments are plainly fine. */
+/* What a saved group may hold. copying.c decides that for arguments. timer/saving/losses.lua
+ * decides it for all else, and words each refusal. */
 #include "saving.h"
+
+/* Raises if that kind is refused; or if the arguments are, for the reason at `problem` unless that
+ * is 0. It blames the call's argument at `blamed`, unless that is 0. */
+static void ask_admission(lua_State *L, const char *kind, int problem, int blamed) {
+  lua_pushvalue(L, 1);
+  lua_pushstring(L, kind);
+  twl_ask_lua(L, TWL_LUA_ADMIT, problem ? 2 + twl_push_copies(L, problem, problem) : 2, 0, blamed);
+}
 
 void twl_check_keeping(lua_State *L, twl_self self, const char *kind) {
   twl_check_change(L, self.scheduler, self.group);
-  if (kind && self.group && twl_saving_of(self.group) != TWL_UNSAVED) {
-    lua_pushvalue(L, 1);
-    lua_pushstring(L, kind);
-    twl_ask_lua(L, TWL_LUA_ADMIT, 2, 0, 0);
-  }
+  if (kind && self.group && twl_saving_of(self.group) != TWL_UNSAVED)
+    ask_admission(L, kind, 0, 0);
 }
 
-static TW_HOT bool are_plainly_fine(lua_State *L, int first, int last) {
-  for (int index = first; index <= last; index++) {
-    int type = lua_type(L, index);
-    if (type == LUA_TNUMBER   ? !twl_is_finite(L, index)
-        : type == LUA_TSTRING ? lua_rawlen(L, index) > TWL_MAX_NAME
-                              : type > LUA_TBOOLEAN)
-      return false;
-  }
-  return true;
-}
-
-static TW_COLD void admit_timer(lua_State *L, int callback, int first, int last) {
-  lua_pushvalue(L, 1);
-  lua_pushvalue(L, callback);
-  twl_pack(L, first, last < first ? 0 : last - first + 1);
-  lua_pushinteger(L, first);
-  twl_ask_lua(L, TWL_LUA_ADMIT_TIMER, 4, 1, callback);
-  for (int index = first; index <= last; lua_replace(L, index++))
-    lua_rawgeti(L, -1, index - first + 2);
-  lua_pop(L, 1);
+static TW_COLD void admit_timer(lua_State *L, twl_saving saving, int callback, int first,
+                                int last) {
+  if (lua_type(L, callback) != LUA_TSTRING)
+    ask_admission(L, "function", 0, callback);
+  int position = twl_copy_arguments(L, first, last, false);
+  if (position || saving == TWL_LEFT_OUT)
+    ask_admission(L, "method", position ? lua_gettop(L) : 0, position ? first + position - 1 : 0);
 }
 
 TW_HOT void twl_check_addition(lua_State *L, twl_self self, const twl_request *request, int first,
@@ -38,19 +30,8 @@ TW_HOT void twl_check_addition(lua_State *L, twl_self self, const twl_request *r
   twl_check_change(L, self.scheduler, self.group);
   twl_saving saving = self.group ? twl_saving_of(self.group) : TWL_UNSAVED;
   if (saving != TWL_UNSAVED && !(saving == TWL_SAVED && request->options.tag & TWL_METHOD &&
-                                 are_plainly_fine(L, first, last)))
-    admit_timer(L, request->values.callback, first, last);
-}
-
-/* is_plain(table): true unless it has a metatable with more than strings. JSON libraries mark their
- * tables by one with only strings, which gives no behaviour. Lua cannot see a protected one. */
-int twl_core_is_plain(lua_State *L) {
-  bool has_only_strings = true;
-  if (lua_getmetatable(L, 1))
-    for (lua_pushnil(L); has_only_strings && lua_next(L, -2); lua_pop(L, 1))
-      has_only_strings = lua_type(L, -1) == LUA_TSTRING;
-  lua_pushboolean(L, has_only_strings);
-  return 1;
+                                 twl_needs_no_copy(L, first, last)))
+    admit_timer(L, saving, request->values.callback, first, last);
 }
 
 /* set_arguments(group, id, packed): gives a timer of that scheduler copies in the place of its

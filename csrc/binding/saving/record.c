@@ -39,15 +39,13 @@ void twl_set_span(lua_State *L, const twl_scheduler *scheduler, const char *name
 
 /* Any script can reach the functions that call this, so a wild number counts as absent. */
 double twl_get_number(lua_State *L, const char *name) {
-  lua_getfield(L, -1, name);
-  double number = lua_tonumber(L, -1);
+  double number = lua_getfield(L, -1, name) == LUA_TNUMBER ? lua_tonumber(L, -1) : 0;
   lua_pop(L, 1);
   return number >= -MOST_MS && number <= MOST_MS ? number : 0;
 }
 
 bool twl_get_flag(lua_State *L, const char *name) {
-  lua_getfield(L, -1, name);
-  bool is_set = lua_toboolean(L, -1);
+  bool is_set = lua_getfield(L, -1, name) != LUA_TNIL && lua_toboolean(L, -1);
   lua_pop(L, 1);
   return is_set;
 }
@@ -87,12 +85,21 @@ void twl_push_lists(lua_State *L, int index, const char *const names[]) {
     twl_expect(L, lua_getfield(L, index, *names) == LUA_TTABLE, index, "a wrong list");
 }
 
-void *twl_push_listed(lua_State *L, int list, size_t position, twl_shared class,
-                      const twl_scheduler *scheduler) {
-  twl_expect(L, lua_rawgeti(L, list, (int)position + 1) == LUA_TTABLE, 1, "a wrong list");
+void twl_push_record(lua_State *L, int list, size_t position) {
+  twl_expect(L, lua_rawgeti(L, list, (int)position + 1) == LUA_TTABLE, list, "a wrong list");
+}
+
+void *twl_push_object(lua_State *L, twl_shared class, const twl_scheduler *scheduler) {
   lua_getfield(L, -1, "object");
   twl_group *object = twl_test_object(L, -1, class); /* each object starts with its scheduler */
   twl_expect(L, object && object->scheduler == scheduler, 1, "a wrong list");
+  return object;
+}
+
+void *twl_push_listed(lua_State *L, int list, size_t position, twl_shared class,
+                      const twl_scheduler *scheduler) {
+  twl_push_record(L, list, position);
+  void *object = twl_push_object(L, class, scheduler);
   lua_pop(L, 1);
   return object;
 }

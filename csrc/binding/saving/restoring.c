@@ -65,8 +65,7 @@ void twl_adopt_cooldown(twl_cooldown *object) {
   object->is_restoring = true;
 }
 
-/* Takes the keyed group or cooldown on top of the stack into its group's restore, if any. */
-static void adopt_part(lua_State *L, twl_self self) {
+void twl_join_restore(lua_State *L, twl_self self) {
   tw_scheduler *core = twl_core(self.scheduler);
   int member = lua_gettop(L);
   tw_group *top = tw_replay_top(core, self.group);
@@ -97,7 +96,7 @@ int twl_core_join_restore(lua_State *L) {
   tw_date date = lua_toboolean(L, 3) ? twl_check_date(L, 3) : TW_NO_DATE;
   lua_settop(L, 2);
   if (twl_test_object(L, 2, TWL_GROUP_CLASS) || twl_test_object(L, 2, TWL_COOLDOWN_CLASS)) {
-    adopt_part(L, self);
+    twl_join_restore(L, self);
   } else {
     tw_id id = twl_check_id(L, 2);
     tw_time now = twl_read_clock(self.scheduler);

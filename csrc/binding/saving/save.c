@@ -37,10 +37,6 @@ static size_t count_method_timers(lua_State *L, twl_scheduler *scheduler) {
   return count;
 }
 
-static void push_record(lua_State *L, int list, size_t index) {
-  twl_expect(L, lua_rawgeti(L, list, (int)index + 1) == LUA_TTABLE, SNAPSHOT, "a wrong list");
-}
-
 /* Fills in the group's record, and lists its timers. */
 static void take_group(lua_State *L, snapshot *taken, size_t index) {
   tw_scheduler *core = twl_core(taken->top.scheduler);
@@ -56,7 +52,7 @@ static void take_group(lua_State *L, snapshot *taken, size_t index) {
     bool is_pending = tw_is_pending(core, timer.slot);
     taken->pending += is_pending;
     if (is_pending && timer.tag & TWL_METHOD) {
-      push_record(L, TIMER_LIST, taken->count);
+      twl_push_record(L, TIMER_LIST, taken->count);
       if (index > 0)
         twl_set_number(L, "group", (double)index);
       lua_pop(L, 1);
@@ -98,16 +94,19 @@ static void set_countdown(lua_State *L, const twl_scheduler *scheduler, const tw
   twl_set_flag(L, "catchup", info->catchup);
 }
 
-/* Stored arguments go into the timer's empty pack, unless they have one. */
+/* Stored arguments go into the timer's empty pack, unless they have one. Making a copy could run a
+ * finalizer, so that is left to Lua. */
 static void set_arguments(lua_State *L, int roots, const tw_timer *timer, size_t index) {
   int record = lua_gettop(L);
   if (!(timer->tag & TWL_PACKED))
-    push_record(L, PACK_LIST, index);
+    twl_push_record(L, PACK_LIST, index);
   int count = twl_push_arguments(L, roots, timer);
+  bool needs_copy =
+      timer->tag & TWL_PACKED || !twl_needs_no_copy(L, record + 2, record + 1 + count);
   if (!(timer->tag & TWL_PACKED))
     twl_fill_pack(L, record + 1, record + 2, count);
   lua_settop(L, record + 1);
-  lua_setfield(L, record, "arguments");
+  lua_setfield(L, record, needs_copy ? "unchecked" : "arguments");
 }
 
 /* A cron that has no date is waiting to plan again, and is due `today`. */
@@ -117,7 +116,7 @@ static void take_timer(lua_State *L, const snapshot *taken, size_t index, tw_dat
   tw_info info;
   tw_inspect(twl_core(scheduler), 0, timing->id, &info);
   tw_progress progress = tw_get_progress(twl_core(scheduler), taken->now, info.timer.slot);
-  push_record(L, TIMER_LIST, index);
+  twl_push_record(L, TIMER_LIST, index);
   twl_push_callback(L, taken->top.roots, &info.timer);
   lua_setfield(L, -2, "method");
   twl_set_extras(L, taken->top.roots, &info.timer);

@@ -6,6 +6,15 @@
 #include "../../core/tickwheel_saving.h"
 #include "../run/run.h"
 
+/* ---- copying.c: the arguments at these stack indexes ---- */
+
+/* True if a save can keep them, and none is a table. */
+TWL_INTERNAL bool twl_needs_no_copy(lua_State *L, int first, int last);
+
+/* Replaces the tables by copies, and returns 0. If a save cannot keep an argument, it returns its
+ * position instead, and pushes what is wrong where. With `prunes`, it leaves that value out. */
+TWL_INTERNAL int twl_copy_arguments(lua_State *L, int first, int last, bool prunes);
+
 /* ---- keeping.c: what a saved group may hold ---- */
 
 /* For a call that puts something in a group, which may be NULL: raises unless it may be changed,
@@ -43,6 +52,9 @@ typedef struct twl_cooldown {
 /* Brings a cooldown up to now. `fraction` is the part of a nanosecond that has also passed. */
 TWL_INTERNAL tw_cooldown *twl_update_cooldown(twl_cooldown *object, tw_time now, double *fraction);
 
+/* Takes the keyed group or cooldown on top of the stack into its group's restore, if any. */
+TWL_INTERNAL void twl_join_restore(lua_State *L, twl_self self);
+
 /* Makes a cooldown go by the time of its group's replay. */
 TWL_INTERNAL void twl_adopt_cooldown(twl_cooldown *object);
 
@@ -73,8 +85,11 @@ TWL_INTERNAL void twl_set_extras(lua_State *L, int roots, const tw_timer *timer)
 /* Pushes the lists with these names, which are fields of the table at `index`. */
 TWL_INTERNAL void twl_push_lists(lua_State *L, int index, const char *const names[]);
 
-/* Pushes the record at a position of a list, from 0, and returns its `object`. That must be of this
- * class and this scheduler. */
+/* The first pushes the record at a position of a list, from 0. The second pushes that record's
+ * `object`, which must be of this class and scheduler. The third is both, but leaves only the
+ * record on the stack. */
+TWL_INTERNAL void twl_push_record(lua_State *L, int list, size_t position);
+TWL_INTERNAL void *twl_push_object(lua_State *L, twl_shared class, const twl_scheduler *scheduler);
 TWL_INTERNAL void *twl_push_listed(lua_State *L, int list, size_t position, twl_shared class,
                                    const twl_scheduler *scheduler);
 

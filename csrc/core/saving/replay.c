@@ -275,7 +275,7 @@ static void restart_in_present(tw_scheduler *scheduler, const tw_replay *replay,
   }
   tw_exact left = tw_left_to_keep(scheduler, &ending, slot);
   tw_time late = tw_lateness(&ending, node);
-  if (!ending.held) {
+  if (!ending.held && now > replay->began) {
     tw_exact passed = tw_time_since_began(scheduler, now, tw_group_of(pool, node, slot));
     left = tw_exact_subtract(left, passed);
     late += late > 0 ? now - replay->began : 0;

@@ -2,6 +2,7 @@
 local core = require "timer.core"
 local cron = require "timer.cron"
 local fields = require "timer.saving.fields"
+local records = require "timer.saving.records"
 local rules = require "timer.calendar.rules"
 local zones = require "timer.calendar.zone"
 
@@ -68,8 +69,9 @@ end
 ---@param date number? The one that it has planned.
 local function set_plan(timer, entry, date)
   timer.cron = entry
-  if date and date ~= timer.date then
-    timer.date, timer.date_us, timer.soon = date, nil, nil
+  if date and date ~= timer.numbers.date then
+    local numbers = records.copy(timer.numbers, records.TIMER)
+    timer.numbers, numbers.date, numbers.date_us, numbers.soon = numbers, date, nil, nil
   end
 end
 
@@ -143,7 +145,8 @@ function crons.replace(reader, timer, top, given)
   end
   restore(reader, timer, top)
   local now = math.min(reader.at, core.today(top))
-  local due, entry = cron.add(core.cron_history(top), rule, now, nil, nil, timer.cron, timer.date)
+  local due, entry =
+    cron.add(core.cron_history(top), rule, now, nil, nil, timer.cron, timer.numbers.date)
   if type(entry) == "string" then
     return entry
   end

@@ -3,10 +3,10 @@
 --
 -- A new value is tried on a scratch group, with the call that a game would use for it. So the rules
 -- and the messages are those of that call.
-local copy_arguments = require "timer.saving.copying"
 local core = require "timer.core"
 local fields = require "timer.saving.fields"
 local limits = require "timer.limits"
+local records = require "timer.saving.records"
 local values = require "timer.saving.values"
 
 ---@class timer.EntryForm
@@ -89,14 +89,13 @@ local function split(ms)
   return number and math.floor(number), number and math.floor(number % 1 * 1e6)
 end
 
----JSON may have turned an item's whole numbers into floats. The game is to see integers.
+---Gives an item a copy of its numbers, which may be changed.
 ---@param item table
----@return table item
-local function with_integers(item)
-  for name, value in pairs(item) do
-    item[name] = core.to_whole(value) or value
-  end
-  return item
+---@param form timer.Form
+---@return table
+local function own_numbers(item, form)
+  item.numbers = records.copy(item.numbers, form)
+  return item.numbers
 end
 
 -- Methods and arguments
@@ -145,7 +144,7 @@ local function apply_call(migration, item, entry)
   for position = 1, packed[1] do
     packed[position + 1] = rawget(list, position)
   end
-  local copy, problem = copy_arguments(packed)
+  local copy, problem = core.copy_arguments(packed)
   if not copy then
     migration:refuse("a save cannot keep " .. problem)
   end
@@ -186,7 +185,7 @@ end
 local COOLDOWN = new_form("cooldown", "key period charges")
 
 function COOLDOWN.show(_, cooldown)
-  local record = with_integers(cooldown)
+  local record = own_numbers(cooldown, records.COOLDOWN)
   return { period = values.join(record.period, record.period_ns), charges = record.charges }
 end
 
@@ -197,7 +196,7 @@ function COOLDOWN.apply(migration, cooldown, entry, shown)
     try(migration, "charges", "set_cooldown", 1, entry.period, change.charges)
     change.charges, change.period, change.period_ns = tonumber(change.charges), split(entry.period)
     if entry.period == shown.period then
-      change.period, change.period_ns = cooldown.period, cooldown.period_ns
+      change.period, change.period_ns = cooldown.numbers.period, cooldown.numbers.period_ns
     end
     cooldown[1] = change
   end
@@ -206,7 +205,7 @@ end
 local COUNTDOWN = new_form("timer", "key method arguments remaining period times catchup")
 
 function COUNTDOWN.show(migration, timer)
-  local record, shown = with_integers(timer), show_call(timer)
+  local record, shown = own_numbers(timer, records.TIMER), show_call(timer)
   shown.remaining, shown.period =
     show_remaining(migration, record), values.join(record.period, record.period_ns)
   shown.times, shown.catchup = record.times or not record.period and 1 or nil, record.catchup
@@ -235,8 +234,9 @@ local function apply_repetition(migration, record, entry, shown)
   record.catchup = catchup or nil
 end
 
-function COUNTDOWN.apply(migration, record, entry, shown)
-  apply_call(migration, record, entry)
+function COUNTDOWN.apply(migration, timer, entry, shown)
+  local record = timer.numbers
+  apply_call(migration, timer, entry)
   if
     entry.period ~= shown.period
     or entry.times ~= shown.times
@@ -257,13 +257,14 @@ end
 local DATED = new_form("timer", "key method arguments date")
 
 function DATED.show(_, timer)
-  local record, shown = with_integers(timer), show_call(timer)
+  local record, shown = own_numbers(timer, records.TIMER), show_call(timer)
   shown.date = values.join(record.date, record.date_us)
   return shown
 end
 
-function DATED.apply(migration, record, entry, shown)
-  apply_call(migration, record, entry)
+function DATED.apply(migration, timer, entry, shown)
+  local record = timer.numbers
+  apply_call(migration, timer, entry)
   if entry.date ~= shown.date then
     local id = try(migration, "date", "at", entry.date, "any")
     local date = core.scheduler_of(migration.scratch):info(id).date
@@ -310,7 +311,7 @@ local BY_LIST = { groups = GROUP, cooldowns = COOLDOWN, failures = FAILURE }
 ---@return timer.EntryForm
 function entries.form_of(reader, item)
   return BY_LIST[reader.list]
-    or not item.date and COUNTDOWN
+    or not item.numbers.date and COUNTDOWN
     or fields.text(reader, item.record, "rule") and CRON
     or DATED
 end

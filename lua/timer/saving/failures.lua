@@ -1,6 +1,5 @@
 -- The callbacks that have raised in saved groups. Each may have done half its work, so none runs
 -- again by itself. They wait in their group's link, and go with it into a save or to a buyer.
-local copy_arguments = require "timer.saving.copying"
 local core = require "timer.core"
 local groups = require "timer.groups"
 local text = require "timer.text"
@@ -133,7 +132,7 @@ function failures.keep(err, when, group, key, is_packed, method, ...)
   local row = {
     key = key,
     method = method,
-    arguments = packed[1] > 0 and copy_arguments(packed, true) or nil,
+    arguments = packed[1] > 0 and core.copy_arguments(packed, true) or nil,
     when = when,
     last = math.floor(core.today(group)),
     count = 1,
@@ -201,7 +200,7 @@ function failures.list(top, takes)
       group = walked[placed.parent].object,
       key = row.key,
       method = row.method,
-      arguments = values.to_list(row.arguments and copy_arguments(row.arguments)),
+      arguments = values.to_list(row.arguments and core.copy_arguments(row.arguments)),
       when = row.when,
       count = row.count,
       error = row.error,

@@ -7,16 +7,8 @@ local values = require "timer.saving.values"
 
 local to_whole, type = core.to_whole, type
 
----The name under which each field is stored if it is binary text.
----@type table<string, string>
-local HEX_FIELDS = setmetatable({}, {
-  __index = function(names, field)
-    names[field] = field .. "_hex"
-    return names[field]
-  end,
-})
-
 ---@class timer.Reader: timer.ValueBudget
+---@field groups timer.PlannedGroup[] The inner ones so far, by their positions in the save.
 ---@field at integer The second of the save.
 ---@field list? string The name of the list that is being read ...
 ---@field position? integer ... and of its record.
@@ -99,7 +91,7 @@ end
 local function checked(reader, record, field, check)
   local value = record[field]
   if value == nil or type(value) ~= "string" and is_null(value) then
-    local digits = record[HEX_FIELDS[field]]
+    local digits = record[field .. "_hex"]
     if digits == nil or is_null(digits) then
       return nil
     end

@@ -114,9 +114,9 @@ local function keep_rebalanced(plan, cooldowns)
   end
   for _, cooldown in ipairs(plan.cooldowns) do
     local record = present[cooldown.object]
-    local made = record and records.rate_of(record, "made_")
+    local made = record and records.made_with(record)
     if made and not records.is_same_rate(made, cooldown.made, fps) then
-      cooldown[#cooldown + 1], cooldown.made = records.rate_of(record, ""), made
+      cooldown[#cooldown + 1], cooldown.made = record, made
     end
   end
 end
@@ -177,10 +177,6 @@ end
 ---@return any ... As core.begin_restore does.
 local function begin(job, plan, made, walked, cooldowns)
   make_parts(plan, made)
-  for position = 1, #plan.timers do
-    local timer = plan.timers[position]
-    timer.object = timer.parent.object
-  end
   keep_rebalanced(plan, cooldowns)
   add_unsaved(plan.groups, walked)
   add_unsaved(plan.cooldowns, cooldowns)

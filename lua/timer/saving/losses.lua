@@ -1,8 +1,7 @@
 -- The one check of what a save can keep, with words that say what to write instead. Adding to a
 -- saved group asks `admit` about the new thing. A save, a restore and a move ask `check` about a
--- whole group. What is wrong with an argument comes from timer/saving/copying.lua.
+-- whole group. What is wrong with an argument comes from csrc/binding/saving/copying.c.
 local busy = require "timer.busy"
-local copy_arguments = require "timer.saving.copying"
 local core = require "timer.core"
 local groups = require "timer.groups"
 local text = require "timer.text"
@@ -40,23 +39,6 @@ function losses.admit(group, kind, problem)
   end
   local what = REFUSED[kind] or problem and problem .. "; " .. FOR_ARGUMENT
   return nil, what and "this group is saved, and a save cannot keep " .. what
-end
-
----The same for a timer. Its refusal may blame an argument of the call.
----@param group timer.Group
----@param callback any
----@param packed any[] The count of its arguments, and then each.
----@param first integer The position of the first of those in the call.
----@return any[]? copy
----@return string? reason
----@return integer? blamed Default: the callback.
-function losses.admit_timer(group, callback, packed, first)
-  if type(callback) ~= "string" then
-    return losses.admit(group, "function")
-  end
-  local copy, problem, position = copy_arguments(packed)
-  local _, reason = losses.admit(group, "method", problem)
-  return not reason and copy or nil, reason, position and first + position - 1 or 0
 end
 
 -- A whole group

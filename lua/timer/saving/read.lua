@@ -12,9 +12,10 @@ local known_text = values.known_text
 
 local LATEST_FORMAT, MOST_RECORDS, LAST_SECOND = 2, limits.RECORDS, limits.LAST_SECOND
 
----Each `object` is the group or the cooldown to fill, or a timer's group, once that is known. The
----plan, its timers and its cooldowns also have the fields of timer/saving/records.lua.
+---Each `object` is the group or the cooldown to fill, once that is known. Each
+---`numbers` is a record that timer/saving/records.lua has checked.
 ---@class timer.Plan
+---@field numbers table
 ---@field count integer Of the saved timers, some of which `migrate` may drop.
 ---@field groups timer.PlannedGroup[] The top one first.
 ---@field cooldowns timer.PlannedCooldown[]
@@ -27,7 +28,9 @@ local LATEST_FORMAT, MOST_RECORDS, LAST_SECOND = 2, limits.RECORDS, limits.LAST_
 ---@field made? timer.Rate What it was made with.
 ---@field parent timer.PlannedGroup
 ---@field key timer.Key
----@field [any] any
+---@field numbers table
+---@field position? integer As a timer's.
+---@field [integer] timer.Rate
 
 ---@class timer.PlannedFailure: timer.KeptFailure
 ---@field parent timer.PlannedGroup
@@ -48,7 +51,6 @@ local LATEST_FORMAT, MOST_RECORDS, LAST_SECOND = 2, limits.RECORDS, limits.LAST_
 ---@field ended_crons? table<timer.Key, integer>
 
 ---@class timer.PlannedTimer
----@field object? timer.Group
 ---@field parent timer.PlannedGroup
 ---@field record table As it was saved.
 ---@field position? integer In the save, if that is not its position in the plan.
@@ -57,7 +59,7 @@ local LATEST_FORMAT, MOST_RECORDS, LAST_SECOND = 2, limits.RECORDS, limits.LAST_
 ---@field key? timer.Key
 ---@field arguments? any[] Their count, and then each.
 ---@field cron? timer.CronEntry
----@field [string] any
+---@field numbers table
 
 ---@param reader timer.Reader
 ---@param record table
@@ -74,16 +76,20 @@ end
 ---@return timer.PlannedGroup
 ---@return timer.Key?
 local function read_group_and_key(reader, record, groups)
-  local group, key =
-    record.group == nil and groups[1] or read_parent(reader, record, groups), record.key
+  local group = record.group == nil and groups[1]
+    or reader.groups[record.group]
+    or read_parent(reader, record, groups)
+  local key, list = record.key, reader.list
   key = known_text[key] and key or fields.key(reader, record)
-  local taken = group[reader.list] or {}
-  if key and taken[key] then
-    damaged(reader, "key", ("is another %s's too"):format(reader.list:sub(1, -2)))
-  elseif key then
-    group[reader.list], taken[key] = taken, true
-  elseif reader.list ~= "timers" then
-    damaged(reader, "key", "is missing")
+  local taken = group[list]
+  if not key then
+    return group, list ~= "timers" and damaged(reader, "key", "is missing") or nil
+  elseif not taken then
+    group[list] = { [key] = true }
+  elseif taken[key] then
+    damaged(reader, "key", ("is another %s's too"):format(list:sub(1, -2)))
+  else
+    taken[key] = true
   end
   return group, key
 end
@@ -105,6 +111,7 @@ local function read_group(reader, record, groups)
     paused = flag(reader, record, "paused"),
     owned = flag(reader, record, "owned"),
   }
+  reader.groups[reader.position] = groups[#groups]
 end
 
 ---@param reader timer.Reader
@@ -113,7 +120,7 @@ end
 ---@return table
 local function read_cooldown(reader, record, groups)
   local parent, key = read_group_and_key(reader, record, groups)
-  return records.read(reader, record, records.COOLDOWN, { key = key, parent = parent })
+  return { key = key, parent = parent, numbers = records.read(reader, record, records.COOLDOWN) }
 end
 
 ---@param reader timer.Reader
@@ -132,11 +139,7 @@ end
 ---@param list any
 ---@return any[]? packed
 local function read_arguments(reader, list)
-  ---@type table?, string?
-  local packed, problem = nil, "is not a list"
-  if type(list) == "table" then
-    packed, problem = values.read_arguments(reader, list)
-  end
+  local packed, problem = values.read_arguments(reader, list)
   return packed or not fields.is_null(list) and damaged(reader, "arguments", problem) or nil
 end
 
@@ -144,15 +147,11 @@ end
 ---@param record table
 ---@return timer.KeptOptions?
 local function read_options(reader, record)
-  local found
+  local found = {}
   for name, check in next, options.checks do
-    local value = fields.checked(reader, record, name, check)
-    if value then
-      found = found or {}
-      found[name] = value
-    end
+    found[name] = fields.checked(reader, record, name, check)
   end
-  return found and options.gather(found)
+  return options.gather(found)
 end
 
 ---Its rule, if it has one, is read later: see timer/saving/crons.lua.
@@ -166,18 +165,16 @@ local function read_timer(reader, record, groups)
     method = text(reader, record, "method") or damaged(reader, "method", "is missing")
   end
   local parent, key = read_group_and_key(reader, record, groups)
-  local timer = {
+  local numbers, has_options = records.read(reader, record, records.TIMER)
+  return {
     record = record,
+    numbers = numbers,
     method = method,
     key = key,
     parent = parent,
-    object = nil,
     arguments = list ~= nil and read_arguments(reader, list) or nil,
-    options = read_options(reader, record),
-    order = nil, -- these make room
-    left = nil,
+    options = has_options and read_options(reader, record),
   }
-  return records.read(reader, record, records.TIMER, timer)
 end
 
 ---@param reader timer.Reader
@@ -213,7 +210,9 @@ local function read_save(reader, saved, top)
   reader.at = required(reader, saved, "at", 0, LAST_SECOND)
   local speed, paused = fields.speed(reader, saved), flag(reader, saved, "paused")
   local groups = { { object = top, depth = 1, speed = speed, paused = paused } }
-  local plan = records.read(reader, saved, records.HEAD, { count = count, groups = groups })
+  reader.groups = {}
+  local plan =
+    { count = count, groups = groups, numbers = records.read(reader, saved, records.HEAD) }
   fields.list(reader, saved, "groups", "group_count", MOST_RECORDS, read_group, groups)
   fields.list(reader, saved, "ended", "ended_count", MOST_RECORDS, read_ended_cron, groups)
   local room = MOST_RECORDS - (#groups - 1)
@@ -240,15 +239,15 @@ local function make_plan(reader, saved, top, migrate)
     reader.position = cooldown.position or position
     records.settle_cooldown(reader, cooldown)
   end
-  local orders = {}
+  local timers, count, orders, settle_timer = plan.timers, plan.count, {}, records.settle_timer
   reader.list = "timers"
-  for position = 1, #plan.timers do
-    local timer = plan.timers[position]
+  for position = 1, #timers do
+    local timer = timers[position]
     reader.position = timer.position or position
-    if timer.date and not timer.cron then
+    if timer.numbers.date and not timer.cron then
       require("timer.saving.crons").read(reader, timer, top)
     end
-    records.settle_timer(reader, timer, plan.count, orders)
+    settle_timer(reader, timer, count, orders)
   end
   return plan
 end

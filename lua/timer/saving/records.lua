@@ -1,75 +1,101 @@
 -- The numbers and flags of a save's head, its timers and its cooldowns: the limits of each, and how
 -- they must fit together. docs/format.md says what they mean. The C module takes them as they are.
+local core = require "timer.core"
 local fields = require "timer.saving.fields"
 local limits = require "timer.limits"
+local options = require "timer.options"
 
-local damaged, type = fields.damaged, type
+local damaged, getmetatable, next, type = fields.damaged, getmetatable, next, type
 
 local MOST_MS = limits.DELAY_MS
 
----@alias timer.Limits { least: number, most: number, is_flag?: true, has_fraction?: true }
+---@alias timer.Limits { least: number, most: number, wanted?: string }
 
-local FLAG = { least = 1, most = 0, is_flag = true }
+local FLAG = { least = 1, most = 0, wanted = "a boolean" }
 local SECOND = { least = 0, most = limits.LAST_SECOND }
 local MILLIONTHS = { least = 0, most = 999999 }
 local SPAN, PERIOD = { least = 0, most = MOST_MS }, { least = 1, most = MOST_MS }
 local RANK, COUNT = { least = 1, most = limits.RECORDS }, { least = 1, most = limits.TIMES }
 local LEFT = { least = -MOST_MS, most = MOST_MS }
-local LEFT_NS = { least = 0, most = 1000000, has_fraction = true }
+local LEFT_NS = { least = 0, most = 1000000, wanted = "a number from 0 to 1000000" }
 
----A form lists each field's name, and then its limits.
+---@alias timer.Form table<string, timer.Limits> The fields that one kind of record may have.
+
 -- stylua: ignore
 local records = {
-  HEAD = { "at", SECOND, "at_us", MILLIONTHS, "phase_ns", MILLIONTHS, "ahead", SECOND, "ahead_us", MILLIONTHS },
+  HEAD = { at = SECOND, at_us = MILLIONTHS, phase_ns = MILLIONTHS, ahead = SECOND, ahead_us = MILLIONTHS },
   TIMER = {
-    "order", RANK, "added", RANK,
-    "date", SECOND, "date_us", MILLIONTHS,
-    "left", LEFT, "left_ns", LEFT_NS,
-    "late", SPAN, "late_ns", MILLIONTHS,
-    "period", PERIOD, "period_ns", MILLIONTHS, "times", COUNT,
-    "duration", SPAN, "duration_ns", MILLIONTHS, "duration_us", MILLIONTHS,
-    "catchup", FLAG, "paused", FLAG, "soon", FLAG,
+    order = RANK, added = RANK,
+    date = SECOND, date_us = MILLIONTHS,
+    left = LEFT, left_ns = LEFT_NS,
+    late = SPAN, late_ns = MILLIONTHS,
+    period = PERIOD, period_ns = MILLIONTHS, times = COUNT,
+    duration = SPAN, duration_ns = MILLIONTHS, duration_us = MILLIONTHS,
+    catchup = FLAG, paused = FLAG, soon = FLAG,
   },
   COOLDOWN = {
-    "left", LEFT, "left_ns", LEFT_NS,
-    "period", PERIOD, "period_ns", MILLIONTHS, "charges", COUNT,
-    "made_period", PERIOD, "made_period_ns", MILLIONTHS, "made_charges", COUNT,
+    left = LEFT, left_ns = LEFT_NS,
+    period = PERIOD, period_ns = MILLIONTHS, charges = COUNT,
+    made_period = PERIOD, made_period_ns = MILLIONTHS, made_charges = COUNT,
   },
 }
 
----For a value that is no number within its limits. It may be a flag, or a null.
----@param reader timer.Reader
----@param record table
----@param name string
----@param allowed timer.Limits
----@return true?
-local function read_other(reader, record, name, allowed)
-  if allowed.is_flag then
-    return fields.flag(reader, record, name) or nil
-  elseif not fields.is_null(record[name]) then
-    local kind = allowed.has_fraction and "number" or "whole number"
-    damaged(reader, name, ("is not a %s within its limits"):format(kind))
-  end
+-- Few timers have options. Reading their numbers also finds out whether they may have any.
+local OPTION = { least = 1, most = 0 }
+for name in pairs(options.checks) do
+  records.TIMER[name], records.TIMER[name .. "_hex"] = OPTION, OPTION
 end
 
----Copies the fields of a form that a stored record has.
----@param reader timer.Reader
+---@param value any
+---@param allowed timer.Limits
+---@return boolean
+local function is_absent(value, allowed)
+  return fields.is_null(value) or value == false and allowed == FLAG
+end
+
+---The fields of a form that a stored record has, without nulls, and with whole numbers as integers.
 ---@param record table
----@param form any[]
----@param copy table
----@return any copy
-function records.read(reader, record, form, copy)
-  for index = 1, #form, 2 do
-    local name = form[index]
+---@param form timer.Form
+---@return table
+function records.copy(record, form)
+  local copy = {}
+  for name, allowed in next, form do
     local value = record[name]
-    if value ~= nil then
-      local allowed = form[index + 1]
-      local is_within = type(value) == "number" and value >= allowed.least and value <= allowed.most
-      copy[name] = is_within and (value % 1 == 0 or allowed.has_fraction) and value
-        or read_other(reader, record, name, allowed)
+    if not is_absent(value, allowed) then
+      copy[name] = core.to_whole(value) or value
     end
   end
   return copy
+end
+
+---Checks the fields of a form. A record has few of them, so it is quicker to go through its own.
+---@param reader timer.Reader
+---@param stored table
+---@param form timer.Form
+---@return table numbers The stored record, which must not be changed; or a copy, if that has a null
+---or a metatable.
+---@return true? has_options
+function records.read(reader, stored, form)
+  local record, has_options = getmetatable(stored) and records.copy(stored, form) or stored, nil
+  for name, value in next, record do
+    local allowed = form[name]
+    if
+      allowed
+      and not (type(value) == "number" and value >= allowed.least and value <= allowed.most and (value % 1 == 0 or allowed == LEFT_NS))
+      and not (value == true and allowed == FLAG)
+    then
+      if is_absent(value, allowed) then
+        return records.read(reader, records.copy(record, form), form)
+      end
+      has_options = allowed == OPTION
+        or damaged(
+          reader,
+          name,
+          "is not " .. (allowed.wanted or "a whole number within its limits")
+        )
+    end
+  end
+  return record, has_options
 end
 
 ---@param whole number
@@ -77,39 +103,40 @@ end
 ---@return number
 local function ms_of(whole, nanoseconds) return whole + (nanoseconds or 0) / 1e6 end
 
+---A keyed one-shot that has no duration gets the time that was left at the save.
 ---@param reader timer.Reader
 ---@param timer timer.PlannedTimer
-local function check_countdown(reader, timer)
-  if not timer.left then
-    damaged(reader, "left", "is missing")
-  elseif timer.period and ms_of(timer.period, timer.period_ns) > MOST_MS then
-    damaged(reader, "period", "is past its limit")
-  elseif not timer.period and (timer.times or timer.catchup) then
-    damaged(reader, "period", "is missing")
-  elseif not timer.period then
-    timer.period_ns = nil
-  end
+local function give_duration(reader, timer)
+  local numbers = records.copy(timer.numbers, records.TIMER)
+  numbers.duration = math.max(numbers.date and numbers.date - reader.at or numbers.left, 0)
+  timer.numbers = numbers
 end
 
----Checks a timer once `migrate` has seen it, and gives it what stands in for an absent field.
+---Checks how a timer's numbers fit together, once `migrate` has seen it.
 ---@param reader timer.Reader At its position.
 ---@param timer timer.PlannedTimer
 ---@param count integer Of the saved timers.
 ---@param orders table<integer, true> Those that are taken.
 function records.settle_timer(reader, timer, count, orders)
-  local order, date = timer.order or damaged(reader, "order", "is missing"), timer.date
-  if order > count or (timer.added or 0) > count then
+  local numbers = timer.numbers
+  local order, period = numbers.order or damaged(reader, "order", "is missing"), numbers.period
+  if order > count or (numbers.added or 0) > count then
     damaged(reader, "order", "is not a whole number within its limits")
   elseif orders[order] then
     damaged(reader, "order", "is another timer's too")
-  elseif date then
-    timer.added = timer.added or reader.position
-  else
-    check_countdown(reader, timer)
+  elseif numbers.date then
+    period = nil
+  elseif not numbers.left then
+    damaged(reader, "left", "is missing")
+  elseif
+    period == MOST_MS and (numbers.period_ns or 0) > 0
+    or not period and (numbers.times or numbers.catchup)
+  then
+    damaged(reader, "period", "is missing, or past its limit")
   end
   orders[order] = true
-  if not timer.duration and (date or not timer.period) then
-    timer.duration = math.max(date and date - reader.at or timer.left, 0)
+  if not (period or numbers.duration) and timer.key and not timer.cron then
+    give_duration(reader, timer)
   end
 end
 
@@ -117,29 +144,29 @@ end
 ---@param reader timer.Reader
 ---@param cooldown timer.PlannedCooldown
 function records.settle_cooldown(reader, cooldown)
-  local period, charges, left = cooldown.period, cooldown.charges, cooldown.left
+  local numbers = cooldown.numbers
+  local period, charges, left = numbers.period, numbers.charges, numbers.left
   if not (period and charges and left and left >= 0) then
     damaged(reader, "period, charges or left", "is missing, or negative")
-  elseif (cooldown.made_period == nil) ~= (cooldown.made_charges == nil) then
+  elseif (numbers.made_period == nil) ~= (numbers.made_charges == nil) then
     damaged(reader, "made_period or made_charges", "is missing")
   elseif
-    math.max(charges * ms_of(period, cooldown.period_ns), ms_of(left, cooldown.left_ns)) > MOST_MS
+    math.max(charges * ms_of(period, numbers.period_ns), ms_of(left, numbers.left_ns)) > MOST_MS
   then
     damaged(reader, "charges", "take past the limit of 100 years to refill")
   end
-  cooldown.made = records.rate_of(cooldown, cooldown.made_period and "made_" or "")
+  cooldown.made = numbers.made_period and records.made_with(numbers) or numbers
 end
 
 ---@alias timer.Rate { period: number, period_ns: number?, charges: number }
 
----@param cooldown table Its record.
----@param prefix ""|"made_" For its present values, or those that it was made with.
+---@param numbers table A cooldown's.
 ---@return timer.Rate
-function records.rate_of(cooldown, prefix)
+function records.made_with(numbers)
   return {
-    period = cooldown[prefix .. "period"],
-    period_ns = cooldown[prefix .. "period_ns"],
-    charges = cooldown[prefix .. "charges"],
+    period = numbers.made_period,
+    period_ns = numbers.made_period_ns,
+    charges = numbers.made_charges,
   }
 end
 

@@ -1,6 +1,5 @@
 -- The state of some groups at one moment. csrc/binding/saving/save.c takes it in one piece, into the
 -- tables that this file makes.
-local copy_arguments = require "timer.saving.copying"
 local core = require "timer.core"
 local limits = require "timer.limits"
 
@@ -13,7 +12,7 @@ local limits = require "timer.limits"
 ---@field packs? any[][] Room for the arguments of each.
 ---@field ids timer.Id[] For each timer, its id ...
 ---@field dues integer[] ... and the Unix ms from which a restore would fire it; or -1.
----@field copies table<timer.Id, any[]> The arguments that have a table among them, copied.
+---@field copies table<timer.Id, any[]> The arguments that may have a table among them, copied.
 ---@field at integer
 ---@field at_us? integer
 ---@field phase_ns integer
@@ -41,11 +40,9 @@ local function check_arguments(snapshot)
   end
   for position = 1, #ids do
     local record = timers[position]
-    local packed = record.arguments
-    if packed then
-      local copy, problem = copy_arguments(packed)
-      record.arguments, record.problem = copy, problem
-      snapshot.copies[ids[position]] = copy ~= packed and copy or nil
+    if record.unchecked then
+      record.arguments, record.problem = core.copy_arguments(record.unchecked)
+      snapshot.copies[ids[position]], record.unchecked = record.arguments, nil
     end
   end
   snapshot.packs = nil

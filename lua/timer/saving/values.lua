@@ -2,7 +2,7 @@
 -- which keeps 14 digits, has no integers, no nil and only text keys; and through serializers that
 -- limit nesting. So arguments become one flat list of tags and values, and a number that JSON would
 -- change becomes its 64 bits in hexadecimal. Saved data is input: reading checks everything.
--- What is written has passed timer/saving/copying.lua.
+-- What is written has passed csrc/binding/saving/copying.c.
 local core = require "timer.core"
 local limits = require "timer.limits"
 
@@ -159,7 +159,10 @@ local function read_table(list, position, depth, budget)
   elseif count < 0 or count > MOST_VALUES then
     return nil, "has a wrong count"
   end
-  position = position + 1
+  position, budget.used = position + 1, budget.used + 2 * count
+  if budget.used > MOST_VALUES then
+    return nil, "has values past the limit of 2000000 for one timer"
+  end
   for _ = 1, count do
     position, key = read_value(list, position --[[@as integer]], depth + 1, budget)
     if not position then
@@ -185,10 +188,7 @@ function read_value(list, position, depth, budget)
   local tag = list[position]
   local read = READERS[tag]
   local value = read and read(list[position + 1])
-  budget.used = budget.used + 1
-  if budget.used > MOST_VALUES then
-    return nil, "has values past the limit of 2000000 for one timer"
-  elseif value then
+  if value then
     return position + 2, value
   elseif tag == "table" then
     return read_table(list, position + 1, depth, budget)
@@ -201,19 +201,20 @@ function read_value(list, position, depth, budget)
 end
 
 ---@param budget timer.ValueBudget
----@param list any[]
+---@param list any
 ---@return any[]? packed The count of the arguments, and then each; or nil, and what is wrong.
 ---@return string? problem
 function values.read_arguments(budget, list)
-  local count = to_whole(list[1]) or -1
-  local packed = { count, nil }
-  local value
-  ---@type integer?
-  local position = 2
-  budget.used = 0
-  if count < 0 or count > MOST_ARGUMENTS then
+  if type(list) ~= "table" then
+    return nil, "is not a list"
+  end
+  local count = to_whole(list[1])
+  if not count or count < 0 or count > MOST_ARGUMENTS then
     return nil, "has a wrong count"
   end
+  ---@type table, integer?, any
+  local packed, position, value = { count, nil }, 2, nil
+  budget.used = count
   for argument = 1, count do
     position, value = read_value(list, position --[[@as integer]], 0, budget)
     if not position then
