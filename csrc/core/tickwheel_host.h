@@ -146,11 +146,14 @@ TW_INTERNAL uint8_t *tw_group_height(tw_group *group);
 TW_INTERNAL uint32_t tw_group_birth(const tw_group *group);
 TW_INTERNAL void tw_group_renew(tw_scheduler *scheduler, tw_group *group);
 
-/* tw_group_elapsed in steps: the group's own time; moving a mark on to such a time, of which
- * `fraction` nanoseconds are left over; and the mark that leaves that fraction. */
+/* tw_group_elapsed in steps: the group's own time at a reading; moving a mark on to such a time, of
+ * which `fraction` nanoseconds are left over; and the mark that leaves that fraction. */
 TW_INTERNAL tw_mark tw_group_time(const tw_group *group, tw_time now);
 TW_INTERNAL tw_time tw_mark_advance(tw_mark *mark, tw_mark time, double *fraction);
 TW_INTERNAL tw_mark tw_mark_before(tw_mark time, double fraction);
+
+/* A replaying group's own time since the save; 0 for any other. See tickwheel_saving.h. */
+TW_INTERNAL tw_mark tw_time_apart(const tw_scheduler *scheduler, const tw_group *group);
 
 /* ---- Finding timers ---- */
 

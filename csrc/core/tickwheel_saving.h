@@ -68,9 +68,7 @@ TW_INTERNAL tw_group *tw_replay_top(const tw_scheduler *scheduler, const tw_grou
  * moment. With a NULL `call` it only says whether there is one. No call may be in progress. */
 TW_INTERNAL tw_status tw_replay_next(tw_scheduler *scheduler, tw_group *group, tw_call *call);
 
-/* A replaying group's own time since the save. The second is what that would be if the replay ended
- * at `now`. */
-TW_INTERNAL tw_mark tw_replay_time(const tw_scheduler *scheduler, const tw_group *group);
+/* What tw_time_apart would be if the replay ended at `now`. */
 TW_INTERNAL tw_mark tw_replay_final_time(const tw_scheduler *scheduler, tw_time now,
                                          const tw_group *group);
 

@@ -148,10 +148,8 @@ static twl_call *own_call(lua_State *L, twl_self self) {
 
 int twl_current(lua_State *L) {
   const twl_call *call = own_call(L, twl_check_self(L));
-  if (!call) {
-    lua_pushnil(L);
-    return 1;
-  }
+  if (!call)
+    return twl_return_nil(L);
   twl_push_integer(L, call->due.timer.id);
   twl_push_integer(L, call->due.missed);
   return 2;
@@ -159,10 +157,9 @@ int twl_current(lua_State *L) {
 
 int twl_due(lua_State *L) {
   twl_call *call = own_call(L, twl_check_self(L));
-  if (call)
-    twl_push_date(L, call->marks & TWL_MISSED_SOME ? call->first_missed : twl_due_date(call));
-  else
-    lua_pushnil(L);
+  if (!call)
+    return twl_return_nil(L);
+  twl_push_date(L, call->marks & TWL_MISSED_SOME ? call->first_missed : twl_due_date(call));
   return 1;
 }
 
@@ -187,7 +184,7 @@ int twl_blocked(lua_State *L) { return ask_about_busy(L, TWL_LUA_BUSY_ROWS); }
 static int describe_call(lua_State *L, twl_call call, int job) {
   twl_self self = twl_self_of(L, 1, call.scheduler);
   twl_push_integer(L, call.due.timer.id);
-  twl_push_call_identity(L, self.roots, &call, job);
+  lua_pop(L, twl_push_call(L, self.roots, &call, job) - TWL_IDENTITY);
   twl_push_ms(L, call.started);
   twl_trace_thread(L, call.scheduler->state, call.thread ? call.thread : L);
   twl_name_to_text(L, self.roots + 2);

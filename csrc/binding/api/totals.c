@@ -8,22 +8,14 @@ int twl_stats(lua_State *L) {
   bool restarts = lua_isboolean(L, self.first) && lua_toboolean(L, self.first);
   tw_time overdue = tw_overdue(core, twl_with_date(scheduler, twl_read_clock(scheduler)));
   tw_stats totals = tw_get_stats(core);
-  const struct {
-    const char *name;
-    uint64_t value;
-  } fields[] = {{"pending", totals.pending},
-                {"fired", totals.fired},
-                {"errors", scheduler->errors},
-                {"missed", totals.missed},
-                {"max_late", (uint64_t)twl_ms_of(scheduler, totals.max_late)},
-                {"overdue", (uint64_t)twl_ms_of(scheduler, overdue)},
-                {"bytes", totals.bytes}};
-  enum { FIELDS = sizeof fields / sizeof *fields };
-  lua_createtable(L, 0, FIELDS);
-  for (int field = 0; field < FIELDS; field++) {
-    twl_push_integer(L, fields[field].value);
-    lua_setfield(L, -2, fields[field].name);
-  }
+  lua_createtable(L, 0, 7);
+  twl_set_number(L, "pending", (double)totals.pending);
+  twl_set_number(L, "fired", (double)totals.fired);
+  twl_set_number(L, "errors", (double)scheduler->errors);
+  twl_set_number(L, "missed", (double)totals.missed);
+  twl_set_number(L, "max_late", (double)(uint64_t)twl_ms_of(scheduler, totals.max_late));
+  twl_set_number(L, "overdue", (double)(uint64_t)twl_ms_of(scheduler, overdue));
+  twl_set_number(L, "bytes", (double)totals.bytes);
   if (restarts)
     tw_forget_lateness(core);
   return 1;
@@ -36,8 +28,12 @@ int twl_profile(lua_State *L) {
   self = twl_with_roots(L, self);
   lua_rawgeti(L, self.roots, TWL_PROFILE);
   twl_call_lua(L, TWL_LUA_PROFILE_ROWS, 1, 1);
-  if (on && !self.scheduler->profiling)
-    twl_start_profile(L, self);
+  if (on && !self.scheduler->profiling) {
+    twl_push_lua(L, self.scheduler->state, TWL_LUA_PROFILE_CALL); /* so that no call loads it */
+    lua_newtable(L);
+    lua_rawseti(L, self.roots, TWL_PROFILE);
+    lua_pop(L, 1);
+  }
   self.scheduler->profiling = on;
   return 1;
 }

@@ -112,25 +112,20 @@ enum {
   TWL_CLASS_MARK = TWL_RESERVED_ROOTS + 1, /* in any object's metatable: see objects.c */
   TWL_SELF,                                /* the userdata */
   TWL_COMMON_PAGE,                         /* the callbacks that are kept once */
-  TWL_RUNNING_IDENTITY,                    /* three entries: see twl_remember_running */
-  TWL_FIRST_PAGE = TWL_RUNNING_IDENTITY + 3,
+  TWL_FIRST_PAGE,
   /* These are nil until they are set, which keeps a small scheduler small. */
-  TWL_SPARE_PAGES = -1,     /* a weak table of the store's empty pages */
-  TWL_HANDLER = -2,         /* what `on_error` was given */
-  TWL_HOOK = -3,            /* what `on_earlier` was given */
-  TWL_CRON_HISTORY = -4,    /* what timer/cron.lua knows of this scheduler's dates */
-  TWL_PROFILE = -5,         /* the rows of the profile */
-  TWL_COMMON_ENTRIES = -6,  /* the memory of the scheduler's `common` ... */
-  TWL_GAME_TIME = -7,       /* ... and of its `game_time` */
-  TWL_CLOCK_FUNCTION = -8,  /* what `clock` was given ... */
-  TWL_DATE_FUNCTION = -9,   /* ... and `walltime` */
-  TWL_SPARE_RUN = -10,      /* the job of a hosted run that never blocked */
-  TWL_RUNNING_VALUES = -11, /* a list beside TWL_RUNNING_IDENTITY, once a group has been saved */
-  TWL_TIMED_FUNCTION = -12  /* see run/profile.c */
+  TWL_SPARE_PAGES = -1,    /* a weak table of the store's empty pages */
+  TWL_HANDLER = -2,        /* what `on_error` was given */
+  TWL_HOOK = -3,           /* what `on_earlier` was given */
+  TWL_CRON_HISTORY = -4,   /* what timer/cron.lua knows of this scheduler's dates */
+  TWL_PROFILE = -5,        /* the rows of the profile */
+  TWL_COMMON_ENTRIES = -6, /* the memory of the scheduler's `common` ... */
+  TWL_GAME_TIME = -7,      /* ... and of its `game_time` */
+  TWL_CLOCK_FUNCTION = -8, /* what `clock` was given ... */
+  TWL_DATE_FUNCTION = -9,  /* ... and `walltime` */
+  TWL_SPARE_RUN = -10,     /* the job of a hosted run that never blocked */
+  TWL_KEPT_LIST = -11      /* see calls/identity.c */
 };
-
-/* The most that a failure keeps of its timer: the stored arguments, and a method. */
-enum { TWL_MOST_KEPT_VALUES = 4 };
 
 /* A group's userdata. The core's group follows it, and then any quick keys: see store/store.h. */
 typedef union twl_group {
@@ -506,9 +501,8 @@ TWL_INTERNAL void twl_clock_skip(twl_clock *clock, tw_time span);
 TWL_INTERNAL void twl_clock_freeze(twl_scheduler *scheduler);
 TWL_INTERNAL void twl_clock_thaw(twl_clock *clock);
 
-/* What the clock counts: the system's monotonic time, or the game's. And the date of either. */
+/* What the clock counts: the system's monotonic time, or the game's. */
 TWL_INTERNAL tw_time twl_source_time(const twl_scheduler *scheduler);
-TWL_INTERNAL tw_date twl_source_date(const twl_scheduler *scheduler);
 TWL_INTERNAL bool twl_has_system_date(twl_scheduler *scheduler);
 
 /* The real time that the clock takes for `span`; the span itself if the clock is stopped. */

@@ -15,10 +15,6 @@ static bool has_game_date(const twl_scheduler *scheduler) {
   return scheduler->game_time && scheduler->game_time->has_date;
 }
 
-tw_date twl_source_date(const twl_scheduler *scheduler) {
-  return has_game_date(scheduler) ? scheduler->game_time->date : tw_system_date();
-}
-
 bool twl_has_system_date(twl_scheduler *scheduler) {
   return !tw_date_is_tied(twl_core(scheduler)) && !has_game_date(scheduler);
 }
@@ -95,7 +91,7 @@ tw_date twl_read_date(twl_scheduler *scheduler, tw_time now) {
   tw_date before = tw_get_date(core, now);
   if (tw_date_is_tied(core))
     return before;
-  tw_date date = twl_source_date(scheduler);
+  tw_date date = has_game_date(scheduler) ? scheduler->game_time->date : tw_system_date();
   tw_time real = twl_source_time(scheduler);
   tw_date expected = before + (tw_date)((real - scheduler->date_read_at) / 1000);
   if (date < before || date > expected + LEAST_FORWARD_STEP)

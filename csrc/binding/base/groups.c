@@ -260,24 +260,12 @@ int twl_core_saving_of(lua_State *L) {
   return 1;
 }
 
-/* Once for each scheduler, so that a call that fails need not load a file or make a list. A
- * finalizer may make the list first. */
-static void prepare_for_failures(lua_State *L, const twl_state *state, int roots) {
-  if (lua_rawgeti(L, roots, TWL_RUNNING_VALUES) == LUA_TTABLE)
-    return;
-  twl_push_lua(L, state, TWL_LUA_KEEP_FAILURE);
-  lua_createtable(L, TWL_MOST_KEPT_VALUES, 0);
-  if (lua_rawgeti(L, roots, TWL_RUNNING_VALUES) != LUA_TTABLE)
-    lua_pop(L, 1);
-  lua_rawseti(L, roots, TWL_RUNNING_VALUES);
-}
-
-/* mark_saved(group, is_saved). With false, it only makes sure that true will need no memory. */
+/* mark_saved(group, is_saved). With false, it only makes sure that true will need no memory. It
+ * loads now what a call that fails will need. */
 int twl_core_mark_saved(lua_State *L) {
   bool is_saved = lua_toboolean(L, 2);
-  twl_self self = twl_self_of_group(L, 1);
-  prepare_for_failures(L, self.scheduler->state, self.roots);
+  twl_push_lua(L, twl_own_state(L), TWL_LUA_KEEP_FAILURE);
   if (is_saved)
-    *tw_group_byte(self.group) |= TWL_GROUP_WAS_SAVED;
+    *tw_group_byte(group_at(L, 1)) |= TWL_GROUP_WAS_SAVED;
   return 0;
 }

@@ -36,11 +36,7 @@
 #define LUA_OK 0
 #endif
 #define lua_rawlen lua_objlen
-#define lua_rawgeti(L, table, key) twl_raw_index(L, table, key)
 #define lua_copy twl_copy
-#define lua_rawget(L, table) twl_raw_key(L, table)
-#define lua_gettable(L, table) twl_any_key(L, table)
-#define lua_getfield(L, table, name) twl_named_key(L, table, name)
 #define luaL_checkversion(L) ((void)(L))
 
 /* `to` is not negative. */
@@ -53,26 +49,13 @@ static inline void twl_copy(lua_State *L, int from, int to) {
 extern int lua_type(lua_State *L, int index) __attribute__((pure)); /* NOLINT: declared again */
 #endif
 
+static inline int twl_top_type(lua_State *L) { return lua_type(L, -1); }
+
 /* These four return the type of what they push. */
-static inline int twl_raw_index(lua_State *L, int table, int key) {
-  (lua_rawgeti)(L, table, key);
-  return lua_type(L, -1);
-}
-
-static inline int twl_raw_key(lua_State *L, int table) {
-  (lua_rawget)(L, table);
-  return lua_type(L, -1);
-}
-
-static inline int twl_any_key(lua_State *L, int table) {
-  (lua_gettable)(L, table);
-  return lua_type(L, -1);
-}
-
-static inline int twl_named_key(lua_State *L, int table, const char *name) {
-  (lua_getfield)(L, table, name);
-  return lua_type(L, -1);
-}
+#define lua_rawgeti(L, table, key) (lua_rawgeti(L, table, key), twl_top_type(L))
+#define lua_rawget(L, table) (lua_rawget(L, table), twl_top_type(L))
+#define lua_gettable(L, table) (lua_gettable(L, table), twl_top_type(L))
+#define lua_getfield(L, table, name) (lua_getfield(L, table, name), twl_top_type(L))
 
 #endif
 

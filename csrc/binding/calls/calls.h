@@ -16,7 +16,7 @@ typedef enum twl_call_state {
 /* What is unusual about a call. */
 enum {
   TWL_SUSPENDED = 1 << 0,  /* the core may hand out other calls meanwhile */
-  TWL_REMEMBERED = 1 << 1, /* its timer is gone, and its identity is in the roots */
+  TWL_REMEMBERED = 1 << 1, /* its timer is gone, and its identity is in TWL_KEPT_LIST */
   TWL_DESCRIBED = 1 << 2,  /* its identity is in its job's fields */
   TWL_HAS_DUE_DATE = 1 << 3,
   TWL_PROFILED = 1 << 4,
@@ -33,7 +33,7 @@ typedef struct twl_call {
   unsigned marks;
   uint32_t changes; /* the scheduler's, when the call began */
   bool may_block;
-  uint8_t remembered;       /* with that mark: how many values are kept beside the identity */
+  uint8_t remembered;       /* with that mark: how many values are kept */
   uint8_t described;        /* the same */
   const twl_common *common; /* the scheduler's, when its frame got the page of those */
   uint64_t count;           /* of the calls that were started */
@@ -62,16 +62,18 @@ typedef struct twl_job {
   struct twl_job *outer; /* of a restore: the one whose callback, on the same thread, began it */
 } twl_job;
 
+/* The positions of what is kept for a call: its timer's identity, a method, the stored arguments,
+ * and the function that the profile times. */
+enum { TWL_KEPT_TIMED = TWL_IDENTITY + 1 + TWL_ARGUMENT_COUNT, TWL_KEPT_COUNT };
+
 enum {
-  TWL_IDENTITY_FIELD = 2,
-  TWL_GROUP_FIELD = TWL_IDENTITY_FIELD + TWL_IDENTITY - 1,
-  TWL_THREAD_FIELD, /* the thread of its call; for a task's step, the task */
+  TWL_THREAD_FIELD = 2, /* the thread of its call; for a task's step, the task */
   TWL_ERROR_FIELD,
   TWL_TRACEBACK_FIELD,
   TWL_OUTER_FIELD,
-  TWL_TIMED_FIELD,  /* see run/profile.c */
-  TWL_VALUES_FIELD, /* stored arguments, and a method */
-  TWL_JOB_FIELDS = TWL_VALUES_FIELD + TWL_MOST_KEPT_VALUES - 1
+  TWL_KEPT_FIELD,
+  TWL_GROUP_FIELD = TWL_KEPT_FIELD + TWL_IDENTITY - 1,
+  TWL_JOB_FIELDS = TWL_KEPT_FIELD + TWL_KEPT_COUNT - 1
 };
 
 /* ---- current.c: which of the module's calls the asking code is inside ---- */
@@ -124,6 +126,11 @@ TWL_INTERNAL void twl_leave_restore(lua_State *L, twl_job *restore);
 /* ---- identity.c: what is known of a call's timer, which may end before the call does. `job` is
  * the stack index of the call's job, or 0 ---- */
 
+/* The first comes before a run, and may run finalizers. The others pop and push one kept value. */
+TWL_INTERNAL void twl_prepare_keeping(lua_State *L, int roots);
+TWL_INTERNAL void twl_keep(lua_State *L, int roots, int job, int position);
+TWL_INTERNAL void twl_push_kept(lua_State *L, int roots, int job, int position);
+
 /* For a timer that has ended: if its call is executing, keeps what is needed until that is over. */
 TWL_INTERNAL void twl_remember_running(lua_State *L, twl_self self, const tw_timer *ended);
 TWL_INTERNAL void twl_forget_running(lua_State *L, int roots, const twl_call *call);
@@ -131,11 +138,9 @@ TWL_INTERNAL void twl_forget_running(lua_State *L, int roots, const twl_call *ca
 /* Keeps the same in a job, for its call that may block. */
 TWL_INTERNAL void twl_describe_job(lua_State *L, int roots, int job);
 
-TWL_INTERNAL void twl_push_call_identity(lua_State *L, int roots, const twl_call *call, int job);
-
-/* For a method in a saved group: pushes its stored arguments; and then the method, if the identity
- * has a name in its place. Returns how many values that is. */
-TWL_INTERNAL int twl_push_call_values(lua_State *L, int roots, const twl_call *call, int job);
+/* Pushes the identity. For a method in a saved group that has arguments or options, it then pushes
+ * that method and its stored arguments. Returns how many values that is. */
+TWL_INTERNAL int twl_push_call(lua_State *L, int roots, const twl_call *call, int job);
 
 /* Turns the name or callback at `index` into text: a callback becomes its "file:line". */
 TWL_INTERNAL void twl_name_to_text(lua_State *L, int index);
@@ -197,9 +202,6 @@ TWL_INTERNAL int twl_push_report(lua_State *L, twl_self self, tw_id id);
  * The second takes no identity, and counts the error. */
 TWL_INTERNAL void twl_report(lua_State *L, twl_self self, tw_id id);
 TWL_INTERNAL void twl_report_nameless(lua_State *L, twl_self self, tw_id id);
-
-/* Raises the handler's error, which is on top, so that no run takes it for its callback's. */
-TWL_INTERNAL int twl_escape(lua_State *L, twl_scheduler *scheduler);
 
 /* ---- wakeup.c: how long a host may sleep, and telling it when that no longer holds ---- */
 

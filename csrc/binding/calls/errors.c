@@ -112,7 +112,8 @@ int twl_push_report(lua_State *L, twl_self self, tw_id id) {
   return lua_gettop(L) - handler + 1;
 }
 
-int twl_escape(lua_State *L, twl_scheduler *scheduler) {
+/* Raises the handler's error, which is on top, so that no run takes it for its callback's. */
+static int escape(lua_State *L, twl_scheduler *scheduler) {
   twl_call *call = twl_current_call(L, scheduler);
   if (call) {
     call->marks |= TWL_ESCAPES;
@@ -125,7 +126,7 @@ int twl_escape(lua_State *L, twl_scheduler *scheduler) {
 /* escape(scheduler, err) raises an error of the handler's. */
 int twl_core_escape(lua_State *L) {
   lua_settop(L, 2);
-  return twl_escape(L, lua_touserdata(L, 1));
+  return escape(L, lua_touserdata(L, 1));
 }
 
 void twl_report(lua_State *L, twl_self self, tw_id id) {
@@ -139,7 +140,7 @@ void twl_report(lua_State *L, twl_self self, tw_id id) {
     lua_insert(L, -++count);
   }
   if (twl_guarded_call(L, state, count - 1, 0, 0) != LUA_OK)
-    twl_escape(L, self.scheduler);
+    escape(L, self.scheduler);
 }
 
 void twl_report_nameless(lua_State *L, twl_self self, tw_id id) {

@@ -346,10 +346,8 @@ int twl_sleep(lua_State *L) {
 int twl_running_task(lua_State *L) {
   twl_refuse_colon(L);
   const twl_scope *scope = twl_scope_around(twl_own_state(L)->scopes, L);
-  if (!scope || !scope->task) {
-    lua_pushnil(L);
-    return 1;
-  }
+  if (!scope || !scope->task)
+    return twl_return_nil(L);
   lua_Debug frame;
   if (!lua_checkstack(scope->resumer, 1))
     twl_raise(L, TW_NO_MEMORY);

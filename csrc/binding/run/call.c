@@ -18,8 +18,10 @@ static TW_HOT int push_call(lua_State *L, twl_call *call) {
 static TW_COLD int push_timed_call(lua_State *L, twl_call *call) {
   twl_start_timing(L, call);
   int count = push_call(L, call);
-  if (call->due.timer.tag & TWL_METHOD && count > 0)
-    twl_note_timed_method(L, -count);
+  if (call->due.timer.tag & TWL_METHOD && count > 0) {
+    lua_pushvalue(L, -count);
+    twl_keep_timed(L);
+  }
   return count;
 }
 
@@ -54,38 +56,29 @@ bool twl_fail_call(lua_State *L, twl_call *call) {
   return is_callbacks;
 }
 
-/* Gives timer/saving/failures.lua the error, its traceback and the identity, which are on top of
- * the stack. That file was loaded when the group was saved. If it has no memory, the failure must
- * still be reported. */
-static void keep_failure(lua_State *L, twl_call *call, int job) {
+/* For the `count` values of twl_push_call, which lie above the error and its traceback.
+ * timer/saving/failures.lua was loaded when the group was saved. If it has no memory, the failure
+ * must still be reported. */
+static void keep_failure(lua_State *L, twl_call *call, int count) {
   unsigned tag = call->due.timer.tag;
-  int group = lua_gettop(L);
-  if (!(tag & TWL_METHOD) || !lua_isuserdata(L, group) ||
-      twl_saving_of(twl_core_group(lua_touserdata(L, group))) == TWL_UNSAVED ||
-      !lua_checkstack(L, LUA_MINSTACK))
+  int last = lua_gettop(L);
+  twl_group *object = lua_touserdata(L, last - count + TWL_IDENTITY);
+  bool went_before_first_save = count == TWL_IDENTITY && tag & (TWL_ARGUMENT_COUNT | TWL_OPTIONS);
+  if (!(tag & TWL_METHOD) || !object || went_before_first_save ||
+      twl_saving_of(twl_core_group(object)) == TWL_UNSAVED || !lua_checkstack(L, 2 * LUA_MINSTACK))
     return;
   twl_push_lua(L, call->scheduler->state, TWL_LUA_KEEP_FAILURE);
-  lua_pushvalue(L, group - TWL_IDENTITY - 1);
   twl_push_date(L, twl_due_date(call));
-  lua_pushvalue(L, group);
-  lua_pushvalue(L, group - 1);
   lua_pushboolean(L, (tag & TWL_PACKED) != 0);
-  int arguments = (int)(tag & TWL_ARGUMENT_COUNT);
-  int kept = twl_push_call_values(L, TWL_FRAME_ROOTS, call, job);
-  if (kept == arguments)
-    lua_pushvalue(L, group - 2);
-  if (kept >=
-      arguments + (tag & TWL_OPTIONS ? 1 : 0)) { /* else its timer went before the first save */
-    lua_insert(L, -1 - arguments);
-    twl_guarded_call(L, call->scheduler->state, lua_gettop(L) - group - 1, 0, 0);
-  }
-  lua_settop(L, group);
+  twl_guarded_call(L, call->scheduler->state, 2 + twl_push_copies(L, last - count - 1, last), 0, 0);
+  lua_settop(L, last);
 }
 
 void twl_prepare_report(lua_State *L, twl_call *call, int job) {
   call->state = TWL_RETURNED;
-  twl_push_call_identity(L, TWL_FRAME_ROOTS, call, job);
-  keep_failure(L, call, job);
+  int count = twl_push_call(L, TWL_FRAME_ROOTS, call, job);
+  keep_failure(L, call, count);
+  lua_pop(L, count - TWL_IDENTITY);
   twl_profile_call(L, call, job);
   call->state = TWL_IN_HANDLER;
 }

@@ -172,6 +172,7 @@ void twl_push_hosted_run(lua_State *L, twl_self self, const twl_run *run) {
   twl_set_false(L, self.roots, TWL_SPARE_RUN);
   if (!hosted) {
     lua_pop(L, 1);
+    twl_prepare_keeping(L, self.roots);
     hosted = twl_push_job(L, self, sizeof *hosted, 0);
   }
   *hosted = *run;

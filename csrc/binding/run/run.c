@@ -171,6 +171,7 @@ static bool loop_to_end(lua_State *L, int roots, twl_run *run) {
 
 void twl_run_here(lua_State *L, twl_self self, twl_run *run) {
   twl_scope scope = {.thread = L, .resumer = L};
+  twl_prepare_keeping(L, self.roots);
   twl_push_shared(L, self.scheduler->state, TWL_CATCHER);
   lua_pushnil(L);
   run->job.call.thread = L;

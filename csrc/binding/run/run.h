@@ -5,14 +5,11 @@
 
 #include "../kinds/kinds.h"
 
-/* ---- profile.c. All but the first are given the frame of a call ---- */
+/* ---- profile.c. Each is given the frame of a call ---- */
 
-/* Empties the profile, before it is turned on. */
-TWL_INTERNAL void twl_start_profile(lua_State *L, twl_self self);
-
-/* A method's function is known only once it has been looked up. It is then at `index`. */
+/* A method's function is known only once it has been looked up. The second pops that. */
 TWL_INTERNAL void twl_start_timing(lua_State *L, twl_call *call);
-TWL_INTERNAL void twl_note_timed_method(lua_State *L, int index);
+TWL_INTERNAL void twl_keep_timed(lua_State *L);
 
 /* Adds the call to the profile, if it was timed. `job` is the stack index of its job, or 0. */
 TWL_INTERNAL void twl_profile_call(lua_State *L, twl_call *call, int job);

@@ -49,7 +49,7 @@ tw_date twl_group_date(twl_scheduler *scheduler, const tw_group *group) {
 }
 
 tw_cooldown *twl_update_cooldown(twl_cooldown *object, tw_time now, double *fraction) {
-  tw_mark time = object->is_restoring ? tw_replay_time(twl_core(object->scheduler), object->group)
+  tw_mark time = object->is_restoring ? tw_time_apart(twl_core(object->scheduler), object->group)
                                       : tw_group_time(object->group, now);
   object->charges.full_at =
       tw_cooldown_debt(&object->charges, tw_mark_advance(&object->mark, time, fraction));
@@ -61,7 +61,7 @@ tw_cooldown *twl_update_cooldown(twl_cooldown *object, tw_time now, double *frac
 void twl_adopt_cooldown(twl_cooldown *object) {
   double passed;
   twl_update_cooldown(object, twl_read_clock(object->scheduler), &passed);
-  object->mark = tw_mark_before(tw_replay_time(twl_core(object->scheduler), object->group), passed);
+  object->mark = tw_mark_before(tw_time_apart(twl_core(object->scheduler), object->group), passed);
   object->is_restoring = true;
 }
 

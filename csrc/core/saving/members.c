@@ -147,15 +147,11 @@ tw_exact tw_time_since_began(const tw_scheduler *scheduler, tw_time now, const t
     outermost = member_around(scheduler, outermost);
   const tw_group *outer = outermost->group->parent;
   bool has_stayed = outer && outer == replay->outer && outer->birth == replay->outer_birth;
-  tw_exact passed = tw_exact_subtract(tw_tree_time(outer, now - TW_ORIGIN),
+  tw_exact passed = tw_exact_subtract(tw_group_time(outer, now - TW_ORIGIN),
                                       has_stayed ? replay->outer_time
-                                                 : tw_tree_time(outer, replay->began - TW_ORIGIN));
+                                                 : tw_group_time(outer, replay->began - TW_ORIGIN));
   tw_timer_clock clock = tw_clock_apart(scheduler, group);
   return tw_exact_multiply(passed, clock.held ? 0 : clock.speed);
-}
-
-tw_mark tw_replay_time(const tw_scheduler *scheduler, const tw_group *group) {
-  return tw_time_apart(scheduler, group);
 }
 
 tw_mark tw_replay_final_time(const tw_scheduler *scheduler, tw_time now, const tw_group *group) {

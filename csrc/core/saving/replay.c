@@ -122,7 +122,7 @@ tw_status tw_replay_begin(tw_scheduler *scheduler, tw_time now, const tw_absence
                         .began = began,
                         .outer = outer,
                         .outer_birth = outer ? outer->birth : 0,
-                        .outer_time = tw_tree_time(outer, began - TW_ORIGIN)};
+                        .outer_time = tw_group_time(outer, began - TW_ORIGIN)};
   init_replay_timeline(scheduler, replay);
   tw_status status = fill_replay(scheduler, replay, absence);
   if (status == TW_OK) {

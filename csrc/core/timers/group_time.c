@@ -89,7 +89,7 @@ static bool note_countdowns(group_change *change) {
 static void swap_state(const group_change *change, tw_group_state *state, tw_group *parent) {
   tw_group *group = state->group;
   tw_group_state old = {group, group->speed, tw_group_is_paused(group)};
-  tw_exact own_time = tw_tree_time(group, change->now - TW_ORIGIN);
+  tw_exact own_time = tw_group_time(group, change->now - TW_ORIGIN);
   tw_exact time_apart = tw_time_apart(change->scheduler, group);
   group->speed = state->speed;
   group->flags ^= state->paused != old.paused ? TW_GROUP_PAUSED : 0;
@@ -99,7 +99,7 @@ static void swap_state(const group_change *change, tw_group_state *state, tw_gro
     tw_count_child(group, 1);
   }
   group->offset = (tw_exact){0, 0};
-  group->offset = tw_exact_subtract(own_time, tw_tree_time(group, change->now - TW_ORIGIN));
+  group->offset = tw_exact_subtract(own_time, tw_group_time(group, change->now - TW_ORIGIN));
   tw_continue_apart(change->scheduler, group, time_apart);
   *state = old;
 }

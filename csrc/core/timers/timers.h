@@ -142,9 +142,6 @@ TW_INTERNAL tw_group *tw_tree_next_in_order(tw_group *group, const tw_group *top
 /* The product of the speeds of a group and those around it. `group` may be NULL. */
 TW_INTERNAL double tw_tree_speed(const tw_group *group);
 
-/* A group's own time, for a caller's reading. */
-TW_INTERNAL tw_exact tw_tree_time(const tw_group *group, tw_time reading);
-
 /* A group's own time, given that of the group around it. */
 TW_INTERNAL tw_exact tw_own_time_from(tw_exact outer, double speed, tw_exact offset);
 
@@ -297,8 +294,7 @@ TW_INTERNAL bool tw_change_groups(tw_scheduler *scheduler, tw_time now, tw_group
 /* The clock of the timers that are apart in such a group. */
 TW_INTERNAL tw_timer_clock tw_clock_apart(const tw_scheduler *scheduler, const tw_group *group);
 
-/* Any group's own time on its own timeline; and making that go on from there after a change. */
-TW_INTERNAL tw_exact tw_time_apart(const tw_scheduler *scheduler, const tw_group *group);
+/* Makes a group's time go on from what tw_time_apart gave before a change. */
 TW_INTERNAL void tw_continue_apart(tw_scheduler *scheduler, const tw_group *group, tw_exact before);
 
 TW_INTERNAL void tw_replays_close(tw_scheduler *scheduler);

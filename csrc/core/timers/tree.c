@@ -154,8 +154,8 @@ double tw_tree_speed(const tw_group *group) {
   return tw_limit_speed(speed);
 }
 
-tw_exact tw_tree_time(const tw_group *group, tw_time reading) {
-  tw_exact time = tw_exact_of(reading);
+tw_mark tw_group_time(const tw_group *group, tw_time now) {
+  tw_exact time = tw_exact_of(now);
   for (const tw_group *done = NULL; done != group;) {
     const tw_group *outermost = group;
     while (outermost->parent != done)
@@ -165,8 +165,6 @@ tw_exact tw_tree_time(const tw_group *group, tw_time reading) {
   }
   return time;
 }
-
-tw_mark tw_group_time(const tw_group *group, tw_time now) { return tw_tree_time(group, now); }
 
 tw_time tw_mark_advance(tw_mark *mark, tw_mark time, double *fraction) {
   /* To the nearest nanosecond, since a speed such as 0.3 is a little less as a double. */
@@ -183,5 +181,5 @@ tw_mark tw_mark_before(tw_mark time, double fraction) {
 
 tw_time tw_group_elapsed(const tw_group *group, tw_time now, tw_mark *mark) {
   double fraction;
-  return tw_mark_advance(mark, tw_tree_time(group, now), &fraction);
+  return tw_mark_advance(mark, tw_group_time(group, now), &fraction);
 }

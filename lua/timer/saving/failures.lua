@@ -120,18 +120,20 @@ end
 
 ---The callback may have put something in its arguments that no save can keep. That is left out.
 ---It may also have removed its own group. The group that had that one then gets the row.
----@param err any
 ---@param when number
----@param group timer.Group
----@param key timer.Key?
 ---@param is_packed boolean One value holds the arguments.
----@param method string
+---@param err any
+---@param _ string? Its traceback.
+---@param name string
+---@param key timer.Key?
+---@param group timer.Group
+---@param method string? Default: the name.
 ---@param ... any
-function failures.keep(err, when, group, key, is_packed, method, ...)
+function failures.keep(when, is_packed, err, _, name, key, group, method, ...)
   local packed = is_packed and ... or { select("#", ...), ... }
   local row = {
     key = key,
-    method = method,
+    method = method or name,
     arguments = packed[1] > 0 and core.copy_arguments(packed, true) or nil,
     when = when,
     last = math.floor(core.today(group)),
