@@ -44,11 +44,14 @@ static int push_stored(lua_State *L, int roots, const tw_timer *timer) {
   return TWL_IDENTITY + 1 + twl_push_arguments(L, roots, timer);
 }
 
+/* A timer that sets itself again comes here at every call, so this fetches the list only once. */
 static TW_COLD void remember(lua_State *L, int roots, twl_call *call, tw_timer ended) {
+  lua_rawgeti(L, roots, TWL_KEPT_LIST);
   call->remembered = (uint8_t)push_stored(L, roots, &ended);
   call->marks |= TWL_REMEMBERED;
-  for (int position = call->remembered; position-- > 0;)
-    twl_keep(L, roots, 0, position);
+  for (int count = call->remembered; count > 0; count--)
+    lua_rawseti(L, -1 - count, count);
+  lua_pop(L, 1);
 }
 
 TW_HOT void twl_remember_running(lua_State *L, twl_self self, const tw_timer *ended) {
@@ -58,10 +61,12 @@ TW_HOT void twl_remember_running(lua_State *L, twl_self self, const tw_timer *en
 }
 
 void twl_forget_running(lua_State *L, int roots, const twl_call *call) {
-  for (int position = 0; position < call->remembered; position++) {
+  lua_rawgeti(L, roots, TWL_KEPT_LIST);
+  for (int count = call->remembered; count > 0; count--) {
     lua_pushnil(L);
-    twl_keep(L, roots, 0, position);
+    lua_rawseti(L, -2, count);
   }
+  lua_pop(L, 1);
 }
 
 void twl_describe_job(lua_State *L, int roots, int job) {
