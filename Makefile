@@ -35,37 +35,37 @@ PREFIX ?= /usr/local
 NEEDS_demo := gcc libc6-dev pkg-config lua5.4 liblua5.4-dev
 NEEDS_demo-city := $(NEEDS_demo) lua-cjson lua-sql-sqlite3 tzdata
 NEEDS_test := $(NEEDS_demo-city) libcmocka-dev lua-busted luarocks git zip unzip faketime locales \
-  g++ lua-luv lua-socket lua-cqueues lua-dkjson
-NEEDS_versions := $(NEEDS_test) lua5.3 liblua5.3-dev lua5.1 liblua5.1-0-dev luajit libluajit-5.1-dev
+  g++ cmake lua-luv lua-socket lua-cqueues lua-dkjson
 NEEDS_bench := $(NEEDS_demo-city) lua-luv valgrind luajit libluajit-5.1-dev
-NEEDS_postgresql := $(NEEDS_demo-city) lua-sql-postgres
 NEEDS_lint := $(NEEDS_test) $(NEEDS_bench) clang clang-format clang-tidy lua-check
 NEEDS_fuzz := $(NEEDS_demo-city) clang libclang-rt-dev
 NEEDS_coverage := $(NEEDS_test) gcovr
-NEEDS_nginx := $(NEEDS_versions) libssl3 libpcre2-8-0
-NEEDS_tarantool := $(NEEDS_versions) libcurl3-gnutls libgomp1 libicu72 libreadline8 libssl3 \
-  libunwind8 libyaml-0-2 libzstd1
-NEEDS_minetest := $(NEEDS_tarantool) libgmp10 libjsoncpp25 libncursesw6 libpq5 libsqlite3-0
-NEEDS_love := $(NEEDS_versions) love
-NEEDS_ports := $(NEEDS_demo) gcc-multilib libcmocka-dev:i386 liblua5.4-dev:i386
-NEEDS_cmake := $(NEEDS_demo) cmake g++ xz-utils
-NEEDS_windows := $(NEEDS_test) $(NEEDS_cmake) wine wine64 gcc-mingw-w64-x86-64-win32 \
-  g++-mingw-w64-x86-64-posix
-NEEDS_platforms := $(NEEDS_test) clang xz-utils qemu-user musl-tools binutils-aarch64-linux-gnu \
-  binutils-s390x-linux-gnu \
-  $(foreach machine,arm64 s390x,libc6-dev-$(machine)-cross libgcc-12-dev-$(machine)-cross)
 
 export LUA_PATH := $(CURDIR)/lua/?.lua;$(CURDIR)/lua/?/init.lua;$(CURDIR)/?.lua;$(CURDIR)/?/init.lua;;
 export LUA_CPATH := $(abspath $(BUILD))/?.so;;
 unexport LUA_PATH_5_4 LUA_CPATH_5_4
 
-.PHONY: $(shell sed -n 's/^\([a-z][a-z0-9. -]*\):.*/\1/p' Makefile)
+PARTS := tools/platforms.mk tools/hosts.mk
+.PHONY: $(shell sed -n 's/^\([a-z][a-z0-9. -]*\):.*/\1/p' Makefile $(PARTS))
 .SECONDARY:
 
 all: $(MODULE) ## builds the module into build/
 
-help: ## lists these targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1 /p' Makefile | awk '{ name = $$1; $$1 = ""; printf "make %-13s%s\n", name, $$0 }'
+EVERYDAY := demo test spec format lint all bench-game sanitize deps clean
+
+# Prints the targets of the files $(2) whose names match $(1), each with its description.
+describe = sed -n 's/^\($(1)\):.*\#\# /\1 /p' $(2) | \
+  awk '{ name = $$1; $$1 = ""; printf "  make %-13s%s\n", name, $$0 }'
+
+help:
+	@echo "Every day:"
+	@$(foreach target,$(EVERYDAY),$(call describe,$(target),Makefile);)
+	@printf '\nMore builds and checks:\n'
+	@$(call describe,[a-z-]*,Makefile) | grep -v $(foreach target,$(EVERYDAY),-e 'make $(target) ')
+	@printf '\nOther versions of Lua, and other machines:\n'
+	@$(call describe,[a-z-]*,tools/platforms.mk)
+	@printf '\nReal hosts and databases:\n'
+	@$(call describe,[a-z-]*,tools/hosts.mk)
 
 deps: deps-$(or $(FOR),test) ## installs the packages of `make test`, or of the target in FOR
 
@@ -143,7 +143,7 @@ $(BUILD)/fuzz-binding: $(BUILD)/spec/fuzz/binding.o $(HOST)
 $(BUILD)/native.so: $(call objects,tools/bench/native.c csrc/os/*.c)
 	$(CC) $(CFLAGS) $(SHARED) $^ $(LDFLAGS) -o $@
 
-demo: deps-demo ## runs the arena
+demo: deps-demo ## runs an arena of 10,000 monsters
 	@echo "Building the module, which takes some seconds the first time."
 	@$(MAKE) -s all
 	@$(LUA) docs/examples/arena.lua
@@ -179,7 +179,11 @@ test-lua-default: $(MODULE) $(EXAMPLES)
 test-lua-wheel: $(MODULE) $(EXAMPLES)
 	TIMER_QUEUE=wheel $(BUSTED) --exclude-tags=install,once,$(or $(EXCLUDE),none)
 
-spec: $(MODULE) ## runs one spec: make spec NAME=cooldown
+# Without the optimizer, a change of the C takes two seconds to build instead of twenty.
+spec: deps-test ## runs one spec on a quick build: make spec NAME=cooldown
+	@$(MAKE) -s one-spec BUILD=$(BUILD)-quick CFLAGS='-O0 -g'
+
+one-spec: $(MODULE) $(if $(filter examples,$(NAME)),$(EXAMPLES))
 	@$(BUSTED) --pattern='^$(or $(NAME),$(error name the spec, as in NAME=cooldown))_spec'
 
 bench-programs: $(MODULE) $(BUILD)/native.so
@@ -195,81 +199,8 @@ bench-game: ## runs only the benchmark's steady game, in about two minutes
 rock: ## packs a source rock into build/; with URL=..., writes a rockspec to upload
 	@rockspec/pack build '$(URL)'
 
-# The tags left out are for what a version lacks: to-be-closed variables, finalizers on tables, and
-# in LuaJIT a limit on the C stack and hooks in compiled code. An eager collector may walk the whole
-# heap for each allocation, so those specs run apart from the others.
-versions: export PEER_LUA = env LUA_CPATH='$(abspath $(BUILD))/?.so;;' $(LUA)
-versions: deps-versions all ## runs the specs on Lua 5.3, 5.1 and LuaJIT
-	@$(MAKE) -s $(TWO_AT_ONCE) version-lua5.3 version-lua5.1 version-luajit
-
-version-lua5.3: LACKS = close
-version-lua5.1: LACKS = close,table_gc
-version-luajit: LACKS = close,table_gc,c_stack,count_hook
-version-lua5.3 version-lua5.1 version-luajit: version-%:
-	@$(MAKE) -s test-lua LUA=$* EXCLUDE=install,eager,$(LACKS)
-	@$(MAKE) -s test-lua LUA=$* EXCLUDE=$(LACKS) BUSTED_FLAGS='--pattern=^reentry_spec --tags=eager'
-
-# Debian's nginx is unpacked, not installed, so that apt starts no service.
-NGINX_ROOT ?= $(CURDIR)/build/nginx
-
-nginx: deps-nginx ## checks the adapter in nginx; with CHECK=reload, only some checks
-	@.ci/unpack $(NGINX_ROOT) nginx libnginx-mod-http-ndk libnginx-mod-http-lua lua-resty-core \
-	  lua-resty-lrucache libluajit2-5.1-2 libpcre3
-	@$(MAKE) -s all LUA=luajit
-	$(LUA) spec/hosts/nginx/main.lua $(NGINX_ROOT) '$(CHECK)'
-
-TARANTOOL_ROOT ?= $(CURDIR)/build/tarantool
-
-tarantool: deps-tarantool ## runs timers among Tarantool's fibers
-	@.ci/unpack $(TARANTOOL_ROOT) tarantool
-	@$(MAKE) -s all LUA=luajit
-	LUA_CPATH='build/luajit/?.so' timeout 60 $(TARANTOOL_ROOT)/usr/bin/tarantool spec/hosts/tarantool/main.lua
-
-MINETEST_ROOT ?= $(CURDIR)/build/minetest
-
-minetest: deps-minetest ## runs a mod on Minetest's server
-	@.ci/unpack $(MINETEST_ROOT) minetest-server minetest-data libleveldb1d libsnappy1v5 libspatialindex6
-	@$(MAKE) -s single
-	$(LUA) spec/hosts/minetest/main.lua $(MINETEST_ROOT)
-
-love: deps-love ## runs a game in LÖVE
-	@$(MAKE) -s all LUA=luajit
-	$(LUA) spec/hosts/love/main.lua
-
 zones: deps-test all ## checks every installed zone against zdump
 	$(LUA) spec/support/compare_zones.lua
-
-POSTGRESQL_BIN ?= $(shell pg_config --bindir)
-
-postgresql: deps-postgresql all ## runs the cities on the PostgreSQL in POSTGRESQL_BIN
-	LUA=$(LUA) $(LUA) spec/recipes/postgresql/main.lua $(POSTGRESQL_BIN)
-
-bench-city: deps-postgresql all ## measures the city worker on both databases
-	@LUA=$(LUA) $(LUA) tools/bench/cities.lua $(POSTGRESQL_BIN)
-
-# For a Lua that busted does not run on.
-test-plain: $(MODULE)
-	$(LUA) spec/plain.lua
-
-ports: deps-ports ## runs the C tests as 32-bit code
-	@$(MAKE) -s $(TWO_AT_ONCE) test-c build/32-bit/real-clock CC=gcc BUILD=build/32-bit CFLAGS='-O2 -m32 -Werror'
-	build/32-bit/real-clock
-
-SOURCES ?= $(CURDIR)/build/sources
-
-cmake: deps-cmake ## builds the examples with CMake
-	@tools/sources $(SOURCES)
-	@tools/cmake-examples $(SOURCES)/lua5.4/src
-
-windows: deps-windows ## builds for Windows, and runs the tests under Wine
-	@$(MAKE) -s all single
-	@tools/sources $(SOURCES)
-	@tools/cross windows $(SOURCES)
-
-platforms: deps-platforms ## runs the tests on musl, aarch64 and s390x
-	@$(MAKE) -s all
-	@tools/sources $(SOURCES)
-	@set -e; for machine in $(or $(MACHINES),musl aarch64 s390x); do tools/cross $$machine $(SOURCES); done
 
 strict: deps-lint ## compiles with warnings as errors, under gcc and clang
 	@set -e; for compiler in gcc clang; do \
@@ -331,8 +262,8 @@ coverage: deps-coverage ## checks the tests' coverage of the C code
 	gcovr build/coverage --filter csrc/ --exclude csrc/core/check.c --print-summary \
 	  --fail-under-line 99 --fail-under-branch 96
 
-faults: deps-test ## plants faults in a copy, and checks that the tests find each
-	@$(LUA) tools/faults/plant.lua
+faults: deps-test ## plants each fault in a copy, and checks that a test finds it; or SAMPLE=n, by SEED
+	@$(LUA) tools/faults/plant.lua $(if $(SAMPLE),--sample $(SAMPLE) $(or $(SEED),1))
 
 # stylua and lua-language-server must be on the path; .ci/run shows where to get them.
 lint: deps-lint ## runs the linters and the type checker
@@ -356,5 +287,7 @@ format: ## formats the C and the Lua
 clean: ## removes all that was built
 	rm -rf build timer
 	find csrc -name '*.o' -delete
+
+include $(PARTS)
 
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -29,9 +29,9 @@ extern "C" {
 #endif
 
 #define TW_VERSION_MAJOR 0
-#define TW_VERSION_MINOR 3
+#define TW_VERSION_MINOR 4
 #define TW_VERSION_PATCH 0
-#define TW_VERSION "0.3.0"
+#define TW_VERSION "0.4.0"
 #define TW_VERSION_NUMBER (TW_VERSION_MAJOR * 10000 + TW_VERSION_MINOR * 100 + TW_VERSION_PATCH)
 
 /* Compile the core with TW_HIDDEN to keep a shared object that contains it from exporting it. */

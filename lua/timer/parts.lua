@@ -1,8 +1,8 @@
--- The tables in which a group's link has its parts: keyed groups, keyed cooldowns, and the transient
--- group. csrc/binding/api/keyed.c finds a part in them, and makes a new one.
+-- The tables in which a group's link has its parts: keyed groups, keyed cooldowns, and the
+-- transient group. csrc/binding/api/keyed.c finds a part in them, and makes a new one.
 --
--- Making a table can run a finalizer that changes the same parts. So each change first gets all that
--- it needs, and then reads and writes the entries with no call between.
+-- Making a table can run a finalizer that changes the same parts. So each change first gets all
+-- that it needs, and then reads and writes the entries with nothing made between.
 local core = require "timer.core"
 
 local NONE = {}
@@ -87,7 +87,10 @@ end
 ---The change is made, so this must not raise. With no memory, a save is at worst refused.
 ---@param holder timer.Group
 ---@param old any
-local function note_removal(holder, old) pcall(require("timer.moving").note_removal, holder, old) end
+local function note_removal(holder, old)
+  local moving = require "timer.moving"
+  pcall(moving.note_removal, holder, old)
+end
 
 ---@param holder timer.Group
 ---@param key timer.Key

@@ -165,4 +165,12 @@ describe("the clock", function()
       assert.equal(-0x80000000, timer.tick_diff(0x80000000, 0))
     end)
   end)
+
+  it("gives a wait of 100 years, and no end date, if it is very slow", function()
+    local own = support.scheduler { speed = 1e-15 }
+    own:walltime(function() return 1798200000 end)
+    local id = own:add(60000, nothing)
+    assert.equal(100 * support.YEAR, own:next_due())
+    assert.is_nil(own:info(id).ends_at)
+  end)
 end)

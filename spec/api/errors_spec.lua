@@ -85,4 +85,28 @@ describe("errors:", function()
       { pcall(fresh.restore, fresh, group:save(), { away = 5 }) }
     )
   end)
+
+  it("a line break or an escape code in a name or an error is spelled out #process", function()
+    local output = process.lua [[
+      timer.add(0, function() error("one\ntimer 2 failed: \27[2J", 0) end, { name = "a\rb" })
+      timer.trigger()
+      print(select(2, pcall(timer.add, 0, print, { ["x\n\27"] = 1 })))
+    ]]
+    support.contains(output, "timer 'a<0x0D>b' failed: one\n\ttimer 2 failed: <0x1B>[2J\n")
+    assert.is_nil(output:find "\27")
+  end)
+
+  it("a game that wraps `error` may raise what Ctrl-C does #process", function()
+    local script = [[
+      local raise = error
+      function error(text, level) raise(text, level) end
+      local timer = require "timer"
+      timer.on_error(function() end)
+      timer.add(0, error, false, "interrupted!")
+      timer.add(0, error, false, "interrupted!", 0)
+      timer.trigger()
+      io.write(timer.stats().errors)
+    ]]
+    assert.equal("2", process.check(process.LUA .. " -e " .. process.quote(script)))
+  end)
 end)

@@ -169,4 +169,20 @@ describe("the game's time, at its limits", function()
     s:clock(function() return 0 end)
     assert.equal(1000, s:next_due())
   end)
+
+  it("counts several steps of the date before a trigger as one", function()
+    local s, date = support.scheduler(), NOON
+    s:walltime(function() return date end)
+    s:cron("0 * * * *", nothing)
+    s:trigger()
+    for _, hours in ipairs { 5, 2 } do
+      date = NOON + hours * 3600
+      assert.equal(date, s:walltime())
+    end
+    assert.same({ 1, 0 }, { s:trigger(), s:trigger() })
+    s:at(date + 1, nothing)
+    s:trigger()
+    date = date + 1
+    assert.equal(0, s:next_due())
+  end)
 end)

@@ -82,6 +82,13 @@ describe("a key", function()
     group:set(long_key(), 7, "fire")
     assert.same({ 1, 7 }, { group:count(), group:remaining(shared) })
   end)
+
+  it("passes from a countdown to a cron", function()
+    local group = support.scheduler():group()
+    group:set("key", 5, support.nothing)
+    group:set_cron("key", "05:00", support.nothing)
+    assert.same({ 1, "05:00" }, { group:count(), group:info("key").rule })
+  end)
 end)
 
 describe("cancelling by key", function()

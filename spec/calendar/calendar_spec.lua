@@ -252,4 +252,11 @@ describe("the calendar", function()
     local output = process.check(prefix .. process.LUA .. " spec/support/step_date.lua")
     assert.equal("+2h: at cron\n-2h:\n+0:\n-10d:\n-9d: cron\n", output)
   end)
+
+  it("fires a date that is 7,000 years overdue in the next trigger", function()
+    local own = support.scheduler()
+    own:walltime "9000-01-01 00:00Z"
+    own:at(NOON, support.nothing)
+    assert.same({ 0, 1 }, { own:next_due(), own:trigger() })
+  end)
 end)

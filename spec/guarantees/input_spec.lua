@@ -90,4 +90,10 @@ describe("bad input changes nothing:", function()
       end
     end
   end)
+
+  it("an error names its cause, even with no name for the function or with binary text", function()
+    support.contains(select(2, pcall(timer.count, timer)), "with a dot, not a colon")
+    refuses("unknown option '<0xFF>'", function() timer.new { ["\255"] = true } end)
+    refuses("no method", function() timer.group(require("cjson").null):add(1, "tick") end)
+  end)
 end)

@@ -1,5 +1,6 @@
 local process = require "spec.support.process"
 local support = require "spec.support"
+local timer = require "timer"
 local nothing = support.nothing
 
 describe("lifetimes", function()
@@ -122,5 +123,16 @@ describe("lifetimes", function()
       ]]
       assert.equal("alive", output)
     end)
+  end)
+
+  it("end for schedulers that were attached to a host, closed and dropped", function()
+    local kept = support.weak()
+    for index = 1, 100 do
+      kept[index] = timer.new()
+      require("timer.host").attach(kept[index], { alarm = support.nothing })
+      kept[index]:close()
+    end
+    support.collect()
+    assert.is_nil(next(kept))
   end)
 end)

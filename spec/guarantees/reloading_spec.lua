@@ -94,4 +94,32 @@ describe("after a hot reloader has replaced", function()
     set_all(long "key", "n2000")
     assert.same({ OWNERS + 200, OWNERS + 200 }, { s:advance(10), right_calls })
   end)
+
+  it("a function that many timers share", function()
+    local own, wrong, replaced = support.scheduler(), 0, 0
+    local old = function() return own end
+    for _ = 1, 60 do
+      own:add(1, old)
+    end
+    local function replace(value, seen)
+      for key, item in pairs(not seen[value] and value or {}) do
+        seen[value] = true
+        if item == old then
+          value[key] = function() replaced = replaced + 1 end
+        elseif type(item) == "table" then
+          replace(item, seen)
+        end
+      end
+    end
+    replace(require("timer.core").schedulers[own], {})
+    local function check(expected, given) wrong = wrong + (expected == given and 0 or 1) end
+    own:add(1, old)
+    old = nil
+    own:advance(0)
+    support.collect()
+    for number = 1, 20000 do
+      own:add(2, function(given) check(number, given) end, false, number)
+    end
+    assert.same({ 20061, 0, 60 }, { own:advance(2), wrong, replaced })
+  end)
 end)

@@ -1,4 +1,5 @@
 local support = require "spec.support"
+local timer = require "timer"
 
 describe("stored callbacks", function()
   local s
@@ -23,13 +24,23 @@ describe("stored callbacks", function()
     assert.equal(15000, calls)
   end)
 
+  -- A scheduler shares nothing until it has more than its first page of timers. After that, the
+  -- first timer of a function holds it itself, and later ones share it.
+  local function start_sharing()
+    for _ = 1, 100 do
+      s:add(1000000, print)
+    end
+  end
+
   it("let a common function go with its last timer, and not before", function()
     local watched, ids = support.weak(), {}
-    watched[1] = function() return watched end
-    s:add(1000, print) -- keeps the page in use
+    start_sharing()
+    local shared = function() return watched end
+    watched[1] = shared
     for index = 1, 5 do
-      ids[index] = s:add(index, watched[1])
+      ids[index] = s:add(index, shared)
     end
+    shared = nil -- luacheck: ignore 311
     for index = 1, 4 do
       s:cancel(ids[index])
     end
@@ -83,11 +94,15 @@ describe("stored callbacks", function()
     end
   end)
 
-  it("do not take a missing callback for a common one", function()
-    for _ = 1, 3 do
-      support.refuses("callable value expected, got nil", function() s:add(1, nil) end)
+  it("do not take callable tables, which have no address, for one common value", function()
+    local called = {}
+    local class = { __call = function(object) called[#called + 1] = object.number end }
+    start_sharing()
+    for number = 1, 3 do
+      s:add(number, setmetatable({ number = number }, class))
     end
-    assert.equal(0, s:count())
+    s:advance(3)
+    assert.same({ 1, 2, 3 }, called)
   end)
 
   local function wave(count)
@@ -123,5 +138,17 @@ describe("stored callbacks", function()
     end
     grown()
     assert.is_true(grown() < 8) -- KiB: the wave's own closures, and a JIT's traces
+  end)
+
+  it("are shared with either queue", function()
+    local function bytes_for_each(queue)
+      local own = timer.new { speed = 0, queue = queue }
+      local before = support.memory()
+      for _ = 1, 8000 do
+        own:add(5, support.nothing)
+      end
+      return (support.memory() - before) / own:count()
+    end
+    assert.is_true(bytes_for_each "heap" < 4 and bytes_for_each "wheel" < 4)
   end)
 end)

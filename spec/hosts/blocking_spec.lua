@@ -227,4 +227,14 @@ describe("on cqueues,", function()
       function() host_attach(nil, { alarm = 5 }) end
     )
   end)
+
+  it("a callback that yields by itself fails, and the others go on #process", function()
+    local s, loop = timer.new(), require("cqueues").new()
+    local errors, ran = support.errors(s), false
+    finally(require("timer.cqueues").attach(loop, s))
+    s:add(0, function() coroutine.yield() end)
+    s:add(1, function() ran = true end)
+    assert(loop:loop())
+    assert.same({ 1, true }, { #errors, ran })
+  end)
 end)

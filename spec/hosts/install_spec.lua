@@ -57,7 +57,9 @@ describe("the rock #install #process", function()
     inside(source, "rm -rf build; make rock URL=https://example.org/tickwheel.git")
     support.contains(
       inside(source, "cat build/*.rockspec"),
-      "url = [[git+https://example.org/tickwheel.git]], tag = [[v0.3.0]]"
+      ("url = [[git+https://example.org/tickwheel.git]], tag = [[v%s]]"):format(
+        inside(source, "ls rockspec"):match "tickwheel%-(.-)%-"
+      )
     )
     support.contains(
       process.run("cd " .. source .. " && make rock URL=../here"),

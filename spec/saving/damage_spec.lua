@@ -21,11 +21,20 @@ describe("a stored save", function()
     end
   end)
 
+  it("may have its numbers behind a metatable, where they are checked too", function()
+    local saved = stored()
+    local numbers = saved.timers[1]
+    saved.timers[1] = setmetatable({}, { __index = numbers })
+    assert.equal(1, (s:group(owner):restore(saved, { away = 5000 })))
+    numbers.left = 1.5
+    support.refuses("timers[1].left", function() s:group(owner):restore(saved) end)
+  end)
+
   it("is refused for a field that is missing or wrong, and adds nothing", function()
     local MISSING = {}
     for _, case in ipairs {
       { "head", "at", MISSING, "noon", true, {}, setmetatable({ 1 }, {}), 0.5 },
-      { "head", "at_us", "late", -1 },
+      { "head", "at_us", "late", -1, 1000000, 0 / 0, false },
       { "head", "ahead", "far", 0.5 },
       { "timer", "left", MISSING, 1.5 },
       { "timer", "order", 3 },

@@ -68,6 +68,29 @@ describe("an owner's parts:", function()
       assert.same({}, watched)
     end)
 
+    it("has one holder, if a debug hook moves it at any step of a move #count_hook", function()
+      local holders, has_moved, at = { g, s:group(owner), s:group(owner) }, true, 0
+      while has_moved do
+        local sword, steps = g:set_group "sword", 0
+        has_moved, at = false, at + 1
+        debug.sethook(function()
+          steps = steps + 1
+          if steps == at then
+            has_moved = true
+            sword:move(holders[3])
+          end
+        end, "", 1)
+        sword:move(holders[2])
+        debug.sethook()
+        sword:add(5, "note")
+        for _, holder in ipairs(holders) do
+          assert.equal(holder:count() == 1, holder:parts().sword == sword)
+          holder:set_group("sword", false)
+        end
+      end
+      assert.is_true(at > 2)
+    end)
+
     it("refuses bad input, and keeps what it had", function()
       local combat = g:set_group "combat"
       refuses("string or integer key expected", function() g:set_group {} end)

@@ -365,4 +365,12 @@ describe("saving:", function()
       )
     end)
   end)
+
+  it("a timer with a delay of 100 years is saved whole", function()
+    local own, clock = support.scheduler(), { tick = nothing }
+    local group, back = own:group(clock), own:group(clock)
+    group:set(1, 100 * support.YEAR, "tick")
+    back:restore(group:save(), { away = 0 })
+    assert.equal(100 * support.YEAR, back:remaining(1))
+  end)
 end)

@@ -1,43 +1,76 @@
--- Usage: plant.lua [NUMBER...]. Plants each listed fault in a copy of the tree, and runs the tests.
+-- Usage: plant.lua [NUMBER... | --sample COUNT SEED]
+-- Plants each of these faults, or else all, in a copy of the tree, and checks that its test fails.
 local faults = require "tools.faults.list"
 local process = require "spec.support.process"
+local seeded = require "spec.support.random"
 
 local folder = process.temporary_folder()
 
 -- A fault that does not compile is an error here, not a find. One that hangs runs out of time, so
--- the limits are several times what sound code takes: a slow machine must not pass for a find.
-local TEST = "cd %s && unset MAKEFLAGS && make -s -j2 CFLAGS=-O1 %s && { %s || echo FOUND; }"
-local SPECS =
-  "timeout 180 make -s test-lua-default EXCLUDE=install BUSTED_FLAGS='--no-keep-going %s'"
-local EVERY_TEST = "timeout 120 make -s -j2 test-c && " .. SPECS:format ""
+-- the limit is several times what sound code takes: a slow machine must not pass for a find.
+local TEST =
+  "cd %s && unset MAKEFLAGS && make -s -j2 CFLAGS=-O0 %s && { timeout 120 %s || echo FOUND; }"
 
-local function write(path, text) process.write(folder .. "/" .. path, text) end
-
-local function tests_fail(spec)
-  local tests = spec and SPECS:format(("--pattern=^%s_spec"):format(spec)) or EVERY_TEST
-  return process.check(TEST:format(folder, spec and "all" or "programs", tests)):find "FOUND\n$"
-    ~= nil
+local function read(path)
+  local file <close> = assert(io.open(path))
+  return file:read "a"
 end
 
-local function is_found(path, right, wrong, likely_spec)
-  local file <close> = assert(io.open(path))
-  local source = file:read "a"
+---@param test string The name of a spec; a C test, as in "core/model"; or "nginx:" and a check's words.
+---@return boolean
+local function fails(test)
+  local target, command = "all", "make -s one-spec BUSTED_FLAGS=--no-keep-going NAME=" .. test
+  if test:find "^nginx:" then
+    target, command = "all LUA=luajit", "make -s nginx CHECK=" .. process.quote(test:sub(7))
+  elseif test:find "/" then
+    target = ("build/lua5.4/spec/%s_test"):format(test)
+    command = target
+  end
+  return process.check(TEST:format(folder, target, command)):find "FOUND\n$" ~= nil
+end
+
+---@return string source That of the fault's file, with the fault in it.
+local function with_fault(path, right, wrong)
+  local source = read(path)
   local first, last = source:find(right, 1, true)
   assert(first, ("%s no longer has: %s"):format(path, right))
-  write(path, source:sub(1, first - 1) .. wrong .. source:sub(last + 1))
-  local found = likely_spec and tests_fail(likely_spec) or tests_fail()
-  write(path, source)
+  return source:sub(1, first - 1) .. wrong .. source:sub(last + 1)
+end
+
+local passes_without_fault = {}
+
+local function is_found(path, right, wrong, test)
+  passes_without_fault[test] = passes_without_fault[test]
+    or assert(not fails(test), test .. " fails with no fault planted")
+  process.write(folder .. "/" .. path, with_fault(path, right, wrong))
+  local found = fails(test)
+  process.write(folder .. "/" .. path, read(path))
   return found
 end
 
-process.check("cp -R .busted .ci Makefile *.md csrc docs lua spec tools " .. folder)
-assert(not tests_fail(), "the tests fail with no fault planted")
+---@return integer[] numbers
+local function choose_faults()
+  local all, chosen = {}, {}
+  for number, fault in ipairs(faults) do
+    all[number] = with_fault(table.unpack(fault)) and number -- so that none goes stale unnoticed
+  end
+  if arg[1] ~= "--sample" then
+    return #arg > 0 and arg or all
+  end
+  local random = seeded(tonumber(arg[3]))
+  for position = 1, math.min(tonumber(arg[2]), #faults) do
+    chosen[position] = table.remove(all, random(#all))
+  end
+  return chosen
+end
+
+process.check("cp -R .busted .ci Makefile *.md csrc docs lua rockspec spec tools " .. folder)
 local survivors = 0
-for position = 1, #arg > 0 and #arg or #faults do
-  local number = tonumber(arg[position]) or position
-  local found = is_found(table.unpack(faults[number]))
+for _, number in ipairs(choose_faults()) do
+  local fault = faults[tonumber(number)]
+  local found = is_found(table.unpack(fault))
   survivors = survivors + (found and 0 or 1)
-  print(number, found and "found" or "SURVIVED", faults[number][1])
+  print(number, found and "found by" or "SURVIVED", fault[4], fault[1])
   io.flush()
 end
 process.check("rm -rf " .. folder)

@@ -1,5 +1,5 @@
--- Reads the format that docs/format.md specifies into a plan for a restore. It checks and copies all
--- that the plan has, and changes nothing.
+-- Reads the format that docs/format.md specifies into a plan for a restore. It checks all that
+-- the plan has, and changes nothing.
 local fields = require "timer.saving.fields"
 local limits = require "timer.limits"
 local options = require "timer.options"

@@ -23,7 +23,10 @@ local LEFT_NS = { least = 0, most = 1000000, wanted = "a number from 0 to 100000
 
 -- stylua: ignore
 local records = {
-  HEAD = { at = SECOND, at_us = MILLIONTHS, phase_ns = MILLIONTHS, ahead = SECOND, ahead_us = MILLIONTHS },
+  HEAD = {
+    at = SECOND, at_us = MILLIONTHS, phase_ns = MILLIONTHS,
+    ahead = SECOND, ahead_us = MILLIONTHS,
+  },
   TIMER = {
     order = RANK, added = RANK,
     date = SECOND, date_us = MILLIONTHS,
@@ -81,7 +84,7 @@ function records.read(reader, stored, form)
     local allowed = form[name]
     if
       allowed
-      and not (type(value) == "number" and value >= allowed.least and value <= allowed.most and (value % 1 == 0 or allowed == LEFT_NS))
+      and (type(value) ~= "number" or not (value >= allowed.least and value <= allowed.most) or value % 1 ~= 0 and allowed ~= LEFT_NS)
       and not (value == true and allowed == FLAG)
     then
       if is_absent(value, allowed) then

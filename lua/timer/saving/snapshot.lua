@@ -1,5 +1,5 @@
--- The state of some groups at one moment. csrc/binding/saving/save.c takes it in one piece, into the
--- tables that this file makes.
+-- The state of some groups at one moment. csrc/binding/saving/save.c takes it in one piece, into
+-- the tables that this file makes.
 local core = require "timer.core"
 local limits = require "timer.limits"
 

@@ -212,8 +212,10 @@ function values.read_arguments(budget, list)
   if not count or count < 0 or count > MOST_ARGUMENTS then
     return nil, "has a wrong count"
   end
-  ---@type table, integer?, any
-  local packed, position, value = { count, nil }, 2, nil
+  local packed = { count, nil }
+  local value
+  ---@type integer?
+  local position = 2
   budget.used = count
   for argument = 1, count do
     position, value = read_value(list, position --[[@as integer]], 0, budget)

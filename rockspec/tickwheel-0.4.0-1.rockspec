@@ -1,6 +1,6 @@
 rockspec_format = "3.0"
 package = "tickwheel"
-version = "0.3.0-1"
+version = "0.4.0-1"
 
 -- The source is the checkout, so run `luarocks make` or `luarocks build` at its top. `make rock`
 -- writes a copy of this file with a git URL, which works from anywhere: this checkout's, or URL=... .
