@@ -34,7 +34,7 @@ describe("a stored save", function()
     local MISSING = {}
     for _, case in ipairs {
       { "head", "at", MISSING, "noon", true, {}, setmetatable({ 1 }, {}), 0.5 },
-      { "head", "at_us", "late", -1, 1000000, 0 / 0, false },
+      { "head", "at_us", "late", -1, 1000000, 0 / 0 },
       { "head", "ahead", "far", 0.5 },
       { "timer", "left", MISSING, 1.5 },
       { "timer", "order", 3 },
