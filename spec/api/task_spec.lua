@@ -133,6 +133,12 @@ describe("a task", function()
       assert.same({ "cancel", "id", "group 1", "group 2", 0 }, log)
     end)
 
+    it("when it was woken, and has not run yet", function()
+      local task = s:spawn(holding(note "closed"))
+      assert.same({ true, true }, { task:wake(), task:cancel() })
+      assert.same({ "closed" }, log)
+    end)
+
     it("when it fails, and an error in closing is reported too", function()
       local errors = support.errors(s)
       s:spawn(holding(function() error("closing", 0) end, function() error("body", 0) end))

@@ -56,6 +56,16 @@ static void from_every_cursor_of_the_lowest_ring(void **state) {
   }
 }
 
+/* Each timer is the first that is so far away, and finds the spare chunk of the one before. */
+SCHEDULER_TEST(a_wheel_grows_for_a_timer_exactly_at_its_horizon) {
+  for (unsigned bits = 0; bits <= MAX_BITS; bits++) {
+    tw_id id = add_once(scheduler, 0, MS << bits);
+    assert_sound(scheduler);
+    assert_int_equal(tw_next_due(scheduler), MS << bits);
+    assert_true(tw_cancel(scheduler, id, NULL));
+  }
+}
+
 SCHEDULER_TEST(the_longest_delay_runs_on_time) {
   tw_time start = TW_MAX_TIME - TW_MAX_DELAY;
   tw_id id = add_once(scheduler, start, TW_MAX_DELAY);
@@ -79,6 +89,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(from_cursors_near_each_boundary),
       cmocka_unit_test(from_every_cursor_of_the_lowest_ring),
+      cmocka_unit_test(a_wheel_grows_for_a_timer_exactly_at_its_horizon),
       cmocka_unit_test(the_longest_delay_runs_on_time),
       cmocka_unit_test(ties_keep_their_order_across_levels),
   };

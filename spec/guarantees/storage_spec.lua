@@ -24,17 +24,11 @@ describe("stored callbacks", function()
     assert.equal(15000, calls)
   end)
 
-  -- A scheduler shares nothing until it has more than its first page of timers. After that, the
-  -- first timer of a function holds it itself, and later ones share it.
-  local function start_sharing()
-    for _ = 1, 100 do
-      s:add(1000000, print)
-    end
-  end
-
   it("let a common function go with its last timer, and not before", function()
     local watched, ids = support.weak(), {}
-    start_sharing()
+    for _ = 1, 100 do -- since a scheduler shares nothing while one page holds all its timers
+      s:add(1000000, print)
+    end
     local shared = function() return watched end
     watched[1] = shared
     for index = 1, 5 do
@@ -92,17 +86,6 @@ describe("stored callbacks", function()
     for _ = 1, 4 do
       assert.near(with_one_name, bytes_for_each_owner(24), 4)
     end
-  end)
-
-  it("do not take callable tables, which have no address, for one common value", function()
-    local called = {}
-    local class = { __call = function(object) called[#called + 1] = object.number end }
-    start_sharing()
-    for number = 1, 3 do
-      s:add(number, setmetatable({ number = number }, class))
-    end
-    s:advance(3)
-    assert.same({ 1, 2, 3 }, called)
   end)
 
   local function wave(count)

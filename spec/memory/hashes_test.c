@@ -58,10 +58,22 @@ static void another_text_at_a_common_strings_address_does_not_get_its_cell(void 
   }
 }
 
+/* Two large integer keys may have one hash. Neither has an address to tell them apart. */
+static void a_value_with_no_address_gets_no_cell(void **state) {
+  (void)state;
+  twl_common cells[TWL_COMMON_COUNT] = {0};
+  twl_scheduler scheduler = {.common = cells};
+  twl_fingerprint integer = {NULL, 2};
+  for (int times = 0; times < 3; times++)
+    assert_int_equal(twl_find_common(&scheduler, integer, 0, TWL_KEY_BITS, TWL_STRING_CHOICES),
+                     TWL_NOT_COMMON);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(texts_that_differ_in_two_places_seldom_share_a_hash),
       cmocka_unit_test(another_text_at_a_common_strings_address_does_not_get_its_cell),
+      cmocka_unit_test(a_value_with_no_address_gets_no_cell),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

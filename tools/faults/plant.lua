@@ -6,10 +6,9 @@ local seeded = require "spec.support.random"
 
 local folder = process.temporary_folder()
 
--- A fault that does not compile is an error here, not a find. One that hangs runs out of time, so
--- the limit is several times what sound code takes: a slow machine must not pass for a find.
+-- A fault that does not compile is an error here, not a find.
 local TEST =
-  "cd %s && unset MAKEFLAGS && make -s -j2 CFLAGS=-O0 %s && { timeout 120 %s || echo FOUND; }"
+  "cd %s && unset MAKEFLAGS && make -s -j2 CFLAGS=-O0 %s && { timeout %d %s || echo FOUND; }"
 
 local function read(path)
   local file <close> = assert(io.open(path))
@@ -17,16 +16,17 @@ local function read(path)
 end
 
 ---@param test string The name of a spec; a C test, as in "core/model"; or "nginx:" and a check's words.
+---@param seconds integer A test that takes longer has failed.
 ---@return boolean
-local function fails(test)
+local function fails(test, seconds)
   local target, command = "all", "make -s one-spec BUSTED_FLAGS=--no-keep-going NAME=" .. test
   if test:find "^nginx:" then
     target, command = "all LUA=luajit", "make -s nginx CHECK=" .. process.quote(test:sub(7))
   elseif test:find "/" then
     target = ("build/lua5.4/spec/%s_test"):format(test)
-    command = target
+    command = "make -s test-c C_TESTS=" .. target
   end
-  return process.check(TEST:format(folder, target, command)):find "FOUND\n$" ~= nil
+  return process.check(TEST:format(folder, target, seconds, command)):find "FOUND\n$" ~= nil
 end
 
 ---@return string source That of the fault's file, with the fault in it.
@@ -37,13 +37,21 @@ local function with_fault(path, right, wrong)
   return source:sub(1, first - 1) .. wrong .. source:sub(last + 1)
 end
 
-local passes_without_fault = {}
+---A fault that hangs runs out of time. The limit is several times what sound code takes, so that a
+---slow machine does not pass for a find.
+---@return integer seconds
+local function measure_limit(test)
+  local start = os.time()
+  assert(not fails(test, 600), test .. " fails with no fault planted")
+  return 20 + 4 * (os.time() - start)
+end
+
+local limits = {}
 
 local function is_found(path, right, wrong, test)
-  passes_without_fault[test] = passes_without_fault[test]
-    or assert(not fails(test), test .. " fails with no fault planted")
+  limits[test] = limits[test] or measure_limit(test)
   process.write(folder .. "/" .. path, with_fault(path, right, wrong))
-  local found = fails(test)
+  local found = fails(test, limits[test])
   process.write(folder .. "/" .. path, read(path))
   return found
 end
