@@ -1,4 +1,4 @@
--- The limits that several files check. docs/guarantees.md lists them, and the C module has the same.
+-- The limits that several files check, and the C module too. docs/guarantees.md lists them.
 return {
   ARGUMENTS = 4096,
   DELAY_MS = 3155760000000, -- 100 years

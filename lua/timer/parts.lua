@@ -69,7 +69,7 @@ function parts.move_key(group, old_parent, parent, key)
   if old_key then
     old[old_key], old[group] = nil, old == new and old_key or nil
   end
-  if new then
+  if key and new then
     new[key], new[group] = group, key
   end
 end

@@ -5,7 +5,10 @@ local support = require "spec.support"
 
 local START = [[
   local checks = require("timer.options").checks
-  function checks.weight(value) return tonumber(value), not tonumber(value) and "no number" or nil end
+  function checks.weight(value)
+    local weight = tonumber(value)
+    return weight, not weight and "no number" or nil
+  end
   checks.note = require("timer.arguments").short_text
   local s, owner = timer.new { speed = 0 }, { tick = function() end }
   local group = s:group(owner)
@@ -19,7 +22,8 @@ describe("an option that the core never reads #process", function()
     local output = run [[
       local id = group:set("key", 5, "tick", { weight = "2" })
       show(s:info(id))
-      for _, change in ipairs { { name = "a" }, { weight = 3 }, { every = 9 }, { weight = false } } do
+      local changes = { { name = "a" }, { weight = 3 }, { every = 9 }, { weight = false } }
+      for _, change in ipairs(changes) do
         s:reset(id, 5, change)
         show(group:list()[1])
       end

@@ -15,7 +15,7 @@ local function read(path)
   return file:read "a"
 end
 
----@param test string The name of a spec; a C test, as in "core/model"; or "nginx:" and a check's words.
+---@param test string A spec's name; a C test, as in "core/model"; or "nginx:" and a check's words.
 ---@param seconds integer A test that takes longer has failed.
 ---@return boolean
 local function fails(test, seconds)

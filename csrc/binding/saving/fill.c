@@ -133,9 +133,10 @@ static void fill_cooldown(lua_State *L, twl_cooldown *object) {
   lua_pushvalue(L, -1);
   object->charges = take_rate(L, scheduler);
   object->charges.full_at = (tw_time)twl_get_span(L, scheduler, TWL_SPAN("left"), &fraction);
-  for (int change = 1; lua_rawgeti(L, record, change) == LUA_TTABLE; change++, fraction = 0) {
+  for (int change = 1; lua_rawgeti(L, record, change) == LUA_TTABLE; change++) {
     tw_cooldown rate = take_rate(L, scheduler);
     tw_cooldown_change(&object->charges, 0, rate.period, rate.charges);
+    fraction = 0;
   }
   object->mark = tw_mark_before((tw_mark){0, 0}, -fraction);
 }

@@ -79,7 +79,7 @@ local function read_group_and_key(reader, record, groups)
   local group = record.group == nil and groups[1]
     or reader.groups[record.group]
     or read_parent(reader, record, groups)
-  local key, list = record.key, reader.list
+  local key, list = record.key, reader.list --[[@as string]]
   key = known_text[key] and key or fields.key(reader, record)
   local taken = group[list]
   if not key then

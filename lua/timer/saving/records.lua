@@ -82,20 +82,17 @@ function records.read(reader, stored, form)
   local record, has_options = getmetatable(stored) and records.copy(stored, form) or stored, nil
   for name, value in next, record do
     local allowed = form[name]
-    if
-      allowed
-      and (type(value) ~= "number" or not (value >= allowed.least and value <= allowed.most) or value % 1 ~= 0 and allowed ~= LEFT_NS)
-      and not (value == true and allowed == FLAG)
-    then
+    local is_sound = not allowed
+      or type(value) == "number"
+        and value >= allowed.least
+        and value <= allowed.most
+        and (value % 1 == 0 or allowed == LEFT_NS)
+    if not is_sound and not (value == true and allowed == FLAG) then
       if is_absent(value, allowed) then
         return records.read(reader, records.copy(record, form), form)
       end
-      has_options = allowed == OPTION
-        or damaged(
-          reader,
-          name,
-          "is not " .. (allowed.wanted or "a whole number within its limits")
-        )
+      local wanted = allowed.wanted or "a whole number within its limits"
+      has_options = allowed == OPTION or damaged(reader, name, "is not " .. wanted)
     end
   end
   return record, has_options
