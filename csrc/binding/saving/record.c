@@ -71,7 +71,7 @@ int64_t twl_get_span(lua_State *L, const twl_scheduler *scheduler, const char *n
 void twl_set_extras(lua_State *L, int roots, const tw_timer *timer) {
   static const char *const names[] = {"key", "cron", "options"};
   for (unsigned which = 0; which < sizeof names / sizeof *names; which++) {
-    twl_push_extra(L, roots, timer, TWL_KEYED << which);
+    twl_push_extra(L, roots, timer, (unsigned)TWL_KEYED << which);
     if (lua_isnil(L, -1))
       lua_pop(L, 1);
     else
