@@ -183,8 +183,10 @@ test-lua-wheel: $(MODULE) $(EXAMPLES)
 spec: deps-test ## runs one spec on a quick build: make spec NAME=cooldown
 	@$(MAKE) -s one-spec BUILD=$(BUILD)-quick CFLAGS='-O0 -g'
 
+SPEC_NAMES = $(sort $(patsubst %_spec.lua,%,$(notdir $(wildcard spec/*/*_spec.lua))))
+
 one-spec: $(MODULE) $(if $(filter examples,$(NAME)),$(EXAMPLES))
-	@$(BUSTED) --pattern='^$(or $(NAME),$(error name the spec, as in NAME=cooldown))_spec'
+	@$(BUSTED) --pattern='^$(or $(filter $(SPEC_NAMES),$(NAME)),$(error NAME is one of: $(SPEC_NAMES)))_spec'
 
 bench-programs: $(MODULE) $(BUILD)/native.so
 
@@ -207,7 +209,7 @@ strict: deps-lint ## compiles with warnings as errors, under gcc and clang
 	  $(MAKE) -s -j2 programs bench-programs CC=$$compiler BUILD=build/strict-$$compiler \
 	    CFLAGS='-O2 -Werror'; done
 
-layers: deps-demo ## checks that each folder of csrc/ uses only the layers below it
+layers: deps-demo ## checks that each folder of csrc/ uses only the layers before it in docs/design.md
 	@tools/layers $(LUA_CFLAGS)
 
 SANITIZERS := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all

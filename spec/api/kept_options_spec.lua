@@ -17,7 +17,24 @@ local START = [[
 
 local function run(script) return process.lua(START .. script) end
 
+-- A saved timer and a row of `info` have these fields, beside the numbers that records.lua lists.
+local TAKEN = [[arguments both cron days done ends_at every first_missed from group id integer_key
+  is_moved key method moved options path problem remaining rule to utc_offset zone]]
+
 describe("an option that the core never reads #process", function()
+  it("has a name that no saved timer, and no row of info, uses for something else", function()
+    local script = [[
+      local options = require "timer.options"
+      local checks = options.checks
+      options.checks = {}
+      local numbers = require("timer.saving.records").TIMER
+      for name in pairs(checks) do
+        io.write((numbers[name] or (%q):find("%%s" .. name .. "%%s")) and name .. " is taken" or "")
+      end
+    ]]
+    assert.equal("", process.lua(script:format(" " .. TAKEN .. " ")))
+  end)
+
   it("is shown by info, changed by reset, and not passed on to the key's next timer", function()
     local output = run [[
       local id = group:set("key", 5, "tick", { weight = "2" })

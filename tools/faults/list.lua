@@ -140,6 +140,7 @@ return {
   { "csrc/core/timers/changes.c", "  node->generation++;", "", "owners" },
   -- What C leaves to Lua
   { "lua/timer/options.lua", "options.spread(old, {})", "{}", "kept_options" },
+  { "lua/timer/options.lua", "  name = arguments.short_text,", "  name = arguments.short_text, group = tonumber,", "kept_options" },
   { "lua/timer/saving/records.lua", " and value <= allowed.most", "", "damage" },
   { "lua/timer/saving/records.lua", "getmetatable(stored) and", "false and", "damage" },
   { "lua/timer/parts.lua", "old[old_key], old[group] = nil,", "old[old_key], old[group] = group,", "parts" },

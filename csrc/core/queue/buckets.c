@@ -102,7 +102,7 @@ TW_HOT void tw_bucket_remove(tw_wheel *wheel, const tw_node *node) {
   wheel->leaving_offset = node->location;
 }
 
-/* Stops at a timer that shows the bucket's own figure to be right, which is usually the first. */
+/* The bucket's `earliest` is a lower bound, so this stops at a timer that is due then. */
 static TW_COLD tw_tick search_earliest(const tw_wheel *wheel, const tw_bucket *bucket) {
   tw_tick found = TW_NEVER;
   for (const tw_chunk *chunk = bucket->head; chunk && found > bucket->earliest;

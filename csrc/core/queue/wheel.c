@@ -10,9 +10,9 @@
  *     4       50 days          35 years
  *     5       35 years         all time
  *
- * Each level is a ring of two turns: the cursor's, and the next. A timer is added to the lowest
- * level whose `horizon` lies beyond its due tick, in the bucket that the tick's bits name. A bitmap
- * of occupied buckets lets the cursor jump over empty time.
+ * Each level is a ring of two turns: the cursor's, and the next. Its `horizon` is the first tick
+ * that it does not take. A timer is added to the lowest level that takes its due tick, in the
+ * bucket that the tick's bits name. A bitmap of occupied buckets lets the cursor skip empty time.
  *
  * The bucket that starts at a level's horizon, one level up, holds that level's next turn. It is
  * moved down (cascaded) while the cursor crosses the turn before, a share at each step, so that no
@@ -21,7 +21,10 @@
  * timers with one due tick, the older is on a lower level, or ahead in the same bucket.
  *
  * A half-moved bucket is thus an ordinary state, and also where a cascade rests if memory is short.
- * A level's buckets are allocated when a timer first needs that level or a higher one. */
+ * A level's buckets are allocated when a timer first needs that level or a higher one.
+ *
+ * A timer is a `node`, and its number is its `slot`. A bucket lists slots in blocks, the `chunks`.
+ * An empty chunk is a `spare`. queue.h has these structs, and tw_span(level) is a bucket's span. */
 #include "queue.h"
 
 /* `bits` is not 0. */
@@ -74,7 +77,7 @@ static bool add_level(tw_wheel *wheel) {
   return true;
 }
 
-/* The spare chunk comes last, so having one implies having a level. */
+/* Gets the levels before the chunk, so a wheel with a spare chunk has at least one level. */
 static TW_COLD bool grow_wheel(tw_wheel *wheel, tw_tick due) {
   while (wheel->level_count == 0 || due >= wheel->horizon[wheel->level_count - 1])
     if (!add_level(wheel))
@@ -148,7 +151,8 @@ static bool move_down(tw_wheel *wheel, tw_chunk *chunk, unsigned level) {
 }
 
 /* How many of the `chunks` at the horizon to move after a step of `elapsed` ticks. They must all
- * be down one bucket before the horizon, when the level below starts to look beyond it. */
+ * be down one bucket before the horizon, when the level below starts to look beyond it. So they
+ * are spread evenly over the steps until then, if those are as long as this one. */
 static uint32_t share(const tw_wheel *wheel, unsigned level, uint32_t chunks, tw_tick elapsed) {
   tw_tick reached = wheel->cursor + tw_span(level);
   if (reached >= wheel->horizon[level])
