@@ -87,14 +87,13 @@ function groups.is_older(one, other) return (one.birth - other.birth) % 2 ^ 32 >
 
 ---@param walked timer.Walked[]
 ---@param position integer Of the group whose keyed groups are to follow.
-local function append_children(walked, position)
+---@param inner table<timer.Key, timer.Group>
+local function append_children(walked, position, inner)
   local children = {}
-  for key, group in pairs(walked[position].link.groups) do
-    if type(group) == "userdata" then
-      local link, birth = core.link_of(group) or NONE, (select(3, core.describe_group(group)))
-      children[#children + 1] =
-        { object = group, key = key, parent = position, link = link, birth = birth }
-    end
+  for key, group in pairs(inner) do
+    local link, birth = core.link_of(group) or NONE, (select(3, core.describe_group(group)))
+    children[#children + 1] =
+      { object = group, key = key, parent = position, link = link, birth = birth }
   end
   table.sort(children, groups.is_older)
   for _, child in ipairs(children) do
@@ -109,11 +108,12 @@ end
 function groups.walk(top)
   local walked, cooldowns = { { object = top, link = core.link_of(top) or NONE } }, {}
   for position, group in ipairs(walked) do
-    if group.link.groups then
-      append_children(walked, position)
-    end
-    for key, cooldown in pairs(group.link.cooldowns or NONE) do
-      cooldowns[#cooldowns + 1] = { object = cooldown, key = key, parent = position }
+    if group.link.groups or group.link.cooldowns then
+      local inner, keyed_cooldowns = parts.list(group.object)
+      append_children(walked, position, inner)
+      for key, cooldown in pairs(keyed_cooldowns) do
+        cooldowns[#cooldowns + 1] = { object = cooldown, key = key, parent = position }
+      end
     end
   end
   return walked, cooldowns

@@ -16,7 +16,6 @@ local NO_ARGUMENT, KEY_ARGUMENT = 0, 3
 ---@class timer.Move
 ---@field group timer.Group
 ---@field parent timer.Group|false|nil
----@field key? timer.Key
 ---@field height? integer The group's, if that has been counted again.
 ---@field is_unkeyed boolean It is to have a parent, but no key.
 ---@field follows boolean It has no owner of its own.
@@ -72,7 +71,7 @@ end
 
 ---@param group timer.Group
 ---@param parent timer.Group|false|nil
----@param key timer.Key?
+---@param key timer.Key|false|nil
 ---@return timer.Move? move
 ---@return string? reason
 local function plan(group, parent, key)
@@ -89,7 +88,6 @@ local function plan(group, parent, key)
   local move = {
     group = group,
     parent = parent,
-    key = key,
     is_unkeyed = parent and not key or false,
     follows = not present.is_own_owner,
     changes = changes,
@@ -101,36 +99,36 @@ local function plan(group, parent, key)
   return move
 end
 
----The key is claimed last, since a finalizer could take it while anything else is made.
 ---@param group timer.Group
 ---@param parent timer.Group|false|nil
----@param given_key timer.Key|false|nil Default: the one that it has.
+---@param key timer.Key|false|nil The one that it is to have.
 ---@param height integer As the core has it.
 ---@return timer.Move? move
 ---@return string? reason
 ---@return integer? blamed
-function moving.prepare(group, parent, given_key, height)
-  local wrong_place, blamed = check_places(group, parent, given_key)
+function moving.prepare(group, parent, key, height)
+  local wrong_place, blamed = check_places(group, parent, key)
   if wrong_place then
     return nil, wrong_place, blamed
   end
-  local key = parent and (given_key or parts.find(core.parent_of(group), "groups", group)) or nil
   local move, reason = plan(group, parent, key)
   if not move then
     return nil, reason
   end
   depth.note(parent, height)
   move.height = depth.recount(group, height, parent)
-  if parent and key and not parts.reserve_key(parent, key, group) then
+  if not (parent and key) then
+    return move
+  elseif (parts.find(parent, "groups", key) or group) ~= group then
     return nil, ("it has another group with the key %s; give move a new key"):format(quote(key))
   end
+  parts.reserve_key(parent, key, group)
   return move
 end
 
 ---@param move timer.Move
 ---@param old_parent timer.Group|false|nil
 function moving.finish(move, old_parent)
-  parts.move_key(move.group, old_parent, move.parent, move.key)
   owners.apply(move.changes)
   if old_parent then
     unkeyed.forget(move.group, old_parent)

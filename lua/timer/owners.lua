@@ -4,6 +4,7 @@
 local arguments = require "timer.arguments"
 local core = require "timer.core"
 local groups = require "timer.groups"
+local take_snapshot = require "timer.saving.snapshot"
 
 local quote = require("timer.text").quote
 
@@ -111,7 +112,7 @@ end
 ---@param parent timer.Group
 ---@return string? reason
 function owners.find_missing_method(changes, parent)
-  local snapshot, reason = require "timer.saving.snapshot"(changes)
+  local snapshot, reason = take_snapshot(changes)
   for _, record in ipairs(snapshot and snapshot.timers or NONE) do
     if
       changes[(record.group or 0) + 1].takes_methods and not core.has_method(parent, record.method)

@@ -1,9 +1,13 @@
 -- The tables in which a group's link has its parts: keyed groups, keyed cooldowns, and the
--- transient group. csrc/binding/api/keyed.c finds a part in them, and makes a new one.
+-- transient group. The table of groups has each one under its key, and the key under the group.
+-- The C module writes those two entries, since that must be one step.
 --
--- Making a table can run a finalizer that changes the same parts. So each change first gets all
--- that it needs, and then reads and writes the entries with nothing made between.
+-- A finalizer or a debug hook may change the same parts at any time. core.fill_gap never overwrites
+-- what one of those has made.
 local core = require "timer.core"
+
+local quote = require("timer.text").quote
+local require = require -- timer/unkeyed.lua needs this file, so it is loaded later
 
 local NONE = {}
 
@@ -12,11 +16,7 @@ local parts = {}
 ---@param link timer.Link
 ---@param kind "groups"|"cooldowns"
 ---@return table
-local function table_of(link, kind)
-  local made = link[kind] or {}
-  link[kind] = link[kind] or made
-  return link[kind]
-end
+local function table_of(link, kind) return link[kind] or core.fill_gap(link, kind, {}) end
 
 ---@param holder timer.Group?
 ---@param kind "groups"|"cooldowns"
@@ -27,6 +27,7 @@ function parts.find(holder, kind, key)
   return link and link[kind] and link[kind][key] or nil
 end
 
+---Gives copies, which a finalizer cannot change while the caller goes through them.
 ---@param holder timer.Group
 ---@return table<timer.Key, timer.Group>
 ---@return table<timer.Key, timer.Cooldown>
@@ -41,98 +42,36 @@ function parts.list(holder)
   return inner, cooldowns
 end
 
--- Groups. The table has each one under its key, and the key under the group.
-
----Makes both entries, as false, so that giving the key cannot fail. False if another group has it.
+---Makes both entries of a group, as false, so that giving it the key cannot fail.
 ---@param holder timer.Group
 ---@param key timer.Key
 ---@param group timer.Group
----@return boolean
 function parts.reserve_key(holder, key, group)
   local siblings = table_of(core.link_of(holder, true), "groups")
-  if siblings[key] and siblings[key] ~= group then
-    return false
-  end
-  siblings[key], siblings[group] = siblings[key] or false, siblings[group] or false
-  return true
-end
-
----For a group that has moved, after reserve_key. Needs no memory.
----@param group timer.Group
----@param old_parent timer.Group|false|nil
----@param parent timer.Group|false|nil
----@param key timer.Key?
-function parts.move_key(group, old_parent, parent, key)
-  local old = old_parent and (core.link_of(old_parent) or NONE).groups
-  local new = key and core.link_of(parent).groups
-  local old_key = old and old[group]
-  if old_key then
-    old[old_key], old[group] = nil, old == new and old_key or nil
-  end
-  if key and new then
-    new[key], new[group] = group, key
-  end
-end
-
--- Setting and removing
-
----Loads what follows the removal of a part, and returns the part that has the key after that.
----@param siblings table
----@param key timer.Key
----@return any
-local function prepare_removal(siblings, key)
-  return siblings[key] and require "timer.moving" and siblings[key] or nil
-end
-
----The change is made, so this must not raise. With no memory, a save is at worst refused.
----@param holder timer.Group
----@param old any
-local function note_removal(holder, old)
-  local moving = require "timer.moving"
-  pcall(moving.note_removal, holder, old)
-end
-
----@param holder timer.Group
----@param key timer.Key
----@param group timer.Group? A new one, or none.
----@return timer.Group? old
-function parts.put_group(holder, key, group)
-  local siblings = table_of(core.link_of(holder, true), "groups")
-  local old = prepare_removal(siblings, key)
-  if group then
-    siblings[group] = key
-  end
-  siblings[key] = group
-  if old then
-    siblings[old] = nil
-    note_removal(holder, old)
-  end
-  return old
+  core.fill_gap(siblings, key, false)
+  core.fill_gap(siblings, group, false)
 end
 
 ---@param holder timer.Group
 ---@param key timer.Key
 ---@param cooldown timer.Cooldown? A new one, or none.
+---@return timer.Cooldown? old
 function parts.put_cooldown(holder, key, cooldown)
   local link = core.link_of(holder, true)
   local siblings = table_of(link, "cooldowns")
   if cooldown and link.parent then
-    require("timer.unkeyed").count_strays(holder, require("timer.text").quote(key))
+    require("timer.unkeyed").count_strays(holder, quote(key))
   end
-  local old = prepare_removal(siblings, key)
+  local old = siblings[key]
   siblings[key] = cooldown
-  if old then
-    note_removal(holder, old)
-  end
+  return old
 end
 
 ---@param group timer.Group A new one.
 ---@param holder timer.Group
 ---@return timer.Group transient That one, unless a finalizer was first.
 function parts.put_transient(group, holder)
-  local link = core.link_of(holder, true)
-  link.transient = link.transient or group
-  return link.transient
+  return core.fill_gap(core.link_of(holder, true), "transient", group)
 end
 
 return parts

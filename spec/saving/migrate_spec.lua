@@ -285,6 +285,14 @@ describe("migrate", function()
     end
   end)
 
+  it("does not take numbers that it writes into the save itself", function()
+    w.g:add(100, "note")
+    w.g:add(200, "note", { times = 3 })
+    local saved, back = w.g:save(), w.s:group(w.owner)
+    back:restore(saved, { migrate = function() saved.timers[2].times = -1 end })
+    assert.equal(3, back:list()[2].times)
+  end)
+
   it("opens the samples as they open without it", function()
     for _, name in ipairs { "1-running", "1-paused", "1-empty", "2-parts", "2-deploys" } do
       local saves = {}

@@ -91,6 +91,61 @@ describe("an owner's parts:", function()
       assert.is_true(at > 2)
     end)
 
+    it(
+      "is not put out by a move, if a debug hook gives it its key meanwhile #count_hook",
+      function()
+        local at, rival = 0, true
+        while rival do
+          local holder, sword, steps = s:group(owner), s:group(owner), 0
+          at, rival = at + 1, nil
+          debug.sethook(function()
+            steps = steps + 1
+            rival = rival or steps == at and holder:set_group "sword"
+          end, "", 1)
+          local has_moved = pcall(sword.move, sword, holder, "sword")
+          debug.sethook()
+          assert.equal(rival or sword, holder:parts().sword)
+          assert.equal(has_moved, holder:parts().sword == sword)
+        end
+        assert.is_true(at > 2)
+      end
+    )
+
+    it("keeps a new key that a debug hook gives it during its removal #count_hook", function()
+      local at, has_moved = 0, true
+      while has_moved do
+        local other, sword, steps = s:group(owner), g:set_group "sword", 0
+        other:save()
+        at, has_moved = at + 1, false
+        debug.sethook(function()
+          steps = steps + 1
+          has_moved = has_moved or steps == at and pcall(sword.move, sword, other, "sword")
+        end, "", 1)
+        g:set_group("sword", false)
+        debug.sethook()
+        sword:add(5, "note")
+        assert.equal(has_moved and 1 or 0, other:save().count)
+      end
+      assert.is_true(at > 2)
+    end)
+
+    it("does not hide a runaway loop from a hook that counts steps #count_hook", function()
+      local other, sword = s:group(owner), g:set_group "sword"
+      for _, change in ipairs {
+        function(round) sword:move(round % 2 == 0 and g or other) end,
+        function(round) g:set_cooldown("fireball", round % 2 == 0 and 100) end,
+        function(round) g:set_group("shield", round % 2 == 0 and owner) end,
+      } do
+        local calls = 0
+        debug.sethook(function() calls = calls + 1 end, "", 5000)
+        for round = 1, 2000 do
+          change(round)
+        end
+        debug.sethook()
+        assert.is_true(calls > 0)
+      end
+    end)
+
     it("refuses bad input, and keeps what it had", function()
       local combat = g:set_group "combat"
       refuses("string or integer key expected", function() g:set_group {} end)

@@ -142,8 +142,9 @@ return {
   { "lua/timer/options.lua", "options.spread(old, {})", "{}", "kept_options" },
   { "lua/timer/options.lua", "  name = arguments.short_text,", "  name = arguments.short_text, group = tonumber,", "kept_options" },
   { "lua/timer/saving/records.lua", " and value <= allowed.most", "", "damage" },
-  { "lua/timer/saving/records.lua", "getmetatable(stored) and", "false and", "damage" },
-  { "lua/timer/parts.lua", "old[old_key], old[group] = nil,", "old[old_key], old[group] = group,", "parts" },
+  { "lua/timer/saving/records.lua", " or getmetatable(stored)", "", "damage" },
+  { "csrc/binding/api/nesting.c", "  twl_drop_group_key(L, OLD_PARENT, MOVED);", "", "parts" },
   { "lua/timer/depth.lua", "TALL + (depth.below(tall, group) or -TALL)", "0", "group" },
-  { "csrc/binding/base/shared.c", "which > TWL_LUA_FINISH_MOVE ||", "true ||", "parts" },
+  { "csrc/binding/api/nesting.c", "return !keyed ||", "return true ||", "parts" },
+  { "lua/timer/saving/records.lua", "reader.migrates or", "", "migrate" },
 }

@@ -1,38 +1,43 @@
 /* The calls on the parts of a group: its keyed groups and cooldowns, which are saved with it, and
- * its transient group, which is not. They are in its link. Finding one is quick, and is done here.
- * timer/parts.lua changes those tables. */
+ * its transient group, which is not. They are in its link. timer/parts.lua makes its tables. */
 #include "api.h"
 
 /* The stack of set_group and set_cooldown. */
-enum { HOLDER = 1, PART_KEY, FIRST_SETTING, LAST_SETTING, OLD_PART };
+enum { HOLDER = 1, PART_KEY, FIRST_SETTING, LAST_SETTING, OLD_PART, NEW_PART };
 
 /* Fills the stack up to OLD_PART, which it returns. `kind` is "groups" or "cooldowns". */
 static void *find_part(lua_State *L, const char *kind) {
   lua_settop(L, LAST_SETTING);
   twl_check_key(L, PART_KEY);
-  if (twl_push_linked(L, HOLDER, kind) == LUA_TTABLE) {
-    lua_pushvalue(L, PART_KEY);
-    lua_rawget(L, OLD_PART);
-    lua_replace(L, OLD_PART);
-  }
-  return lua_touserdata(L, OLD_PART);
+  return twl_push_part(L, HOLDER, kind, PART_KEY);
 }
 
-/* Gives the key to the part on top of the stack, or to none if that is nil. Pushes what had it. */
-static void put_part(lua_State *L, twl_self self, twl_shared put) {
-  if (!lua_isnil(L, -1))
-    twl_join_restore(L, self);
-  twl_push_copies(L, HOLDER, PART_KEY);
-  lua_pushvalue(L, -3);
-  twl_call_lua(L, put, 3, 1);
-}
-
-/* True if the call is to remove the part; nil is then on top of the stack. */
+/* True if the call is to remove the part. This also loads what note_removal will need. */
 static bool check_part_change(lua_State *L, twl_self self) {
   bool removes = twl_is_false(L, FIRST_SETTING);
   twl_check_keeping(L, self, removes ? NULL : "part");
+  if (lua_isuserdata(L, OLD_PART))
+    twl_push_lua(L, self.scheduler->state, TWL_LUA_NOTE_REMOVAL);
   lua_pushnil(L);
   return removes;
+}
+
+/* Moves the value on top of the stack to NEW_PART, which is nil for a removal. */
+static void accept_part(lua_State *L, twl_self self) {
+  lua_copy(L, -1, NEW_PART);
+  lua_settop(L, NEW_PART);
+  if (!lua_isnil(L, NEW_PART))
+    twl_join_restore(L, self);
+}
+
+/* For the part on top of the stack, which has lost its key. That is done, so this must not raise.
+ * If it has no memory, a save or a failure is at worst refused. */
+static void note_removal(lua_State *L, const twl_state *state) {
+  twl_push_lua(L, state, TWL_LUA_NOTE_REMOVAL);
+  lua_pushvalue(L, HOLDER);
+  lua_pushvalue(L, -3);
+  if (lua_pcall(L, 2, 0, 0) != LUA_OK)
+    lua_pop(L, 1);
 }
 
 static bool has_other_owner(lua_State *L) {
@@ -51,16 +56,26 @@ int twl_set_group(lua_State *L) {
     return 1;
   }
   self.first = FIRST_SETTING;
-  if (!check_part_change(L, self))
-    twl_mark_key(twl_push_new_group(L, self, true), true);
-  int made = lua_gettop(L);
-  put_part(L, self, TWL_LUA_PUT_GROUP);
-  if (lua_isuserdata(L, -1)) {
-    twl_self removed = twl_self_of_group(L, made + 1);
-    twl_mark_key(removed.group, false);
-    twl_clear(L, removed, false);
+  bool removes = check_part_change(L, self);
+  if (!removes)
+    twl_push_new_group(L, self, true);
+  accept_part(L, self);
+  if (!removes) {
+    twl_push_copies(L, HOLDER, PART_KEY);
+    lua_pushvalue(L, NEW_PART);
+    twl_call_lua(L, TWL_LUA_RESERVE_KEY, 3, 0);
   }
-  lua_settop(L, made);
+  bool had_group =
+      twl_push_part(L, HOLDER, "groups", PART_KEY); /* a finalizer may have been first */
+  if (had_group)
+    twl_drop_group_key(L, HOLDER, NEW_PART + 1);
+  if (!removes)
+    twl_give_group_key(L, HOLDER, PART_KEY, NEW_PART);
+  if (had_group) {
+    note_removal(L, self.scheduler->state);
+    twl_clear(L, twl_self_of_group(L, NEW_PART + 1), false);
+  }
+  lua_settop(L, NEW_PART);
   return 1;
 }
 
@@ -73,8 +88,13 @@ int twl_set_cooldown(lua_State *L) {
   }
   if (!check_part_change(L, self))
     twl_push_cooldown(L, self, FIRST_SETTING);
-  put_part(L, self, TWL_LUA_PUT_COOLDOWN);
-  lua_pop(L, 1);
+  accept_part(L, self);
+  twl_push_copies(L, HOLDER, PART_KEY);
+  lua_pushvalue(L, NEW_PART);
+  twl_call_lua(L, TWL_LUA_PUT_COOLDOWN, 3, 1);
+  if (lua_isuserdata(L, -1))
+    note_removal(L, self.scheduler->state);
+  lua_settop(L, NEW_PART);
   return 1;
 }
 

@@ -106,11 +106,11 @@ int twl_new_group(lua_State *L) {
 
 /* ---- Moving ---- */
 
-enum { MOVED = 1, NEW_PARENT, NEW_KEY, MOVE_PLAN };
+enum { MOVED = 1, NEW_PARENT, NEW_KEY, MOVE_PLAN, OLD_PARENT };
 
-/* Fills the stack up to MOVE_PLAN, and then pushes the old parent. Once the plan is made, no Lua
- * code runs. */
-static tw_status try_move(lua_State *L, twl_self self, tw_group *parent) {
+/* Fills the stack up to MOVE_PLAN. False if a finalizer or a debug hook has given the key to
+ * another group meanwhile. */
+static bool plan_move(lua_State *L, twl_self self, tw_group *parent) {
   twl_push_lua(L, self.scheduler->state, TWL_LUA_FINISH_MOVE); /* so that it is loaded */
   lua_settop(L, NEW_KEY);
   twl_check_group_open(L, self);
@@ -120,18 +120,27 @@ static tw_status try_move(lua_State *L, twl_self self, tw_group *parent) {
   twl_push_copies(L, MOVED, NEW_KEY);
   lua_pushinteger(L, *tw_group_height(self.group));
   twl_ask_lua(L, TWL_LUA_PREPARE_MOVE, NEW_KEY + 1, 1, NEW_PARENT);
-  bool has_key = lua_getfield(L, MOVE_PLAN, "key") > LUA_TBOOLEAN;
   if (lua_getfield(L, MOVE_PLAN, "height") == LUA_TNUMBER)
     *tw_group_height(self.group) = (uint8_t)lua_tointeger(L, -1);
+  void *keyed = lua_toboolean(L, NEW_KEY) ? twl_push_part(L, NEW_PARENT, "groups", NEW_KEY) : NULL;
   lua_settop(L, MOVE_PLAN);
+  return !keyed || keyed == lua_touserdata(L, MOVED);
+}
+
+/* Fills the stack up to OLD_PARENT. Once the plan is made, no Lua code runs. */
+static tw_status try_move(lua_State *L, twl_self self, tw_group *parent) {
+  while (!plan_move(L, self, parent))
+    continue;
   twl_push_linked(L, MOVED, "parent");
   tw_status status =
       tw_group_move(twl_core(self.scheduler), twl_read_clock(self.scheduler), self.group, parent);
-  if (status == TW_OK) {
-    twl_set_parent(L, MOVED, NEW_PARENT);
-    twl_mark_key(self.group, has_key);
-  }
-  return status;
+  if (status != TW_OK)
+    return status;
+  twl_set_parent(L, MOVED, NEW_PARENT);
+  twl_drop_group_key(L, OLD_PARENT, MOVED);
+  if (lua_toboolean(L, NEW_KEY))
+    twl_give_group_key(L, NEW_PARENT, NEW_KEY, MOVED);
+  return TW_OK;
 }
 
 int twl_move_group(lua_State *L) {
@@ -142,8 +151,12 @@ int twl_move_group(lua_State *L) {
     twl_refuse_type(L, twl_argument(NEW_PARENT), "group");
   twl_expect(L, !parent || parent->scheduler == self.scheduler, NEW_PARENT,
              "that group belongs to another scheduler; save and restore cross schedulers");
-  if (parent && lua_toboolean(L, NEW_KEY))
+  if (parent && lua_toboolean(L, NEW_KEY)) {
     twl_check_key(L, NEW_KEY);
+  } else if (parent && twl_push_linked(L, MOVED, "parent") == LUA_TUSERDATA) {
+    twl_push_part(L, NEW_KEY + 1, "groups", MOVED); /* the key that it has */
+    lua_replace(L, NEW_KEY);
+  }
   tw_status status;
   TWL_ATTEMPT(L, status, try_move(L, self, parent ? twl_core_group(parent) : NULL));
   if (status != TW_OK)

@@ -152,11 +152,6 @@ static inline bool twl_is_wide(tw_group *group) {
   return *tw_group_byte(group) & TWL_GROUP_IS_WIDE;
 }
 
-static inline void twl_mark_key(tw_group *group, bool has_key) {
-  uint8_t *byte = tw_group_byte(group);
-  *byte = (uint8_t)(has_key ? *byte | TWL_GROUP_HAS_KEY : *byte & ~TWL_GROUP_HAS_KEY);
-}
-
 /* A group's word has its number in the store, and these marks above that. */
 #define TWL_GROUP_NUMBER ((UINT32_C(1) << 27) - 1)
 #define TWL_GROUP_IS_TRANSIENT (UINT32_C(1) << 27)
@@ -298,6 +293,15 @@ TWL_INTERNAL int twl_push_linked(lua_State *L, int object, const char *field);
 TWL_INTERNAL void twl_reserve_link(lua_State *L, int object);
 TWL_INTERNAL void twl_set_parent(lua_State *L, int object, int parent);
 
+/* Pushes and returns what a holder has under a key. `kind` is "groups" or "cooldowns". */
+TWL_INTERNAL void *twl_push_part(lua_State *L, int holder, const char *kind, int key);
+
+/* These change a holder's table of groups in one step, which no debug hook can interrupt. The first
+ * does nothing for a group with no key. The second cannot fail after timer/parts.lua's reserve_key.
+ */
+TWL_INTERNAL void twl_drop_group_key(lua_State *L, int holder, int object);
+TWL_INTERNAL void twl_give_group_key(lua_State *L, int holder, int key, int object);
+
 /* A group is saved once it, or a group in which it has a key, was saved or restored. It is left out
  * if a save of a group around it would miss it for lack of a key. A transient group is apart from
  * all around it. */
@@ -349,18 +353,6 @@ static inline tw_date twl_date_of(double seconds) {
 
 static inline double twl_seconds_of(tw_date date) { return date > 0 ? (double)date / 1e6 : 0; }
 
-typedef struct twl_hook {
-  lua_Hook call;
-  int mask, count;
-} twl_hook;
-
-/* Sets a thread's debug hook, and returns the one that it had. */
-static inline twl_hook twl_swap_hook(lua_State *thread, twl_hook hook) {
-  twl_hook old = {lua_gethook(thread), lua_gethookmask(thread), lua_gethookcount(thread)};
-  lua_sethook(thread, hook.call, hook.mask, hook.count);
-  return old;
-}
-
 /* ---- game_time.c ---- */
 
 static inline unsigned twl_fps(const twl_scheduler *scheduler) {
@@ -391,6 +383,11 @@ static inline void twl_ask_game_time(lua_State *L, twl_scheduler *scheduler) {
 }
 
 /* ---- guards.c ---- */
+
+typedef struct twl_hook {
+  lua_Hook call;
+  int mask, count;
+} twl_hook;
 
 /* Raising one returns the debug hook that it displaces. */
 TWL_INTERNAL twl_hook twl_raise_guard(twl_state *state, lua_State *thread);

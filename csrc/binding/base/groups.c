@@ -205,6 +205,55 @@ int twl_push_linked(lua_State *L, int object, const char *field) {
   return lua_type(L, -1);
 }
 
+void *twl_push_part(lua_State *L, int holder, const char *kind, int key) {
+  if (twl_push_linked(L, holder, kind) == LUA_TTABLE) {
+    lua_pushvalue(L, key);
+    lua_rawget(L, -2);
+    lua_remove(L, -2);
+  }
+  return lua_touserdata(L, -1);
+}
+
+void twl_drop_group_key(lua_State *L, int holder, int object) {
+  uint8_t *byte = tw_group_byte(group_at(L, object));
+  if (!(*byte & TWL_GROUP_HAS_KEY))
+    return;
+  *byte ^= TWL_GROUP_HAS_KEY;
+  twl_push_linked(L, holder, "groups");
+  lua_pushvalue(L, object);
+  lua_pushnil(L);
+  twl_push_part(L, holder, "groups", object);
+  lua_pushnil(L);
+  lua_rawset(L, -5);
+  lua_rawset(L, -3);
+  lua_pop(L, 1);
+}
+
+void twl_give_group_key(lua_State *L, int holder, int key, int object) {
+  twl_push_linked(L, holder, "groups");
+  lua_pushvalue(L, object);
+  lua_pushvalue(L, key);
+  lua_rawset(L, -3);
+  lua_pushvalue(L, key);
+  lua_pushvalue(L, object);
+  lua_rawset(L, -3);
+  lua_pop(L, 1);
+  *tw_group_byte(group_at(L, object)) |= TWL_GROUP_HAS_KEY;
+}
+
+/* fill_gap(table, key, value): sets that entry if it is nil, and returns the entry. No finalizer or
+ * debug hook can come between the two. */
+int twl_core_fill_gap(lua_State *L) {
+  lua_settop(L, 3);
+  lua_pushvalue(L, 2);
+  if (lua_rawget(L, 1) != LUA_TNIL)
+    return 1;
+  lua_copy(L, 2, 4);
+  lua_pushvalue(L, 3);
+  lua_rawset(L, 1);
+  return 1;
+}
+
 /* parent_of(group): the group that it is inside, or nil. */
 int twl_core_parent_of(lua_State *L) {
   if (twl_push_linked(L, 1, "parent") != LUA_TUSERDATA)

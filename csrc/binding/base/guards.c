@@ -31,14 +31,16 @@ static void refuse_blocking(lua_State *L, lua_Debug *event) {
 }
 
 TW_COLD twl_hook twl_raise_guard(twl_state *state, lua_State *thread) {
+  twl_hook displaced = {lua_gethook(thread), lua_gethookmask(thread), lua_gethookcount(thread)};
   state->guard_depth++;
-  return twl_swap_hook(thread, (twl_hook){refuse_blocking, LUA_MASKCALL, 0});
+  lua_sethook(thread, refuse_blocking, LUA_MASKCALL, 0);
+  return displaced;
 }
 
 TW_COLD void twl_lower_guard(twl_state *state, lua_State *thread, twl_hook displaced) {
   state->guard_depth--;
   if (lua_gethook(thread) == refuse_blocking)
-    twl_swap_hook(thread, displaced);
+    lua_sethook(thread, displaced.call, displaced.mask, displaced.count);
 }
 
 int twl_guarded_call(lua_State *L, twl_state *state, int arguments, int results, int handler) {

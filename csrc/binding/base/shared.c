@@ -51,15 +51,7 @@ void twl_push_lua(lua_State *L, const twl_state *state, twl_shared which) {
 void twl_call_lua(lua_State *L, twl_shared which, int arguments, int results) {
   twl_push_lua(L, twl_state_of(L), which);
   lua_insert(L, -1 - arguments);
-  if (which > TWL_LUA_FINISH_MOVE || !lua_gethook(L)) {
-    lua_call(L, arguments, results);
-    return;
-  }
-  twl_hook displaced = twl_swap_hook(L, (twl_hook){0});
-  int status = lua_pcall(L, arguments, results, 0);
-  twl_swap_hook(L, displaced);
-  if (status != LUA_OK)
-    lua_error(L);
+  lua_call(L, arguments, results);
 }
 
 int twl_ask_lua(lua_State *L, twl_shared which, int arguments, int results, int blamed) {

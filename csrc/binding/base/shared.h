@@ -3,13 +3,8 @@
 #define TWL_SHARED_H
 
 /* The Lua functions that C calls, by module and name. A module is loaded when it is first
- * needed. Those up to TWL_LUA_FINISH_MOVE make a change in several steps. So they run with no debug
- * hook, which might call the module between two of those. */
+ * needed. */
 #define TWL_LUA_FUNCTIONS(X)                                                                       \
-  X(TWL_LUA_PUT_GROUP, "timer.parts", "put_group")                                                 \
-  X(TWL_LUA_PUT_COOLDOWN, "timer.parts", "put_cooldown")                                           \
-  X(TWL_LUA_PREPARE_MOVE, "timer.moving", "prepare")                                               \
-  X(TWL_LUA_FINISH_MOVE, "timer.moving", "finish")                                                 \
   X(TWL_LUA_DEFAULT_HANDLER, "timer.report", "failure")                                            \
   X(TWL_LUA_APPLY, "timer.blocking", "apply")                                                      \
   X(TWL_LUA_FINISH_RUN, "timer.blocking", "finish_run")                                            \
@@ -33,7 +28,12 @@
   X(TWL_LUA_QUOTE, "timer.text", "quote")                                                          \
   X(TWL_LUA_KEEP_OPTIONS, "timer.options", "keep")                                                 \
   X(TWL_LUA_LIST_PARTS, "timer.parts", "list")                                                     \
+  X(TWL_LUA_RESERVE_KEY, "timer.parts", "reserve_key")                                             \
+  X(TWL_LUA_PUT_COOLDOWN, "timer.parts", "put_cooldown")                                           \
   X(TWL_LUA_PUT_TRANSIENT, "timer.parts", "put_transient")                                         \
+  X(TWL_LUA_PREPARE_MOVE, "timer.moving", "prepare")                                               \
+  X(TWL_LUA_FINISH_MOVE, "timer.moving", "finish")                                                 \
+  X(TWL_LUA_NOTE_REMOVAL, "timer.moving", "note_removal")                                          \
   X(TWL_LUA_NOTE_DEPTH, "timer.depth", "note")                                                     \
   X(TWL_LUA_REPLACE_METHODS, "timer.owners", "replace_methods")                                    \
   X(TWL_LUA_NOTE_FOLLOWER, "timer.unkeyed", "note_follower")                                       \
@@ -67,6 +67,7 @@
   X(fps_of, "G")                                                                                   \
   X(scheduler_of, "")                                                                              \
   X(parent_of, "G")                                                                                \
+  X(fill_gap, "t")                                                                                 \
   X(link_of, "G")                                                                                  \
   X(describe_group, "G")                                                                           \
   X(set_owner, "G")                                                                                \

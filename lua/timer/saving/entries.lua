@@ -6,7 +6,6 @@
 local core = require "timer.core"
 local fields = require "timer.saving.fields"
 local limits = require "timer.limits"
-local records = require "timer.saving.records"
 local values = require "timer.saving.values"
 
 ---@class timer.EntryForm
@@ -87,15 +86,6 @@ end
 local function split(ms)
   local number = ms and math.max(tonumber(ms) or 0, 0)
   return number and math.floor(number), number and math.floor(number % 1 * 1e6)
-end
-
----Gives an item a copy of its numbers, which may be changed.
----@param item table
----@param form timer.Form
----@return table
-local function own_numbers(item, form)
-  item.numbers = records.copy(item.numbers, form)
-  return item.numbers
 end
 
 -- Methods and arguments
@@ -185,7 +175,7 @@ end
 local COOLDOWN = new_form("cooldown", "key period charges")
 
 function COOLDOWN.show(_, cooldown)
-  local record = own_numbers(cooldown, records.COOLDOWN)
+  local record = cooldown.numbers
   return { period = values.join(record.period, record.period_ns), charges = record.charges }
 end
 
@@ -205,7 +195,7 @@ end
 local COUNTDOWN = new_form("timer", "key method arguments remaining period times catchup")
 
 function COUNTDOWN.show(migration, timer)
-  local record, shown = own_numbers(timer, records.TIMER), show_call(timer)
+  local record, shown = timer.numbers, show_call(timer)
   shown.remaining, shown.period =
     show_remaining(migration, record), values.join(record.period, record.period_ns)
   shown.times, shown.catchup = record.times or not record.period and 1 or nil, record.catchup
@@ -257,7 +247,7 @@ end
 local DATED = new_form("timer", "key method arguments date")
 
 function DATED.show(_, timer)
-  local record, shown = own_numbers(timer, records.TIMER), show_call(timer)
+  local record, shown = timer.numbers, show_call(timer)
   shown.date = values.join(record.date, record.date_us)
   return shown
 end

@@ -10,6 +10,7 @@ local to_whole, type = core.to_whole, type
 ---@class timer.Reader: timer.ValueBudget
 ---@field groups timer.PlannedGroup[] The inner ones so far, by their positions in the save.
 ---@field at integer The second of the save.
+---@field migrates boolean
 ---@field list? string The name of the list that is being read ...
 ---@field position? integer ... and of its record.
 ---@field reason? string Why the data is refused ...

@@ -259,7 +259,7 @@ end
 ---@return string? reason
 ---@return boolean? is_about_the_data
 return function(saved, top, migrate)
-  local reader = {}
+  local reader = { migrates = migrate ~= nil }
   local ok, result = pcall(make_plan, reader, saved, top, migrate)
   if not ok and not rawequal(result, reader) then
     error(result, 0)

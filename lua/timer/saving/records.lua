@@ -76,10 +76,13 @@ end
 ---@param stored table
 ---@param form timer.Form
 ---@return table numbers The stored record, which must not be changed; or a copy, if that has a null
----or a metatable.
+---or a metatable, or if `migrate` is to run.
 ---@return true? has_options
 function records.read(reader, stored, form)
-  local record, has_options = getmetatable(stored) and records.copy(stored, form) or stored, nil
+  local record, has_options = stored, nil
+  if reader.migrates or getmetatable(stored) then
+    record = records.copy(stored, form)
+  end
   for name, value in next, record do
     local allowed = form[name]
     local is_sound = not allowed
