@@ -85,12 +85,12 @@ function records.read(reader, stored, form)
   end
   for name, value in next, record do
     local allowed = form[name]
-    local is_sound = not allowed
-      or type(value) == "number"
-        and value >= allowed.least
-        and value <= allowed.most
-        and (value % 1 == 0 or allowed == LEFT_NS)
-    if not is_sound and not (value == true and allowed == FLAG) then
+    -- stylua: ignore
+    if allowed
+      and not (type(value) == "number" and value >= allowed.least and value <= allowed.most
+        and (value % 1 == 0 or allowed == LEFT_NS))
+      and not (value == true and allowed == FLAG)
+    then
       if is_absent(value, allowed) then
         return records.read(reader, records.copy(record, form), form)
       end
