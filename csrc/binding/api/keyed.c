@@ -3,7 +3,7 @@
 #include "api.h"
 
 /* The stack of set_group and set_cooldown. */
-enum { HOLDER = 1, PART_KEY, FIRST_SETTING, LAST_SETTING, OLD_PART, NEW_PART };
+enum { HOLDER = 1, PART_KEY, FIRST_SETTING, LAST_SETTING, OLD_PART, NEW_PART, REMOVED_PART };
 
 /* Fills the stack up to OLD_PART, which it returns. `kind` is "groups" or "cooldowns". */
 static void *find_part(lua_State *L, const char *kind) {
@@ -30,14 +30,37 @@ static void accept_part(lua_State *L, twl_self self) {
     twl_join_restore(L, self);
 }
 
-/* For the part on top of the stack, which has lost its key. That is done, so this must not raise.
+static void call_with_part(lua_State *L, twl_shared function, int results) {
+  twl_push_copies(L, HOLDER, PART_KEY);
+  lua_pushvalue(L, NEW_PART);
+  twl_call_lua(L, function, 3, results);
+}
+
+/* For REMOVED_PART, which has lost its key. That is done, so this must not raise.
  * If it has no memory, a save or a failure is at worst refused. */
 static void note_removal(lua_State *L, const twl_state *state) {
   twl_push_lua(L, state, TWL_LUA_NOTE_REMOVAL);
   lua_pushvalue(L, HOLDER);
-  lua_pushvalue(L, -3);
+  lua_pushvalue(L, REMOVED_PART);
   if (lua_pcall(L, 2, 0, 0) != LUA_OK)
     lua_pop(L, 1);
+}
+
+/* Gives the key to NEW_PART, or to none, and clears the group that had it. That is looked up again,
+ * since a finalizer may have run. */
+static void replace_group(lua_State *L, const twl_state *state) {
+  bool has_new = !lua_isnil(L, NEW_PART);
+  if (has_new)
+    call_with_part(L, TWL_LUA_RESERVE_KEY, 0);
+  bool had_group = twl_push_part(L, HOLDER, "groups", PART_KEY);
+  if (had_group)
+    twl_drop_group_key(L, HOLDER, REMOVED_PART);
+  if (has_new)
+    twl_give_group_key(L, HOLDER, PART_KEY, NEW_PART);
+  if (had_group) {
+    note_removal(L, state);
+    twl_clear(L, twl_self_of_group(L, REMOVED_PART), false);
+  }
 }
 
 static bool has_other_owner(lua_State *L) {
@@ -56,25 +79,10 @@ int twl_set_group(lua_State *L) {
     return 1;
   }
   self.first = FIRST_SETTING;
-  bool removes = check_part_change(L, self);
-  if (!removes)
+  if (!check_part_change(L, self))
     twl_push_new_group(L, self, true);
   accept_part(L, self);
-  if (!removes) {
-    twl_push_copies(L, HOLDER, PART_KEY);
-    lua_pushvalue(L, NEW_PART);
-    twl_call_lua(L, TWL_LUA_RESERVE_KEY, 3, 0);
-  }
-  bool had_group =
-      twl_push_part(L, HOLDER, "groups", PART_KEY); /* a finalizer may have been first */
-  if (had_group)
-    twl_drop_group_key(L, HOLDER, NEW_PART + 1);
-  if (!removes)
-    twl_give_group_key(L, HOLDER, PART_KEY, NEW_PART);
-  if (had_group) {
-    note_removal(L, self.scheduler->state);
-    twl_clear(L, twl_self_of_group(L, NEW_PART + 1), false);
-  }
+  replace_group(L, self.scheduler->state);
   lua_settop(L, NEW_PART);
   return 1;
 }
@@ -89,10 +97,8 @@ int twl_set_cooldown(lua_State *L) {
   if (!check_part_change(L, self))
     twl_push_cooldown(L, self, FIRST_SETTING);
   accept_part(L, self);
-  twl_push_copies(L, HOLDER, PART_KEY);
-  lua_pushvalue(L, NEW_PART);
-  twl_call_lua(L, TWL_LUA_PUT_COOLDOWN, 3, 1);
-  if (lua_isuserdata(L, -1))
+  call_with_part(L, TWL_LUA_PUT_COOLDOWN, 1);
+  if (lua_isuserdata(L, REMOVED_PART))
     note_removal(L, self.scheduler->state);
   lua_settop(L, NEW_PART);
   return 1;
