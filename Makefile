@@ -179,7 +179,7 @@ test-lua-default: $(MODULE) $(EXAMPLES)
 test-lua-wheel: $(MODULE) $(EXAMPLES)
 	TIMER_QUEUE=wheel $(BUSTED) --exclude-tags=install,once,$(or $(EXCLUDE),none)
 
-# Without the optimizer, a change of the C takes two seconds to build instead of twenty.
+# Without the optimizer, a change of the C takes two seconds to build instead of fifteen.
 spec: deps-test ## runs one spec on a quick build: make spec NAME=cooldown
 	@$(MAKE) -s one-spec BUILD=$(BUILD)-quick CFLAGS='-O0 -g'
 
