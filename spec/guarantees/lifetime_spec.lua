@@ -134,5 +134,7 @@ describe("lifetimes", function()
     end
     support.collect()
     assert.is_nil(next(kept))
+    -- Before Lua 5.3, a detach puts back the calls that `attach` has replaced.
+    require("timer.host").attach(timer.new(), { alarm = support.nothing })()
   end)
 end)
