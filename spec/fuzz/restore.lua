@@ -90,7 +90,7 @@ while os.clock() < seconds do
     again:restore(cjson.decode(cjson.encode(group:save())), { calls = 0, away = 0 })
     accepted, ok = accepted + 1, again:count() == group:count()
   else
-    local is_named = message:find "^bad argument #2 to '.-' %(.+%)$"
+    local is_named = message:find "^bad argument #1 to 'restore' %(.+%)$"
       or message:find "owner of its own"
       or migration and message:find "^cannot migrate the %a+ .+: .+$"
     local groups, cooldowns = group:parts()
