@@ -30,6 +30,20 @@ describe("a stored save", function()
     support.refuses("timers[1].left", function() s:group(owner):restore(saved) end)
   end)
 
+  it("may have a fraction of a period and no period, which is ignored", function()
+    local saved = stored()
+    saved.timers[1].period_ns = 1000
+    assert.equal(1, (s:group(owner):restore(saved, { away = 5000 })))
+  end)
+
+  it("is refused for a duration that is just past the limit", function()
+    for position, fraction in ipairs { "duration_ns", "duration_us" } do
+      local saved = stored()
+      saved.timers[position].duration, saved.timers[position][fraction] = 100 * support.YEAR, 5
+      support.refuses("duration is past its limit", function() s:group(owner):restore(saved) end)
+    end
+  end)
+
   it("is refused for a field that is missing or wrong, and adds nothing", function()
     local MISSING = {}
     for _, case in ipairs {

@@ -127,6 +127,8 @@ function records.settle_timer(reader, timer, count, orders)
     damaged(reader, "order", "is not a whole number within its limits")
   elseif orders[order] then
     damaged(reader, "order", "is another timer's too")
+  elseif numbers.duration == MOST_MS and (numbers.date or (numbers.duration_ns or 0) > 0) then
+    damaged(reader, "duration", "is past its limit")
   elseif numbers.date then
     period = nil
   elseif not numbers.left then
