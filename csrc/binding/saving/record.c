@@ -37,11 +37,15 @@ void twl_set_span(lua_State *L, const twl_scheduler *scheduler, const char *name
                         : 1e6);
 }
 
-/* Any script can reach the functions that call this, so a wild number counts as absent. */
-double twl_get_number(lua_State *L, const char *name) {
-  double number = lua_getfield(L, -1, name) == LUA_TNUMBER ? lua_tonumber(L, -1) : 0;
+/* Any script can reach the functions that call this, so a wild number counts as 0. */
+static double pop_number(lua_State *L, int type) {
+  double number = type == LUA_TNUMBER ? lua_tonumber(L, -1) : 0;
   lua_pop(L, 1);
   return number >= -MOST_MS && number <= MOST_MS ? number : 0;
+}
+
+double twl_get_number(lua_State *L, const char *name) {
+  return pop_number(L, lua_getfield(L, -1, name));
 }
 
 bool twl_get_flag(lua_State *L, const char *name) {
@@ -54,18 +58,20 @@ tw_date twl_get_date(lua_State *L, const char *name, const char *fine) {
   return (tw_date)twl_get_number(L, name) * 1000000 + (tw_date)twl_get_number(L, fine);
 }
 
-/* The error that scaling and 14 digits leave is dropped. */
+/* It is 0 if its whole part is absent. The error that scaling and 14 digits leave is dropped. */
 int64_t twl_get_span(lua_State *L, const twl_scheduler *scheduler, const char *name,
                      const char *fine, double *fraction) {
   int64_t unit = one_ms(scheduler);
-  double part = twl_get_number(L, fine) * ((double)unit / 1e6);
+  int type = lua_getfield(L, -1, name);
+  int64_t whole = (int64_t)pop_number(L, type);
+  double part = type == LUA_TNUMBER ? twl_get_number(L, fine) * ((double)unit / 1e6) : 0;
   int64_t nearest = (int64_t)(part + 0.5);
   double error = part - (double)nearest;
   if (!fraction || (unit < 1000000 && error < 1e-7 && error > -1e-7))
     part = (double)nearest;
   if (fraction)
     *fraction = part - (double)(int64_t)part;
-  return (int64_t)twl_get_number(L, name) * unit + (int64_t)part;
+  return whole * unit + (int64_t)part;
 }
 
 void twl_set_extras(lua_State *L, int roots, const tw_timer *timer) {

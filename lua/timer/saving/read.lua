@@ -8,7 +8,7 @@ local values = require "timer.saving.values"
 
 local damaged, flag, required, text, whole =
   fields.damaged, fields.flag, fields.required, fields.text, fields.whole
-local known_text = values.known_text
+local known_text, read_numbers, TIMER = values.known_text, records.read, records.TIMER
 
 local LATEST_FORMAT, MOST_RECORDS, LAST_SECOND = 2, limits.RECORDS, limits.LAST_SECOND
 
@@ -165,7 +165,7 @@ local function read_timer(reader, record, groups)
     method = text(reader, record, "method") or damaged(reader, "method", "is missing")
   end
   local parent, key = read_group_and_key(reader, record, groups)
-  local numbers, has_options = records.read(reader, record, records.TIMER)
+  local numbers, has_options = read_numbers(reader, record, TIMER)
   return {
     record = record,
     numbers = numbers,
@@ -240,6 +240,9 @@ local function make_plan(reader, saved, top, migrate)
     records.settle_cooldown(reader, cooldown)
   end
   local timers, count, orders, settle_timer = plan.timers, plan.count, {}, records.settle_timer
+  for order = 1, count do
+    orders[order] = false -- so that it is a list, which fills faster than a hash table
+  end
   reader.list = "timers"
   for position = 1, #timers do
     local timer = timers[position]

@@ -88,7 +88,7 @@ function records.read(reader, stored, form)
     -- stylua: ignore
     if allowed
       and not (type(value) == "number" and value >= allowed.least and value <= allowed.most
-        and (value % 1 == 0 or allowed == LEFT_NS))
+        and (allowed == LEFT_NS or value % 1 == 0))
       and not (value == true and allowed == FLAG)
     then
       if is_absent(value, allowed) then
@@ -119,7 +119,7 @@ end
 ---@param reader timer.Reader At its position.
 ---@param timer timer.PlannedTimer
 ---@param count integer Of the saved timers.
----@param orders table<integer, true> Those that are taken.
+---@param orders boolean[] Which are taken.
 function records.settle_timer(reader, timer, count, orders)
   local numbers = timer.numbers
   local order, period = numbers.order or damaged(reader, "order", "is missing"), numbers.period

@@ -177,6 +177,8 @@ local function read_table(list, position, depth, budget)
   return position, result
 end
 
+local USUAL_COUNTS = { 1, 2, 3 } -- looking one up is quicker than a call into C
+
 local READERS = {
   integer = values.read_integer,
   float = values.read_float,
@@ -208,7 +210,7 @@ function values.read_arguments(budget, list)
   if type(list) ~= "table" then
     return nil, "is not a list"
   end
-  local count = to_whole(list[1])
+  local count = USUAL_COUNTS[list[1]] or to_whole(list[1])
   if not count or count < 0 or count > MOST_ARGUMENTS then
     return nil, "has a wrong count"
   end
