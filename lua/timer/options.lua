@@ -6,6 +6,7 @@
 local arguments = require "timer.arguments"
 
 ---@alias timer.KeptOptions string|table<string, string|number|true>
+---@alias timer.OptionCheck fun(value: any): (string|number|true|nil), string?
 
 local CORE_OPTIONS = { every = true, times = true, catchup = true }
 
@@ -13,7 +14,7 @@ local options = {}
 
 ---Each returns the value to keep; or nil, and why it is refused. A value must be a string, true, or
 ---a number that 14 digits hold, so that it passes through JSON. False stands for no value.
----@type table<string, fun(value: any): (string|number|true|nil), string?>
+---@type table<string, timer.OptionCheck>
 options.checks = {
   name = arguments.short_text,
 }
