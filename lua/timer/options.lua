@@ -5,8 +5,9 @@
 -- has only a name, that name. The C module reads `name` from either, and takes a lone name itself.
 local arguments = require "timer.arguments"
 
----@alias timer.KeptOptions string|table<string, string|number|true>
----@alias timer.OptionCheck fun(value: any): (string|number|true|nil), string?
+---@alias timer.OptionValue string|number|true
+---@alias timer.KeptOptions string|table<string, timer.OptionValue>
+---@alias timer.OptionCheck fun(value: any): timer.OptionValue?, string?
 
 local CORE_OPTIONS = { every = true, times = true, catchup = true }
 

@@ -29,7 +29,11 @@ describe("the module's inner functions", function()
           s:spawn(timer.sleep, 1), (core.ring_run(s)),
           { timers = {}, groups = { {} }, cooldowns = {} } }
       end
+      local functions = {} -- a copy, since a file that is loaded meanwhile may add a field
       for name, call in pairs(core) do
+        functions[name] = call
+      end
+      for name, call in pairs(functions) do
         if type(call) == "function" and name ~= "write_error" and name ~= "set_require" then
           pcall(call)
           for first = 1, #values() do
