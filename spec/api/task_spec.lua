@@ -237,7 +237,7 @@ describe("a task", function()
     s:advance(1000)
     local before = collectgarbage "count"
     s:advance(100000)
-    assert.is_true(collectgarbage "count" - before < 1)
+    assert.is_true(collectgarbage "count" - before < 16) -- KiB: room for a JIT's traces
   end)
 
   it("is released when it ends, and with a dropped scheduler", function()
