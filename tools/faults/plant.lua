@@ -2,6 +2,7 @@
 -- Plants each of these faults, or else all, in a copy of the tree, and checks that its test fails.
 local faults = require "tools.faults.list"
 local process = require "spec.support.process"
+local read = require("spec.support.manual").text
 local seeded = require "spec.support.random"
 
 local folder = process.temporary_folder()
@@ -9,11 +10,6 @@ local folder = process.temporary_folder()
 -- A fault that does not compile is an error here, not a find.
 local TEST =
   "cd %s && unset MAKEFLAGS && make -s -j2 CFLAGS=-O0 %s && { timeout %d %s || echo FOUND; }"
-
-local function read(path)
-  local file <close> = assert(io.open(path))
-  return file:read "a"
-end
 
 ---@param test string A spec's name; a C test, as in "core/model"; or "nginx:" and a check's words.
 ---@param seconds integer A test that takes longer has failed.
@@ -60,7 +56,8 @@ end
 local function choose_faults()
   local all, chosen = {}, {}
   for number, fault in ipairs(faults) do
-    all[number] = with_fault(table.unpack(fault)) and number -- so that none goes stale unnoticed
+    with_fault(table.unpack(fault)) -- which raises, so that no fault goes stale unnoticed
+    all[number] = number
   end
   if arg[1] ~= "--sample" then
     return #arg > 0 and arg or all
