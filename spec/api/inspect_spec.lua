@@ -164,12 +164,8 @@ describe("looking inside:", function()
       for index = 1, 20000 do
         s:add(index, index % 2 == 0 and make() or function() return index end)
       end
-      s:summary()
-      collectgarbage "stop"
-      finally(function() collectgarbage "restart" end)
-      local before = collectgarbage "count"
       assert.equal(2, #s:summary())
-      assert.is_true(collectgarbage "count" - before < 200)
+      assert.is_true(support.garbage(function() s:summary() end) < 200)
     end)
   end)
 

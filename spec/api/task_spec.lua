@@ -232,12 +232,7 @@ describe("a task", function()
       while sleep(1) do
       end
     end)
-    collectgarbage "stop"
-    finally(function() collectgarbage "restart" end)
-    s:advance(1000)
-    local before = collectgarbage "count"
-    s:advance(100000)
-    assert.is_true(collectgarbage "count" - before < 16) -- KiB: room for a JIT's traces
+    assert.is_true(support.garbage(function() s:advance(100000) end) < 1)
   end)
 
   it("is released when it ends, and with a dropped scheduler", function()

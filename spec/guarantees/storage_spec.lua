@@ -111,16 +111,11 @@ describe("stored callbacks", function()
   end)
 
   it("make no garbage in a steady state", function()
-    collectgarbage "stop"
-    finally(function() collectgarbage "restart" end)
-    local function grown()
-      local before = collectgarbage "count"
+    local garbage = support.garbage(function()
       wave(20000)
       s:advance(500)
-      return collectgarbage "count" - before
-    end
-    grown()
-    assert.is_true(grown() < 8) -- KiB: the wave's own closures, and a JIT's traces
+    end)
+    assert.is_true(garbage < 8) -- KiB: the wave's own closures
   end)
 
   it("are shared with either queue", function()

@@ -43,7 +43,12 @@ function support.pack(...) return { n = select("#", ...), ... } end
 
 function support.weak(values) return setmetatable(values or {}, { __mode = "v" }) end
 
+-- Frees all that is unreachable. LuaJIT's compiled code keeps the closures that it has run, with
+-- their upvalues, and chance decides what is compiled. So that code goes first.
 function support.collect()
+  if jit then
+    jit.flush()
+  end
   for _ = 1, 3 do
     collectgarbage()
   end
@@ -53,6 +58,24 @@ end
 function support.memory(scheduler)
   support.collect()
   return collectgarbage "count" * 1024 + (scheduler and scheduler:stats().bytes or 0)
+end
+
+-- The KiB of Lua's heap that `action` allocates when it runs for the second time. LuaJIT's compiler
+-- is off, since it allocates there too.
+function support.garbage(action)
+  local compiler = jit and jit.status() and jit or { on = support.nothing, off = support.nothing }
+  compiler.off()
+  support.collect()
+  collectgarbage "stop"
+  local ok, result = pcall(function()
+    action()
+    local before = collectgarbage "count"
+    action()
+    return collectgarbage "count" - before
+  end)
+  collectgarbage "restart"
+  compiler.on()
+  return ok and result or error(result, 0)
 end
 
 function support.contains(text, part)
