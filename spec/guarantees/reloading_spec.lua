@@ -7,8 +7,7 @@ local OWNERS = 4000
 
 local function replace_user_values(object, visit)
   if _VERSION == "Lua 5.1" then
-    local kept = debug.getfenv(object)
-    debug.setfenv(object, kept == _G and kept or visit(kept))
+    debug.setfenv(object, visit(debug.getfenv(object)))
   elseif _VERSION == "Lua 5.3" then
     debug.setuservalue(object, visit(debug.getuservalue(object)))
   else
@@ -18,9 +17,10 @@ local function replace_user_values(object, visit)
   end
 end
 
--- Replaces each value that the scheduler leads to by `replace(value)`, unless that is nil.
+-- Replaces each value that the scheduler leads to by `replace(value)`, unless that is nil. On 5.1,
+-- a userdata with no fields leads to `_G` or `package`. Those are the test runner's, and must stay.
 local function reload(scheduler, replace)
-  local seen, waiting = { [scheduler] = true }, { scheduler }
+  local seen, waiting = { [scheduler] = true, [_G] = true, [package] = true }, { scheduler }
   local function visit(value)
     local new = replace(value)
     if not new and (type(value) == "table" or type(value) == "userdata") and not seen[value] then
