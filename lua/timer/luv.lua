@@ -20,17 +20,20 @@ local function close(handle)
   end
 end
 
----The loop stays alive while timers count down.
----@param scheduler? timer.Scheduler|timer Default: the module's.
----@return fun() detach
-function luv.attach(scheduler)
-  local driven = adapter.scheduler_for(scheduler)
-  local alarm, ring, is_retrying
+---Sets `alarm` by a scheduler's timers, and triggers it when that rings. luv keeps a handle's
+---callback until the handle is closed. So these functions hold the scheduler only while the alarm
+---is set, and one that is dropped with no timers is collected.
+---@param alarm any A timer of luv's.
+---@return fun(scheduler: timer.Scheduler, shortest: integer) set_alarm
+---@return fun(scheduler: timer.Scheduler) plan_exactly
+local function drive(alarm)
+  local awaited, ring, is_retrying
 
+  ---@param scheduler timer.Scheduler
   ---@param shortest integer
-  local function set_alarm(shortest)
-    local wait = not alarm:is_closing() and core.alarm_wait(driven)
-    is_retrying = false
+  local function set_alarm(scheduler, shortest)
+    local wait = not alarm:is_closing() and core.alarm_wait(scheduler)
+    awaited, is_retrying = wait and scheduler, false
     if wait then
       alarm:start(math.max(wait, shortest), 0, ring)
     elseif wait == nil then
@@ -40,50 +43,79 @@ function luv.attach(scheduler)
 
   ---Calls a function that asks the game's clock. If that fails, it sets the alarm for a retry.
   ---@param step function
-  ---@param argument any
+  ---@param scheduler timer.Scheduler
+  ---@param ... any
   ---@return boolean ok
-  local function attempt(step, argument)
-    local ok, err = pcall(step, argument)
+  local function attempt(step, scheduler, ...)
+    local ok, err = pcall(step, scheduler, ...)
     if not ok then
+      awaited = scheduler
       is_retrying = alarm:is_closing() or alarm:start(adapter.RETRY_WAIT, 0, ring)
-      core.report(driven, err)
+      core.report(scheduler, err)
     end
     return ok
   end
 
-  -- Before libuv 1.45, the loop does not poll while it finds timers that are due. So the alarm is
-  -- made exact, and the loop's time moved on, only just before a poll.
-  local function hook() set_alarm(1) end
-
-  local function plan_exactly()
-    uv.update_time()
-    return is_retrying or attempt(set_alarm, 0)
-  end
-
   function ring()
-    if attempt(driven.now, driven) then
-      local ok, err = pcall(core.trigger_as_read, driven)
-      attempt(set_alarm, 1)
+    local scheduler = awaited
+    if attempt(scheduler.now, scheduler) then
+      local ok, err = pcall(core.trigger_as_read, scheduler)
+      attempt(set_alarm, scheduler, 1)
       return ok or error(err, 0)
     end
   end
 
+  ---@param scheduler timer.Scheduler
+  local function plan_exactly(scheduler)
+    uv.update_time()
+    if not is_retrying then
+      attempt(set_alarm, scheduler, 0)
+    end
+  end
+
+  return set_alarm, plan_exactly
+end
+
+---The loop stays alive while timers count down.
+---@param scheduler? timer.Scheduler|timer Default: the module's.
+---@return fun() detach
+function luv.attach(scheduler)
+  local driven = adapter.scheduler_for(scheduler)
+  local set_alarm, plan_exactly
+
+  -- Before libuv 1.45, the loop does not poll while it finds timers that are due. So the alarm is
+  -- made exact, and the loop's time moved on, only just before a poll.
+  local function hook() set_alarm(driven, 1) end
+
   adapter.claim(driven, hook, is_stale)
-  alarm = uv.new_timer()
+  local alarm, before_poll = uv.new_timer(), uv.new_prepare()
   alarms[hook] = alarm
+  set_alarm, plan_exactly = drive(alarm)
+
+  local function close_handles()
+    close(alarm)
+    close(before_poll)
+  end
+
   -- A cancel calls no hook, so planning before each poll is what lets the loop end.
-  local before_poll = uv.new_prepare()
-  before_poll:start(plan_exactly)
+  local weak = setmetatable({ driven }, { __mode = "v" })
+  before_poll:start(function()
+    local living = weak[1]
+    if living then
+      plan_exactly(living)
+    else
+      close_handles()
+    end
+  end)
   before_poll:unref()
-  plan_exactly()
+  plan_exactly(driven)
 
   return function()
     if alarms[hook] then
       alarms[hook] = nil
       local present = driven:on_earlier(nil)
       driven:on_earlier(present ~= hook and present or nil)
-      close(alarm)
-      close(before_poll)
+      close_handles()
     end
   end
 end

@@ -88,6 +88,32 @@ describe("the luv adapter #process #once", function()
     support.contains(output, "scheduler expected, got number)\nsecond\n")
   end)
 
+  it("keeps a dropped scheduler while it has timers, and then frees it and its handles", function()
+    local script = [[
+      local rooms, fired, handles = setmetatable({}, { __mode = "v" }), 0, 0
+      local function open(index)
+        local room = timer.new()
+        rooms[index] = room
+        attach(room)
+        if index % 3 == 1 then room:add(20, function() fired = fired + 1 end) end
+        if index % 3 == 2 then room:add(1e9, error) room:close() end
+      end
+      local function collect_and_run()
+        require("spec.support").collect()
+        uv.run()
+      end
+      local kept = timer.new()
+      attach(kept)
+      for index = 1, 30 do open(index) end
+      collect_and_run()
+      kept:add(1, io.write, false, "kept ")
+      collect_and_run()
+      uv.walk(function() handles = handles + 1 end)
+      print(fired, next(rooms), handles, kept:count())
+    ]]
+    assert.equal("kept 10\tnil\t2\t0\n", run(script))
+  end)
+
   it("goes on after the game's clock has failed, wherever that was", function()
     local script = [[
       require "spec.hosts.failing_clock"(attach, function(condition)

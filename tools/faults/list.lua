@@ -101,6 +101,8 @@ return {
   { "lua/timer/nginx/driver.lua", "    ngx.sleep(REST_SECONDS)\n  else", "  else", "nginx:always due" },
   { "lua/timer/nginx/exit.lua", "core.real_ms() + self.linger", "core.real_ms()", "nginx:on_exit saves" },
   { "lua/timer/nginx/orphans.lua", "elseif not live[context] then", "elseif false then", "nginx:cut off" },
+  { "lua/timer/luv.lua", "= wait and scheduler, false", "= scheduler, false", "luv" },
+  { "lua/timer/luv.lua", "    else\n      close_handles()", "", "luv" },
   -- Text
   { "lua/timer/calendar/dates.lua", "if time and may_be_hours(scanner, is_stamp) then", "if false then", "text" },
   { "lua/timer/calendar/durations.lua", "ms and plain:find(ONLY_CAPITAL_M)", "false", "typed" },
