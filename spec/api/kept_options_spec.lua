@@ -5,14 +5,14 @@ local support = require "spec.support"
 
 local START = [[
   local checks = require("timer.options").checks
-  function checks.weight(value)
-    local weight = tonumber(value)
-    return weight, not weight and "no number" or nil
+  function checks.height(value)
+    local height = tonumber(value)
+    return height, not height and "no number" or nil
   end
   checks.note = require("timer.arguments").short_text
   local s, owner = timer.new { speed = 0 }, { tick = function() end }
   local group = s:group(owner)
-  local function show(row) io.write(tostring(row.name), " ", tostring(row.weight), "; ") end
+  local function show(row) io.write(tostring(row.name), " ", tostring(row.height), "; ") end
 ]]
 
 local function run(script) return process.lua(START .. script) end
@@ -37,9 +37,9 @@ describe("an option that the core never reads #process", function()
 
   it("is shown by info, changed by reset, and not passed on to the key's next timer", function()
     local output = run [[
-      local id = group:set("key", 5, "tick", { weight = "2" })
+      local id = group:set("key", 5, "tick", { height = "2" })
       show(s:info(id))
-      local changes = { { name = "a" }, { weight = 3 }, { every = 9 }, { weight = false } }
+      local changes = { { name = "a" }, { height = 3 }, { every = 9 }, { height = false } }
       for _, change in ipairs(changes) do
         s:reset(id, 5, change)
         show(group:list()[1])
@@ -48,7 +48,7 @@ describe("an option that the core never reads #process", function()
       group:set("key", 5, "tick")
       show(group:info "key")
       id = group:add(5, "tick", { name = "b" })
-      s:reset(id, 5, { weight = 4 })
+      s:reset(id, 5, { height = 4 })
       show(s:info(id))
     ]]
     assert.equal("tick 2; a 2; a 3; a 3; a 3; a; tick nil; b 4; ", output)
@@ -56,8 +56,8 @@ describe("an option that the core never reads #process", function()
 
   it("leaves a one-shot timer one, with its method as its name", function()
     local output = run [[
-      group:add(5, "tick", { weight = 1 }, "argument")
-      group:add(5, "tick", { weight = false })
+      group:add(5, "tick", { height = 1 }, "argument")
+      group:add(5, "tick", { height = false })
       io.write(s:summary()[1].name, " ", s:advance(100))
     ]]
     assert.equal("tick 2", output)
@@ -66,14 +66,14 @@ describe("an option that the core never reads #process", function()
   it("is kept by a save, through JSON and a migration, even if it is binary", function()
     local output = run [[
       local cjson = require "cjson"
-      group:set(1, 5, "tick", { weight = 7, note = "\255" })
-      group:set(2, 5, "tick", { weight = 8, name = "both" })
+      group:set(1, 5, "tick", { height = 7, note = "\255" })
+      group:set(2, 5, "tick", { height = 8, name = "both" })
       local stored = cjson.encode(group:save())
       for _, options in ipairs { { away = 0 }, { away = 0, migrate = function() end } } do
         local back = s:group(owner)
         back:restore(cjson.decode(stored), options)
         io.write(back:info(1).note:byte(), " ", back:info(2).name, " ")
-        io.write(("%d %d; "):format(back:info(1).weight, back:info(2).weight))
+        io.write(("%d %d; "):format(back:info(1).height, back:info(2).height))
       end
       io.write(tostring(stored:find "\255"))
     ]]
@@ -82,21 +82,21 @@ describe("an option that the core never reads #process", function()
 
   it("is checked by add, by reset and by restore", function()
     local output = run [[
-      local id = group:add(5, "tick", { weight = 1 })
+      local id = group:add(5, "tick", { height = 1 })
       local saved = group:save()
-      saved.timers[1].weight = "heavy"
-      print(pcall(function() group:add(5, "tick", { weight = {} }) end))
+      saved.timers[1].height = "heavy"
+      print(pcall(function() group:add(5, "tick", { height = {} }) end))
       print(pcall(function() s:reset(id, 5, { name = 1 }) end))
       print(pcall(function() s:group(owner):restore(saved) end))
       io.write(s:count())
       show(s:info(id))
     ]]
-    support.contains(output, "bad argument #3 to 'add' (option 'weight': no number)")
+    support.contains(output, "bad argument #3 to 'add' (option 'height': no number)")
     support.contains(
       output,
       "bad argument #3 to 'reset' (option 'name': string expected, got number)"
     )
-    support.contains(output, "damaged data: timers[1].weight is not valid: no number")
+    support.contains(output, "damaged data: timers[1].height is not valid: no number")
     support.contains(output, "\n1tick 1; ")
   end)
 end)
