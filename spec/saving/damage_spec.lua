@@ -36,6 +36,18 @@ describe("a stored save", function()
     assert.equal(1, (s:group(owner):restore(saved, { away = 5000 })))
   end)
 
+  it("may leave out `late` if that is 0, and `late_ns` still counts", function()
+    local saved, again = stored(), nil
+    local function overdue(order)
+      return { method = "look", order = order, left = -2, late_ns = 500000 }
+    end
+    saved.speed, saved.timers = 2, { overdue(1), overdue(2) }
+    local looker = { look = function(self) again = again or self.timers:save().timers[1] end }
+    looker.timers = s:group(looker)
+    looker.timers:restore(saved, { away = 0 })
+    assert.same({ -2, 0, 500000 }, { again.left, again.late, again.late_ns })
+  end)
+
   it("is refused for a duration that is just past the limit", function()
     for position, fraction in ipairs { "duration_ns", "duration_us" } do
       local saved = stored()

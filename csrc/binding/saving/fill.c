@@ -39,11 +39,11 @@ static tw_timing read_timing(lua_State *L, const twl_scheduler *scheduler, size_
   }
   timing.left = twl_get_span(L, scheduler, TWL_SPAN("left"), &timing.fraction);
   timing.late = (tw_time)twl_get_span(L, scheduler, TWL_SPAN("late"), NULL);
-  request->options.period = (tw_time)twl_get_span(L, scheduler, TWL_SPAN("period"), NULL);
-  if (request->options.period == 0) {
+  if (!twl_get_flag(L, "period")) {
     request->delay = (tw_time)twl_get_span(L, scheduler, TWL_SPAN("duration"), NULL);
     return timing;
   }
+  request->options.period = (tw_time)twl_get_span(L, scheduler, TWL_SPAN("period"), NULL);
   request->options.times = (uint32_t)(int64_t)twl_get_number(L, "times");
   request->options.catchup = twl_get_flag(L, "catchup");
   return timing;

@@ -38,14 +38,10 @@ void twl_set_span(lua_State *L, const twl_scheduler *scheduler, const char *name
 }
 
 /* Any script can reach the functions that call this, so a wild number counts as 0. */
-static double pop_number(lua_State *L, int type) {
-  double number = type == LUA_TNUMBER ? lua_tonumber(L, -1) : 0;
+double twl_get_number(lua_State *L, const char *name) {
+  double number = lua_getfield(L, -1, name) == LUA_TNUMBER ? lua_tonumber(L, -1) : 0;
   lua_pop(L, 1);
   return number >= -MOST_MS && number <= MOST_MS ? number : 0;
-}
-
-double twl_get_number(lua_State *L, const char *name) {
-  return pop_number(L, lua_getfield(L, -1, name));
 }
 
 bool twl_get_flag(lua_State *L, const char *name) {
@@ -58,13 +54,12 @@ tw_date twl_get_date(lua_State *L, const char *name, const char *fine) {
   return (tw_date)twl_get_number(L, name) * 1000000 + (tw_date)twl_get_number(L, fine);
 }
 
-/* It is 0 if its whole part is absent. The error that scaling and 14 digits leave is dropped. */
+/* A part that is absent is 0. The error that scaling and 14 digits leave is dropped. */
 int64_t twl_get_span(lua_State *L, const twl_scheduler *scheduler, const char *name,
                      const char *fine, double *fraction) {
   int64_t unit = one_ms(scheduler);
-  int type = lua_getfield(L, -1, name);
-  int64_t whole = (int64_t)pop_number(L, type);
-  double part = type == LUA_TNUMBER ? twl_get_number(L, fine) * ((double)unit / 1e6) : 0;
+  int64_t whole = (int64_t)twl_get_number(L, name);
+  double part = twl_get_number(L, fine) * ((double)unit / 1e6);
   int64_t nearest = (int64_t)(part + 0.5);
   double error = part - (double)nearest;
   if (!fraction || (unit < 1000000 && error < 1e-7 && error > -1e-7))
