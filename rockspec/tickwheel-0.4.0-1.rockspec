@@ -47,6 +47,7 @@ build = {
     ["timer.groups"] = "lua/timer/groups.lua",
     ["timer.host"] = "lua/timer/host.lua",
     ["timer.init"] = "lua/timer/init.lua",
+    ["timer.iterate"] = "lua/timer/iterate.lua",
     ["timer.limits"] = "lua/timer/limits.lua",
     ["timer.luv"] = "lua/timer/luv.lua",
     ["timer.moving"] = "lua/timer/moving.lua",

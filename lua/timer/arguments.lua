@@ -1,4 +1,5 @@
 -- The wording of argument errors, for the few calls that are written in Lua.
+local iterate = require "timer.iterate"
 local text = require "timer.text"
 
 local arguments = {}
@@ -45,7 +46,7 @@ function arguments.check_fields(given, types, noun)
   if type(given) ~= "table" then
     return arguments.expected("table", given)
   end
-  for name, value in pairs(given) do
+  for name, value in iterate.pairs(given) do
     if not types[name] then
       return arguments.unknown(noun, name)
     elseif type(value) ~= types[name] then

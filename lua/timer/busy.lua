@@ -5,6 +5,7 @@
 -- groups inside it, so asking costs the same however many calls are blocked.
 local attachments = require "timer.attachments"
 local core = require "timer.core"
+local iterate = require "timer.iterate"
 
 ---@return table
 local function weak_keys() return setmetatable({}, { __mode = "k" }) end
@@ -123,7 +124,7 @@ function busy.rows(scheduler, top)
   for _, job in ipairs { core.own_restores(scheduler) } do
     own[job] = true
   end
-  for job, container in pairs(waiting.containers) do
+  for job, container in iterate.pairs(waiting.containers) do
     if not own[job] and is_inside(container, top or scheduler) then
       add_row(rows, core.describe_job(job))
     end

@@ -1,6 +1,7 @@
 -- `require "timer.calendar"`: cron rules as objects, and dates and durations as text.
 local arguments = require "timer.arguments"
 local dates = require "timer.calendar.dates"
+local iterate = require "timer.iterate"
 local read_duration = require "timer.calendar.durations"
 local read_options = require("timer.calendar.options").read
 local rules = require "timer.calendar.rules"
@@ -43,7 +44,7 @@ end
 function calendar.time(text, options)
   check_text("time", text)
   local settings, bad_option = read_options(options or {})
-  for name in pairs(settings or {}) do
+  for name in iterate.pairs(settings or {}) do
     bad_option = name ~= "zone" and arguments.unknown("option", name) or bad_option
   end
   if not settings or bad_option then

@@ -6,6 +6,7 @@
 -- through. After such a step a cron fires once, for the last occurrence in the gap, and remembers
 -- which that was. A cron with `catchup` has no gaps: it makes the calls that a step jumps over.
 local core = require "timer.core"
+local iterate = require "timer.iterate"
 local rules = require "timer.calendar.rules"
 
 local WEEK, MOST_GAPS, NEW = 7 * 86400, 32, {}
@@ -105,7 +106,7 @@ end
 ---@param due number
 local function note_fired_in_gap(entry, due)
   local fired = entry.fired or {}
-  for old in pairs(fired) do
+  for old in iterate.pairs(fired) do
     fired[old] = old >= due - WEEK or nil
   end
   entry.fired, fired[due] = fired, true
@@ -330,7 +331,7 @@ local function may_occur(history, from, to)
     return false
   end
   local asked = 0
-  for rule in pairs(history.rules) do
+  for rule in iterate.pairs(history.rules) do
     asked = asked + 1
     if asked > MOST_RULES_TO_ASK or (rules.next(rule, from) or math.huge) <= to then
       return true

@@ -2,6 +2,7 @@
 -- But it cannot see an empty group that is collected. So a height only grows, until a move comes
 -- near the limit. It is then counted again, from the few groups that have had TALL levels inside.
 local core = require "timer.core"
+local iterate = require "timer.iterate"
 local limits = require "timer.limits"
 
 local TALL = 3
@@ -46,7 +47,7 @@ function depth.recount(group, height, parent)
     return nil
   end
   local counted = TALL - 1
-  for tall in pairs(tall_groups) do
+  for tall in iterate.pairs(tall_groups) do
     counted = math.max(counted, TALL + (depth.below(tall, group) or -TALL))
   end
   return math.min(counted, height)

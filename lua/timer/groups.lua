@@ -1,5 +1,6 @@
 -- What a group keeps besides its timers, and the walk over its keyed groups.
 local core = require "timer.core"
+local iterate = require "timer.iterate"
 local parts = require "timer.parts"
 
 ---A group's link. The C module keeps its `parent`, and timer/parts.lua the next three fields.
@@ -71,7 +72,7 @@ end
 function groups.search(group, test)
   local link = core.link_of(group) or NONE
   local found = test(link)
-  for key, inner in pairs(link.groups or NONE) do
+  for key, inner in iterate.pairs(link.groups or NONE) do
     if found then
       break
     end
@@ -90,7 +91,7 @@ function groups.is_older(one, other) return (one.birth - other.birth) % 2 ^ 32 >
 ---@param inner table<timer.Key, timer.Group>
 local function append_children(walked, position, inner)
   local children = {}
-  for key, group in pairs(inner) do
+  for key, group in iterate.pairs(inner) do
     local link, birth = core.link_of(group) or NONE, (select(3, core.describe_group(group)))
     children[#children + 1] =
       { object = group, key = key, parent = position, link = link, birth = birth }
@@ -111,7 +112,7 @@ function groups.walk(top)
     if group.link.groups or group.link.cooldowns then
       local inner, keyed_cooldowns = parts.list(group.object)
       append_children(walked, position, inner)
-      for key, cooldown in pairs(keyed_cooldowns) do
+      for key, cooldown in iterate.pairs(keyed_cooldowns) do
         cooldowns[#cooldowns + 1] = { object = cooldown, key = key, parent = position }
       end
     end

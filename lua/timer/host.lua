@@ -5,6 +5,7 @@ local arguments = require "timer.arguments"
 local attachments = require "timer.attachments"
 local blocking = require "timer.blocking"
 local core = require "timer.core"
+local iterate = require "timer.iterate"
 local new_alarm = require "timer.alarm"
 
 ---@class (exact) timer.Host
@@ -59,7 +60,7 @@ end
 local function update_relays()
   local wanted = _VERSION == "Lua 5.1" and (next(attachments.by_scheduler) or attachments.guarding)
   local plain_calls = attachments.plain_calls
-  for class, names in pairs(WAITING_CALLS) do
+  for class, names in iterate.pairs(WAITING_CALLS) do
     local calls = core.classes[class]
     for _, name in ipairs(names) do
       local plain = plain_calls[class .. name]
@@ -84,7 +85,7 @@ end
 ---@param alarm timer.Alarm
 local function register(scheduler, alarm)
   local host, guarded = alarm.host, attachments.guarded
-  for name, call in pairs(host.guarded or {}) do
+  for name, call in iterate.pairs(host.guarded or {}) do
     guarded[call], attachments.guarding = name, alarm
   end
   guarded[1] = host.find_guarded or guarded[1]

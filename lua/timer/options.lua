@@ -4,6 +4,7 @@
 -- A timer keeps them all as one value, which is never changed. That is a table of them; or, if it
 -- has only a name, that name. The C module reads `name` from either, and takes a lone name itself.
 local arguments = require "timer.arguments"
+local iterate = require "timer.iterate"
 
 ---@alias timer.OptionValue string|number|true
 ---@alias timer.KeptOptions string|table<string, timer.OptionValue>
@@ -25,7 +26,7 @@ options.checks = {
 ---@param fields table
 ---@return table fields
 function options.spread(kept, fields)
-  for name, value in pairs(type(kept) == "table" and kept or { name = kept }) do
+  for name, value in iterate.pairs(type(kept) == "table" and kept or { name = kept }) do
     fields[name] = value
   end
   return fields
@@ -47,7 +48,7 @@ end
 ---@return string? reason
 function options.keep(given, hint, old)
   local fields = options.spread(old, {})
-  for name, value in next, given do
+  for name, value in iterate.next, given do
     local check, reason = options.checks[name], nil
     if not check and not CORE_OPTIONS[name] then
       return nil, arguments.unknown("option", name) .. hint

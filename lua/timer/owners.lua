@@ -4,6 +4,7 @@
 local arguments = require "timer.arguments"
 local core = require "timer.core"
 local groups = require "timer.groups"
+local iterate = require "timer.iterate"
 local take_snapshot = require "timer.saving.snapshot"
 
 local quote = require("timer.text").quote
@@ -55,10 +56,10 @@ end
 ---@return timer.Group[]
 local function inner_groups(link)
   local inner = { link.transient }
-  for key, group in pairs(link.groups or NONE) do
+  for key, group in iterate.pairs(link.groups or NONE) do
     inner[#inner + 1] = type(key) ~= "userdata" and group or nil
   end
-  for group, is_follower in pairs(link.followers or NONE) do
+  for group, is_follower in iterate.pairs(link.followers or NONE) do
     inner[#inner + 1] = is_follower and group or nil
   end
   return inner

@@ -5,6 +5,7 @@
 -- A finalizer or a debug hook may change the same parts at any time. core.fill_gap never overwrites
 -- what one of those has made.
 local core = require "timer.core"
+local iterate = require "timer.iterate"
 
 local quote = require("timer.text").quote
 local require = require -- timer/unkeyed.lua needs this file, so it is loaded later
@@ -33,10 +34,10 @@ end
 ---@return table<timer.Key, timer.Cooldown>
 function parts.list(holder)
   local link, inner, cooldowns = core.link_of(holder) or NONE, {}, {}
-  for key, value in pairs(link.groups or NONE) do
+  for key, value in iterate.pairs(link.groups or NONE) do
     inner[key] = type(value) == "userdata" and value or nil
   end
-  for key, cooldown in pairs(link.cooldowns or NONE) do
+  for key, cooldown in iterate.pairs(link.cooldowns or NONE) do
     cooldowns[key] = cooldown
   end
   return inner, cooldowns

@@ -1,5 +1,6 @@
 -- The tables that `info`, `list`, `summary` and `profile` return.
 local groups = require "timer.groups"
+local iterate = require "timer.iterate"
 local options = require "timer.options"
 
 local rows = {}
@@ -25,7 +26,7 @@ end
 ---@return timer.SummaryRow[]
 function rows.summary(counts)
   local list = {}
-  for name, count in pairs(counts) do
+  for name, count in iterate.pairs(counts) do
     list[#list + 1] = { name = name, count = count }
   end
   table.sort(
@@ -56,8 +57,8 @@ end
 ---@return timer.ProfileRow[]
 function rows.profile(profile)
   local list = {}
-  for name, by_source in pairs(profile or {}) do
-    for source, row in pairs(by_source) do
+  for name, by_source in iterate.pairs(profile or {}) do
+    for source, row in iterate.pairs(by_source) do
       list[#list + 1] = {
         name = name,
         source = source,

@@ -4,6 +4,7 @@ local adapter = require "timer.adapter"
 local arguments = require "timer.arguments"
 local core = require "timer.core"
 local host = require "timer.host"
+local iterate = require "timer.iterate"
 local skynet = require "skynet"
 
 local TICK_MS, LONGEST_TICKS, MOST_EXACT = 10, 65536, 8
@@ -39,7 +40,7 @@ local late_calls, is_listed = {}, {}
 ---@param call function
 ---@return string?
 local function find_guarded(call)
-  for module, blocking in pairs(LOADED_LATER) do
+  for module, blocking in iterate.pairs(LOADED_LATER) do
     if not is_listed[module] and type(package.loaded[module]) == "table" then
       local holder = blocking.holder(package.loaded[module])
       for _, name in ipairs(blocking.names) do

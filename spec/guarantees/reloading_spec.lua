@@ -85,7 +85,13 @@ describe("after a hot reloader has replaced", function()
       end
     end
     set_all(long "key", "n1000")
-    reload(s, function(value) return type(value) == "string" and #value > 50 and value:lower() end)
+    local replaced = 0
+    reload(s, function(value)
+      local is_long = type(value) == "string" and #value > 50
+      replaced = replaced + (is_long and 1 or 0)
+      return is_long and value:lower()
+    end)
+    assert.is_true(replaced > 0)
     support.collect()
     for number = 1001, 1200 do -- one of these may get the address that the old name had
       s:group(owner):set(long "kez", 10, long("n" .. number), false, "n" .. number)

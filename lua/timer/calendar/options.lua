@@ -1,5 +1,6 @@
 -- The options of a rule, checked.
 local arguments = require "timer.arguments"
+local iterate = require "timer.iterate"
 local zones = require "timer.calendar.zone"
 
 local MOST_DAYS = 3000000
@@ -72,7 +73,7 @@ local function read(options, has_text)
   if type(options) ~= "table" then
     return nil, arguments.expected("table", options)
   end
-  for name, value in pairs(options) do
+  for name, value in iterate.pairs(options) do
     local reason = not (has_text and name == 1) and check_option(name, value)
     if reason then
       return nil, reason
@@ -97,7 +98,7 @@ end
 ---@return nil
 ---@return string? reason
 local function check_argument(argument)
-  for name in next, argument do
+  for name in iterate.next, argument do
     if not KINDS[name] then
       return nil, nil
     end

@@ -1,6 +1,7 @@
 -- Crontab text to the sets of values that each field allows.
 local civil = require "timer.calendar.civil"
 local dialects = require "timer.calendar.dialects"
+local iterate = require "timer.iterate"
 local names = require "timer.calendar.words"
 local read_daily = require "timer.calendar.daily"
 local typed = require "timer.text"
@@ -173,7 +174,7 @@ end
 ---@return boolean
 local function can_occur(fields)
   local only = fields.every_days and fields.every_days % 7 == 0 and civil.weekday(fields.first_day)
-  for month in pairs(fields.month) do
+  for month in iterate.pairs(fields.month) do
     for year = 2000, 2001 do
       local length = civil.month_length(year, month --[[@as integer]])
       for case = 0, 7 * length - 1 do

@@ -2,6 +2,7 @@
 local arguments = require "timer.arguments"
 local core = require "timer.core"
 local dates = require "timer.calendar.dates"
+local iterate = require "timer.iterate"
 local parse = require "timer.calendar.parse"
 local read_options = require("timer.calendar.options").read
 local seek = require "timer.calendar.search"
@@ -62,7 +63,7 @@ end
 ---@return string? reason
 local function settle_window(given, zone)
   local settings = { catchup = given.catchup, both = given.both or nil, days = given.days }
-  for name, round in pairs { from = math.ceil, to = math.floor } do
+  for name, round in iterate.pairs { from = math.ceil, to = math.floor } do
     local time, reason = given[name], nil
     if type(time) == "string" then
       time, reason = dates.wall_time(time, zone, name == "to")

@@ -1,4 +1,6 @@
 -- The words of dates and times, in lower case: English, Chinese, Japanese and Korean.
+local iterate = require "timer.iterate"
+
 local words = {}
 
 ---@param list string
@@ -17,7 +19,7 @@ end
 ---@return table<string, any>
 function words.meanings(lists)
   local meanings = {}
-  for meaning, list in pairs(lists) do
+  for meaning, list in iterate.pairs(lists) do
     for word in list:gmatch "[^ ]+" do
       meanings[word] = meaning
     end

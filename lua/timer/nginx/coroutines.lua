@@ -9,6 +9,7 @@ local core = require "timer.core"
 local driver = require "timer.nginx.driver"
 local guards = require "timer.nginx.guards"
 local intercept = require "timer.nginx.intercept"
+local iterate = require "timer.iterate"
 
 ---@type table<string, function> Lua's own functions, under the names that nginx has moved them to.
 local library = coroutine
@@ -147,7 +148,7 @@ local coroutines = {}
 
 ---Call this once.
 function coroutines.install()
-  for name, replacement in pairs(replacements) do
+  for name, replacement in iterate.pairs(replacements) do
     intercept(library, name, { library["_" .. name], library["__" .. name] }, function(original)
       return function(...) return replacement(original, ...) end
     end)

@@ -9,6 +9,7 @@
 -- patches, nginx would end it at once, and never look at its sockets.
 local base = require "resty.core.base"
 local core = require "timer.core"
+local iterate = require "timer.iterate"
 local semaphore = require "ngx.semaphore"
 local text = require "timer.text"
 
@@ -82,7 +83,7 @@ local function take_due()
       return ring
     end
   end
-  for ring, deadline in pairs(deadlines) do
+  for ring, deadline in iterate.pairs(deadlines) do
     due[#due + 1] = deadline <= now and ring or nil
   end
   return table.remove(due)
@@ -125,7 +126,7 @@ end
 local function sleep_until_due(loop)
   local now = core.real_ms()
   local first = now + LONGEST_WAIT_MS
-  for _, deadline in pairs(deadlines) do
+  for _, deadline in iterate.pairs(deadlines) do
     first = math.min(first, deadline)
   end
   if first > now then
@@ -163,7 +164,7 @@ local function is_finished()
   if not ngx.worker.exiting() then
     return false
   end
-  for ring in pairs(at_exit) do
+  for ring in iterate.pairs(at_exit) do
     at_exit[ring], deadlines[ring] = nil, 0
   end
   return next(deadlines) == nil

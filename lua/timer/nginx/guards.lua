@@ -7,6 +7,7 @@ local base = require "resty.core.base"
 local core = require "timer.core"
 local driver = require "timer.nginx.driver"
 local intercept = require "timer.nginx.intercept"
+local iterate = require "timer.iterate"
 local semaphore = require "ngx.semaphore"
 
 local SOCKET_CALLS = {
@@ -19,7 +20,7 @@ local socket_calls = {}
 
 ---Only a socket leads to these, and `init_worker_by_lua` cannot make one.
 local function list_socket_calls()
-  for kind, names in pairs(SOCKET_CALLS) do
+  for kind, names in iterate.pairs(SOCKET_CALLS) do
     local socket = ngx.socket[kind]()
     for _, name in ipairs(names) do
       socket_calls[socket[name] or false] = kind .. ":" .. name

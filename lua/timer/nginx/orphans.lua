@@ -6,6 +6,7 @@
 local busy = require "timer.busy"
 local core = require "timer.core"
 local driver = require "timer.nginx.driver"
+local iterate = require "timer.iterate"
 
 local LOOK_EVERY_MS, STEP_KIB = 250, 64
 
@@ -28,7 +29,7 @@ end
 ---@return table<table, true>
 local function live_contexts()
   local live = {}
-  for _, context in pairs(debug.getregistry().ngx_lua_ctx_tables) do
+  for _, context in iterate.pairs(debug.getregistry().ngx_lua_ctx_tables) do
     live[context] = true
   end
   return live
@@ -36,7 +37,7 @@ end
 
 local function look()
   local live = live_contexts()
-  for job, context in pairs(contexts) do
+  for job, context in iterate.pairs(contexts) do
     if not busy.is_waiting(job) then
       contexts[job] = nil
     elseif not live[context] then

@@ -2,6 +2,7 @@
 local core = require "timer.core"
 local cron = require "timer.cron"
 local fields = require "timer.saving.fields"
+local iterate = require "timer.iterate"
 local records = require "timer.saving.records"
 local rules = require "timer.calendar.rules"
 local zones = require "timer.calendar.zone"
@@ -20,7 +21,7 @@ function crons.write(record, top)
   local rule = entry.rule
   record.cron, record.rule = nil, rule.text
   record.zone, record.utc_offset = rule.zone.name, not rule.zone.name and rule.zone.fixed or nil
-  for name, value in pairs(rule.settings) do
+  for name, value in iterate.pairs(rule.settings) do
     record[name] = value
   end
   cron.save(entry, core.cron_history(top), record)

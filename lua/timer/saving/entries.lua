@@ -5,6 +5,7 @@
 -- and the messages are those of that call.
 local core = require "timer.core"
 local fields = require "timer.saving.fields"
+local iterate = require "timer.iterate"
 local limits = require "timer.limits"
 local values = require "timer.saving.values"
 
@@ -103,7 +104,7 @@ end
 ---@return integer
 local function count_arguments(migration, list, saved_count)
   local last, count = 0, type(list) == "table" and rawget(list, "n")
-  for key in next, type(list) == "table" and list or { [false] = true } do
+  for key in iterate.next, type(list) == "table" and list or { [false] = true } do
     local position = core.to_whole(key)
     if key ~= "n" and not (position and position >= 1) then
       migration:refuse "field 'arguments': a list expected, such as { first, second, n = 2 }"

@@ -2,6 +2,7 @@
 -- again by itself. They wait in their group's link, and go with it into a save or to a buyer.
 local core = require "timer.core"
 local groups = require "timer.groups"
+local iterate = require "timer.iterate"
 local text = require "timer.text"
 local values = require "timer.saving.values"
 
@@ -32,7 +33,7 @@ local failures = {}
 local function sign(value)
   if type(value) == "table" then
     local fields = {}
-    for key, item in next, value do
+    for key, item in iterate.next, value do
       fields[#fields + 1] = sign(key) .. sign(item)
     end
     table.sort(fields)
@@ -96,7 +97,7 @@ local function count_rows(owner)
   if not counted or counted.count >= MOST_ROWS and counted.changes ~= state.changes then
     counted = { count = 0, changes = state.changes }
     groups.search(owner, function(link)
-      for _ in pairs(link.failures or NONE) do
+      for _ in iterate.pairs(link.failures or NONE) do
         counted.count = counted.count + 1
       end
     end)
@@ -171,7 +172,7 @@ end
 function failures.gather(walked, saved_at)
   local found, earliest = {}, saved_at and saved_at - KEPT_SECONDS or 0
   for position, group in ipairs(walked) do
-    for _, row in pairs(group.link.failures or NONE) do
+    for _, row in iterate.pairs(group.link.failures or NONE) do
       found[#found + 1] = row.last >= earliest and { row = row, parent = position, key = row.key }
         or nil
     end

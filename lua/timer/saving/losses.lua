@@ -4,6 +4,7 @@
 local busy = require "timer.busy"
 local core = require "timer.core"
 local groups = require "timer.groups"
+local iterate = require "timer.iterate"
 local text = require "timer.text"
 
 local quote = text.quote
@@ -160,7 +161,7 @@ end
 ---@param top timer.Group
 ---@param snapshot timer.Snapshot
 function losses.give_copies(top, snapshot)
-  for id, packed in pairs(snapshot.copies) do
+  for id, packed in iterate.pairs(snapshot.copies) do
     core.set_arguments(top, id, packed)
   end
 end

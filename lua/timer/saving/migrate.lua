@@ -3,6 +3,7 @@
 local core = require "timer.core"
 local entries = require "timer.saving.entries"
 local fields = require "timer.saving.fields"
+local iterate = require "timer.iterate"
 local text = require "timer.text"
 
 local quote = text.quote
@@ -28,7 +29,7 @@ end
 ---@return table
 local function copy_of(list)
   local copy = {}
-  for key, value in pairs(list) do
+  for key, value in iterate.pairs(list) do
     copy[key] = value
   end
   return copy
@@ -58,7 +59,7 @@ local function check_fields(migration, entry, shown, form)
   if entry.kind ~= shown.kind or not is_same_path then
     migration:refuse "'kind' and 'path' cannot be changed"
   end
-  for field in next, entry do
+  for field in iterate.next, entry do
     if not form.fields[field] and field ~= "kind" and field ~= "path" then
       migration:refuse(("unknown field %s; its fields are %s"):format(quote(field), form.names))
     end

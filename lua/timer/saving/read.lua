@@ -1,6 +1,7 @@
 -- Reads the format that docs/format.md specifies into a plan for a restore. It checks all that
 -- the plan has, and changes nothing.
 local fields = require "timer.saving.fields"
+local iterate = require "timer.iterate"
 local limits = require "timer.limits"
 local options = require "timer.options"
 local records = require "timer.saving.records"
@@ -148,7 +149,7 @@ end
 ---@return timer.KeptOptions?
 local function read_options(reader, record)
   local found = {}
-  for name, check in next, options.checks do
+  for name, check in iterate.next, options.checks do
     found[name] = fields.checked(reader, record, name, check)
   end
   return options.gather(found)

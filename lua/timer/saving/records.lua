@@ -2,10 +2,11 @@
 -- they must fit together. docs/format.md says what they mean. The C module takes them as they are.
 local core = require "timer.core"
 local fields = require "timer.saving.fields"
+local iterate = require "timer.iterate"
 local limits = require "timer.limits"
 local options = require "timer.options"
 
-local damaged, getmetatable, next, type = fields.damaged, getmetatable, next, type
+local damaged, getmetatable, type = fields.damaged, getmetatable, type
 
 local MOST_MS = limits.DELAY_MS
 
@@ -45,7 +46,7 @@ local records = {
 
 -- Few timers have options. Reading their numbers also finds out whether they may have any.
 local OPTION = { least = 1, most = 0 }
-for name in pairs(options.checks) do
+for name in iterate.pairs(options.checks) do
   records.TIMER[name], records.TIMER[name .. "_hex"] = OPTION, OPTION
 end
 
@@ -62,7 +63,7 @@ end
 ---@return table
 function records.copy(record, form)
   local copy = {}
-  for name, allowed in next, form do
+  for name, allowed in iterate.next, form do
     local value = record[name]
     if not is_absent(value, allowed) then
       copy[name] = core.to_whole(value) or value
@@ -83,7 +84,7 @@ function records.read(reader, stored, form)
   if reader.migrates or getmetatable(stored) then
     record = records.copy(stored, form)
   end
-  for name, value in next, record do
+  for name, value in iterate.next, record do
     local allowed = form[name]
     -- stylua: ignore
     if allowed

@@ -3,6 +3,7 @@ local arguments = require "timer.arguments"
 local core = require "timer.core"
 local failures = require "timer.saving.failures"
 local groups = require "timer.groups"
+local iterate = require "timer.iterate"
 local limits = require "timer.limits"
 local losses = require "timer.saving.losses"
 local options = require "timer.options"
@@ -27,7 +28,7 @@ local saving = {}
 ---@return table<string, true>?
 local function read_methods(list)
   local methods = {}
-  for position, name in pairs(type(list) == "table" and list or { false }) do
+  for position, name in iterate.pairs(type(list) == "table" and list or { false }) do
     if type(position) ~= "number" or type(name) ~= "string" then
       return nil
     end
@@ -44,7 +45,7 @@ local function read_options(given)
   if given and (type(given) ~= "table" or getmetatable(given)) then
     return settings, arguments.expected("plain table", given)
   end
-  for name, value in pairs(given or settings) do
+  for name, value in iterate.pairs(given or settings) do
     if name ~= "force" and name ~= "wake" and name ~= "wake_except" then
       return settings, arguments.unknown("option", name)
     elseif name == "force" and type(value) ~= "boolean" then
@@ -99,7 +100,7 @@ local function write_timer(record, top, seen)
   end
   if record.options then
     options.spread(record.options, record).options = nil
-    for name in next, options.checks do
+    for name in iterate.next, options.checks do
       write_text(record, name)
     end
   end
@@ -225,7 +226,7 @@ end
 local function write_ended_crons(saved, walked)
   local ended, records = {}, {}
   for position, group in ipairs(walked) do
-    for key, moved in pairs(group.link.ended_crons or records) do
+    for key, moved in iterate.pairs(group.link.ended_crons or records) do
       ended[#ended + 1] = moved >= saved.at and { key = key, parent = position, moved = moved }
         or nil
     end

@@ -4,6 +4,7 @@
 -- change becomes its 64 bits in hexadecimal. Saved data is input: reading checks everything.
 -- What is written has passed csrc/binding/saving/copying.c.
 local core = require "timer.core"
+local iterate = require "timer.iterate"
 local limits = require "timer.limits"
 
 local floor, huge, type = math.floor, math.huge, type
@@ -119,7 +120,7 @@ local function write_value(list, value, seen)
     list[last + 1], list[last + 2] = digits and "bytes" or "string", digits or value
   elseif kind == "table" then
     list[last + 1], list[last + 2] = "table", 0
-    for key, item in next, value do
+    for key, item in iterate.next, value do
       write_value(list, key, seen)
       write_value(list, item, seen)
       list[last + 2] = list[last + 2] + 1
