@@ -9,16 +9,16 @@ local LONGEST_QUOTE, LONGEST_FIELD = 60, 40
 
 local CHARACTER = "[\194-\244][\128-\191]+"
 
+local CODES_BY_ASCII = {
+  [" "] = { 0xA0, 0x2007, 0x2009, 0x202F, 0x3000 },
+  ["-"] = { 0x2010, 0x2011, 0x2012, 0x2013, 0x2014, 0x2212 },
+  ["~"] = { 0x301C },
+  [","] = { 0x3001 },
+  [""] = { 0xFEFF },
+}
+
 local LOOKALIKES = {}
-for ascii, codes in
-  iterate.pairs {
-    [" "] = { 0xA0, 0x2007, 0x2009, 0x202F, 0x3000 },
-    ["-"] = { 0x2010, 0x2011, 0x2012, 0x2013, 0x2014, 0x2212 },
-    ["~"] = { 0x301C },
-    [","] = { 0x3001 },
-    [""] = { 0xFEFF },
-  }
-do
+for ascii, codes in iterate.pairs(CODES_BY_ASCII) do
   for _, code in ipairs(codes) do
     LOOKALIKES[code] = ascii
   end

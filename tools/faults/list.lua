@@ -141,6 +141,8 @@ return {
   { "csrc/binding/store/keys.c", "!twl_is_small_integer(key.fingerprint.hash))\n    *tag", "false)\n    *tag", "keys" },
   { "csrc/core/timers/changes.c", "  node->generation++;", "", "owners" },
   -- What C leaves to Lua
+  { "csrc/binding/saving/fill.c", "if (timing.left <= 0)", 'if (twl_get_flag(L, "late"))', "damage" },
+  { "lua/timer/saving/records.lua", "in iterate.next, form", "in next, form", "luajit" },
   { "lua/timer/options.lua", "options.spread(old, {})", "{}", "kept_options" },
   { "lua/timer/options.lua", "  name = arguments.short_text,", "  name = arguments.short_text, group = tonumber,", "kept_options" },
   { "lua/timer/saving/records.lua", " and value <= allowed.most", "", "damage" },

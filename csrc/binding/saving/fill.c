@@ -38,7 +38,8 @@ static tw_timing read_timing(lua_State *L, const twl_scheduler *scheduler, size_
     return timing;
   }
   timing.left = twl_get_span(L, scheduler, TWL_SPAN("left"), &timing.fraction);
-  timing.late = (tw_time)twl_get_span(L, scheduler, TWL_SPAN("late"), NULL);
+  if (timing.left <= 0)
+    timing.late = (tw_time)twl_get_span(L, scheduler, TWL_SPAN("late"), NULL);
   if (!twl_get_flag(L, "period")) {
     request->delay = (tw_time)twl_get_span(L, scheduler, TWL_SPAN("duration"), NULL);
     return timing;
