@@ -634,7 +634,7 @@ function Scheduler:reset_at(id, t) end
 ---@return timer.Task?
 function timer.task() end
 
----Cancels every timer, and frees the scheduler's memory now.
+---Cancels every timer, and frees the timers' memory now.
 function Scheduler:close() end
 
 ---Returns the group's timers, keyed groups and keyed cooldowns as plain data.
