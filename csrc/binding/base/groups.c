@@ -221,10 +221,11 @@ void twl_drop_group_key(lua_State *L, int holder, int object) {
   *byte ^= TWL_GROUP_HAS_KEY;
   twl_push_linked(L, holder, "groups");
   lua_pushvalue(L, object);
+  lua_rawget(L, -2); /* its key */
   lua_pushnil(L);
-  twl_push_part(L, holder, "groups", object);
+  lua_rawset(L, -3);
+  lua_pushvalue(L, object);
   lua_pushnil(L);
-  lua_rawset(L, -5);
   lua_rawset(L, -3);
   lua_pop(L, 1);
 }
